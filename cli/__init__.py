@@ -1,0 +1,1 @@
+"""The command line: each module prints one command and decides nothing."""

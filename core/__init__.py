@@ -1,0 +1,1 @@
+"""Everything toolglass does that needs no screen. Start reading at `loop.py`."""

@@ -1,0 +1,54 @@
+"""Every test gets an empty home, no keys, and no network beyond loopback."""
+
+import ipaddress
+import os
+import socket
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick", max_examples=60, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile("fuzz", settings.get_profile("quick"), max_examples=5000, derandomize=False)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+OURS = ("LLM_", "OPENAI_", "ANTHROPIC_", "OPEN_METEO_", "TOOLGLASS_", "HF_", "LC_", "LANGUAGE", "NO_COLOR")
+CLOSED_PORT = "http://127.0.0.1:9"
+
+
+def _require_loopback(host):
+    host = host.decode() if isinstance(host, bytes) else host
+    try:
+        allowed = host in (None, "localhost") or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        allowed = False
+    if not allowed:
+        pytest.fail(f"a test tried to reach {host}")
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    for name in list(os.environ):
+        if name.startswith(OURS) or name.upper().endswith(("_API_KEY", "_API_TOKEN", "_PROXY")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("TOOLGLASS_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    # Child processes escape the socket guard below, so their defaults point at loopback too.
+    for name in ("OPEN_METEO_GEOCODING_URL", "OPEN_METEO_FORECAST_URL", "HF_ENDPOINT"):
+        monkeypatch.setenv(name, CLOSED_PORT)
+    monkeypatch.chdir(tmp_path)
+
+    connect, lookup = socket.socket.connect, socket.getaddrinfo
+
+    def guarded_connect(self, address):
+        if self.family in (socket.AF_INET, socket.AF_INET6):
+            _require_loopback(address[0])
+        return connect(self, address)
+
+    def guarded_lookup(host, *args, **kwargs):
+        _require_loopback(host)
+        return lookup(host, *args, **kwargs)
+
+    monkeypatch.setattr(socket.socket, "connect", guarded_connect)
+    monkeypatch.setattr(socket, "getaddrinfo", guarded_lookup)

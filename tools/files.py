@@ -1,0 +1,92 @@
+"""Reading the files that users hand us, and writing the ones that only they may read."""
+
+import os
+import sys
+import tomllib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from . import limits
+from .errors import InputError
+from .jsontext import Json, loads
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
+T = TypeVar("T")
+
+
+def read_bytes(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
+    """The file's content; `-` is standard input."""
+    try:
+        if str(path) == "-":
+            data = sys.stdin.buffer.read(limit + 1)
+        else:
+            with path.open("rb") as file:
+                data = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    if len(data) > limit:
+        raise InputError(f"{path} is larger than the limit of {limit // limits.MB} MB. Split or shorten it.")
+    return data
+
+
+def decode(data: bytes, path: Path) -> str:
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.")
+    return text
+
+
+def read_text(path: Path) -> str:
+    return decode(read_bytes(path), path)
+
+
+def parse_json(text: str, path: Path) -> Any:
+    try:
+        return loads(text)
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON: {error}. Mend it there and try again.") from None
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), path)
+
+
+def read_toml(path: Path) -> Json:
+    try:
+        return tomllib.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}. Mend it there and try again.") from None
+
+
+def validated(adapter: "TypeAdapter[T]", data: object, source: object) -> T:
+    """`data` as the adapter's type. The error names each bad field but never its value, which may be a key."""
+    from pydantic import ValidationError
+
+    try:
+        return adapter.validate_python(data)
+    except ValidationError as error:
+        unknown = ("extra_forbidden", "unexpected_keyword_argument")
+        faults = [
+            f"{'.'.join(map(str, fault['loc'])) or 'top level'}: "
+            + ("no such setting; check its spelling" if fault["type"] in unknown else fault["msg"])
+            for fault in error.errors()[:5]
+        ]
+        raise InputError(f"{source}: {'; '.join(faults)}") from None
+
+
+def write_file(path: Path, text: str, mode: int = 0o600) -> None:
+    """Replace the file in one step, so that a crash leaves the old content or the new."""
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(text.encode("utf-8", "backslashreplace"))
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place or free some space.") from None

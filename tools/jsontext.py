@@ -1,0 +1,85 @@
+"""JSON as toolglass reads and writes it: strict on the way in, readable on the way out."""
+
+import json
+import math
+from typing import Any
+
+from . import limits
+
+Json = dict[str, Any]
+
+_COMPACT = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+
+
+def dumps(value: object, indent: int | None = None) -> str:
+    """JSON for people and models: Chinese stays Chinese, and a lone surrogate becomes its escape."""
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent)
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def encode(value: object) -> bytes:
+    """Compact UTF-8 JSON: the exact form of request bodies and recording lines."""
+    return _COMPACT.encode(value).encode("utf-8", "backslashreplace")
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:20]} is not a JSON number")
+    return number
+
+
+_STRICT = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)
+
+
+def loads(text: str) -> Any:
+    """Parse strictly. Raises ValueError for bad syntax, NaN, infinity, or nesting past the limit."""
+    try:
+        value = _STRICT.decode(text)
+        if text.count("[") + text.count("{") <= limits.JSON_DEPTH or not _too_deep(value):
+            return value
+    except RecursionError:
+        pass
+    raise ValueError(f"JSON is nested more than {limits.JSON_DEPTH} levels deep")
+
+
+def _too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(limits.JSON_DEPTH + 1):
+        containers = [
+            item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)
+        ]
+        if not containers:
+            return False
+        level = [child for container in containers for child in container]
+    return True
+
+
+def parse_object(text: str) -> Json | None:
+    """The object that `text` spells, or None if it spells anything else."""
+    try:
+        value = loads(text)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def merge(base: Json, extra: Json) -> Json:
+    """`extra` laid over `base`, object by object. Neither is changed."""
+    return base | {
+        key: merge(as_dict(base.get(key)), value) if isinstance(value, dict) else value for key, value in extra.items()
+    }
+
+
+# Vendors and users put anything anywhere. These read a value as the expected type, or as empty.
+
+
+def as_dict(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def as_str(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def dicts_in(value: object) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

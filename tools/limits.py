@@ -1,0 +1,15 @@
+"""Every size and time limit, in one place. `docs/reference.md` lists them for users."""
+
+MB = 1024 * 1024
+
+FILE_BYTES = 32 * MB
+RECORDING_BYTES = 256 * MB
+JSON_DEPTH = 100
+EVENT_BYTES = 8 * MB
+REPLY_BYTES = 64 * MB  # as sent: a streamed token costs about 250 bytes of framing
+RESULT_BYTES = 8 * MB
+
+CONNECT_SECONDS = 10.0
+STALL_SECONDS = 300.0  # a model on a CPU can take minutes to read a long prompt
+REPLY_SECONDS = 1800.0
+TOOL_SECONDS = 60.0

@@ -1,0 +1,1 @@
+"""The Textual app: it shows the conversation and sends commands to the session."""
