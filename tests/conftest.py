@@ -52,3 +52,27 @@ def isolated(monkeypatch, tmp_path):
 
     monkeypatch.setattr(socket.socket, "connect", guarded_connect)
     monkeypatch.setattr(socket, "getaddrinfo", guarded_lookup)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A scripted model on loopback, set up as the custom vendor."""
+    from support import KEY, ModelServer
+
+    running = ModelServer()
+    monkeypatch.setenv("LLM_BASE_URL", running.url)
+    monkeypatch.setenv("LLM_API_KEY", KEY)
+    monkeypatch.setenv("LLM_MODEL", "mock")
+    yield running
+    running.stop()
+
+
+@pytest.fixture
+async def chat():
+    """Makes sessions from flags, and closes them afterwards."""
+    from support import new_session
+
+    sessions = []
+    yield lambda supervisor=None, **flags: sessions.append(new_session(supervisor, **flags)) or sessions[-1]
+    for session in sessions:
+        await session.close()

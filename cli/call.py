@@ -1,0 +1,27 @@
+"""`toolglass call`: one tool, no model."""
+
+import click
+
+from .options import Flags, chat_options
+
+
+@click.command()
+@click.argument("tool")
+@click.argument("arguments", metavar="ARGUMENTS_JSON", default="{}")
+@click.option("--yes", is_flag=True, expose_value=False, hidden=True)  # naming the tool is approval enough
+@chat_options
+def call(tool: str, arguments: str, flags: Flags) -> None:
+    """Run one tool without a model, and print its result."""
+    import asyncio
+
+    from ..tools.runner import run_tool
+    from .headless import open_session, result
+
+    async def run() -> bool:
+        async with open_session(flags, needs_model=False) as session:
+            outcome = await run_tool(session.toolbox.tools[session.toolbox.key_of(tool)], arguments)
+            result(session.config.secrets.hide(outcome.content))
+            return outcome.status != "error"
+
+    if not asyncio.run(run()):
+        raise SystemExit(1)

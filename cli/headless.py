@@ -1,0 +1,54 @@
+"""What the commands without a screen share: a session, and printing that is safe for a terminal."""
+
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import click
+
+from ..core.calls import Supervisor
+from ..core.config import Config
+from ..core.session import Session
+from ..core.wording import printable
+from ..tools.jsontext import dumps
+from .options import Flags
+
+
+def result(text: str, newline: bool = True) -> None:
+    click.echo(printable(text), nl=newline)
+
+
+def result_json(value: object) -> None:
+    result(dumps(value, indent=2))
+
+
+def diagnostic(text: str, colour: str | None = None, dim: bool = False) -> None:
+    click.secho(printable(text), err=True, fg=colour, dim=dim)
+
+
+def confirm(question: str) -> bool:
+    return sys.stdin.isatty() and click.confirm(printable(question), err=True)
+
+
+class Console(Supervisor):
+    async def allow_download(self, what: str) -> bool:
+        return await super().allow_download(what) or confirm(f"Download {what}?")
+
+    def report(self, text: str) -> None:
+        diagnostic(text, "yellow")
+
+    def progress(self, what: str, done: int, total: int) -> None:
+        if sys.stderr.isatty() and total:
+            bar = ("█" * (24 * done // total)).ljust(24, "░")
+            click.echo(f"\r{printable(what)} {bar} {done / total:4.0%}", err=True, nl=done >= total)
+
+
+@asynccontextmanager
+async def open_session(flags: Flags, approve: bool = False, needs_model: bool = True) -> AsyncIterator[Session]:
+    config = Config()
+    session = Session(config, config.settings(flags.settings, fall_back=not needs_model), Console(approve))
+    try:
+        await session.load_tools(flags.tools, flags.mcp)
+        yield session
+    finally:
+        await session.close()

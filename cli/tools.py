@@ -1,0 +1,37 @@
+"""`toolglass tools`: what the model would be told."""
+
+import click
+
+from .options import Flags, chat_options
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print the request's `tools` field.")
+@chat_options
+def tools(as_json: bool, flags: Flags) -> None:
+    """List the tool definitions that would be sent."""
+    import asyncio
+
+    from ..core.request import build_request
+    from ..tools.hints import estimate_tokens, hints
+    from ..tools.jsontext import as_dict
+    from .headless import open_session, result, result_json
+
+    async def show() -> None:
+        async with open_session(flags, needs_model=False) as session:
+            body = build_request(session.settings, session.vendor, session.toolbox.definitions, []).body
+            if as_json:
+                return result_json(body.get("tools", []))
+            advice = hints(list(session.toolbox.offered.values()))
+            for name, tool in session.toolbox.offered.items():
+                required = tool.parameters.get("required", ())
+                parameters = (
+                    key if key in required else f"{key}?" for key in as_dict(tool.parameters.get("properties"))
+                )
+                result(
+                    f"{name}({', '.join(parameters)})  {tool.source}, about {estimate_tokens(tool.definition)} tokens"
+                )
+                for line in (*tool.description.splitlines(), *(f"hint: {hint}" for hint in advice.get(name, ()))):
+                    result(f"    {line}")
+
+    asyncio.run(show())

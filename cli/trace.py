@@ -1,0 +1,59 @@
+"""The trace as lines of text, for `toolglass ask`."""
+
+from itertools import takewhile
+
+from ..core.entries import Exchange, Message, Run
+from ..core.protocols.parts import Call
+from ..core.records import ExchangeEnded, ExchangeStarted, MessageAdded, Noted, Record, ToolEnded
+from ..core.session import Session
+from ..core.vendors.vendor import PRACTICE
+from ..core.wording import request_summary, response_summary, run_summary, shorten
+from ..tools.builtin import UNREACHABLE
+from ..tools.jsontext import dumps, parse_object
+from .headless import diagnostic
+
+NOTE_COLOURS = {"error": "red", "stop": "red", "warning": "yellow"}
+
+
+class TracePrinter:
+    def __init__(self, session: Session) -> None:
+        self._items = session.conversation.items
+        if session.settings.vendor == PRACTICE:
+            diagnostic("The practice vendor follows rules; it is not a language model.", dim=True)
+
+    def __call__(self, record: Record) -> None:
+        match record:
+            case ExchangeStarted() if isinstance(exchange := self._items[record.id], Exchange):
+                diagnostic(f"→ {request_summary(exchange)} to {record.vendor}, {exchange.fields.get('model')}", "cyan")
+                for note in record.notes:
+                    diagnostic(f"  note: {note}", dim=True)
+            case ExchangeEnded() if isinstance(exchange := self._items[record.exchange], Exchange):
+                diagnostic(f"← {' · '.join(response_summary(exchange))}", "cyan")
+                for repair in record.repairs:
+                    diagnostic(f"  repaired: {repair}", dim=True)
+                if record.error:
+                    again = "" if record.retry_in is None else f" (trying again in {record.retry_in:.3g} s)"
+                    diagnostic(f"  error: {record.error}{again}", "red")
+            case MessageAdded(origin="model") if isinstance(message := self._items[record.id], Message):
+                for pair in message.pairs.values():
+                    diagnostic(f"  call {pair.number}: {pair.call.name} {shorten(pair.call.arguments, 500)}")
+            case ToolEnded() if isinstance(run := self._items[record.run], Run):
+                manner = f" ({run.record.manner})" if run.record.manner else ""
+                number = run.pair.number if run.pair else ""
+                diagnostic(f"  result {number}: {run_summary(run)}{manner} {shorten(record.result, 500)}")
+                if UNREACHABLE in record.result[:200]:
+                    diagnostic("  --offline serves sample weather with no network.", "yellow")
+            case Noted():
+                diagnostic(f"  {record.code or 'note'}: {record.text}", NOTE_COLOURS.get(record.kind))
+
+
+def final_answer(session: Session) -> str:
+    """The last reply's words; or, when the turn stopped at the calls, one line of JSON for each."""
+    reply = list(takewhile(lambda node: node.from_model, reversed(session.conversation.nodes)))[::-1]
+    calls: list[Call] = [pair.call for pair in session.conversation.open_calls]
+    if not calls:
+        return "".join(node.text for node in reply).replace("\r\n", "\n")
+    parsed = [(call, parse_object(call.arguments)) for call in calls]
+    return "\n".join(
+        dumps({"name": call.name, "arguments": call.arguments if got is None else got}) for call, got in parsed
+    )

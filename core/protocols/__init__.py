@@ -1,0 +1,39 @@
+"""The three ways in which model APIs spell the same round trip."""
+
+from ...tools.jsontext import Json, as_dict, as_str, dicts_in
+from .anthropic import Anthropic
+from .base import Protocol
+from .chat import Chat
+from .responses import Responses
+
+PROTOCOLS: dict[str, Protocol] = {protocol.name: protocol for protocol in (Chat(), Responses(), Anthropic())}
+
+ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "server_tool_use", "redacted_thinking", "image")
+
+
+def recognise(document: Json | list[Json]) -> tuple[Protocol, Json]:
+    """The protocol of a request body or a bare array, judged by its shape, and the document as a body."""
+    if isinstance(document, dict) and "messages" not in document and {"input", "previous_response_id"} & set(document):
+        return PROTOCOLS["responses"], document
+    body = document if isinstance(document, dict) else {"messages": document}
+    messages, tools = dicts_in(body.get("messages")), dicts_in(body.get("tools"))
+    blocks = [block for message in messages for block in dicts_in(message.get("content"))]
+    kinds = {as_str(block.get("type")) for block in blocks}
+    if any(message.get("role") == "tool" or "tool_calls" in message for message in messages):
+        return PROTOCOLS["chat"], body
+    items = any("type" in message and "role" not in message for message in messages)
+    if isinstance(document, list) and (items or kinds & {"input_text", "output_text", "input_image"}):
+        return PROTOCOLS["responses"], {"input": document}
+    anthropic = (
+        kinds & set(ANTHROPIC_BLOCKS)
+        or any("signature" in block for block in blocks)
+        or (
+            not any("function" in tool for tool in tools)
+            and (
+                "system" in body
+                or as_dict(body.get("tool_choice")).get("type") in ("auto", "any", "tool", "none")
+                or any("input_schema" in tool or as_str(tool.get("type"))[-8:].isdigit() for tool in tools)
+            )
+        )
+    )
+    return PROTOCOLS["anthropic" if anthropic else "chat"], body

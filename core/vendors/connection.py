@@ -1,0 +1,138 @@
+"""HTTP to a vendor, through the openai SDK, with exactly the headers and bytes that the trace shows.
+
+This module is slow to import, so it is loaded after the first paint.
+"""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import httpx2
+import openai
+
+from ...tools import limits
+from ...tools.errors import InputError
+from ...tools.jsontext import Json, as_str, dicts_in, encode, parse_object
+from ..protocols import PROTOCOLS
+from ..request import endpoint
+from ..stream import VendorError, describe_failure
+from .vendor import PRACTICE, Vendor
+
+LISTING_SECONDS = 15
+
+
+class Connection:
+    """One vendor in one protocol. Its key is set on each request here and nowhere else."""
+
+    def __init__(self, vendor: Vendor, protocol: str) -> None:
+        self.vendor = vendor
+        self.headers = {
+            "content-type": "application/json",
+            "accept": "text/event-stream, application/json",
+            "accept-encoding": "identity",
+            "user-agent": "toolglass",
+        }
+        self.masked_headers = self.headers | PROTOCOLS[protocol].headers("••••" if vendor.key else "")
+        self.headers |= PROTOCOLS[protocol].headers(vendor.key)
+        transport: httpx2.AsyncBaseTransport | None = None
+        if vendor.name == PRACTICE:
+            from ..practice.transport import PracticeTransport
+
+            transport = PracticeTransport()
+        self._http = httpx2.AsyncClient(
+            transport=transport,
+            follow_redirects=False,  # a redirect would carry the key to another address
+            trust_env=vendor.hosted,  # a proxy cannot reach this machine's loopback
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=30),
+            event_hooks={"request": [self._set_headers], "response": [_limit_size]},
+        )
+        timeout = httpx2.Timeout(limits.STALL_SECONDS, connect=limits.CONNECT_SECONDS)
+        self._sdk = openai.AsyncOpenAI(
+            api_key="unused", base_url=vendor.url, http_client=self._http, max_retries=0, timeout=timeout
+        )
+
+    async def _set_headers(self, request: httpx2.Request) -> None:
+        # Left alone, the SDK adds headers from OPENAI_* variables, whichever vendor the URL belongs to.
+        framing = {name: request.headers[name] for name in ("host", "content-length") if name in request.headers}
+        request.headers = httpx2.Headers(framing | self.headers)
+
+    @asynccontextmanager
+    async def post(self, url: str, content: bytes) -> AsyncIterator[httpx2.Response]:
+        """The response, whatever its status. Trouble on the network is a VendorError."""
+        try:
+            try:
+                response = await self._sdk.post(url, content=content, cast_to=httpx2.Response, stream=True)
+            except openai.APIStatusError as refusal:
+                response = refusal.response
+            try:
+                yield response
+            finally:
+                await response.aclose()
+        except (openai.APIConnectionError, httpx2.HTTPError) as error:
+            raise VendorError(self._explain(error)) from None
+
+    def _explain(self, error: BaseException) -> str:
+        if isinstance(error, openai.APIConnectionError):
+            error = error.__cause__ or error
+        host = httpx2.URL(self.vendor.url).netloc.decode()
+        if isinstance(error, VendorError):
+            return str(error)
+        if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+            advice = "Check the network and the URL" if self.vendor.hosted else "Start the server, or check its port"
+            return f"Cannot connect to {host} ({str(error) or 'timed out'}). {advice}."
+        if isinstance(error, httpx2.TimeoutException):
+            return f"{host} sent nothing for {limits.STALL_SECONDS:g} seconds."
+        return f"The connection to {host} broke: {str(error) or type(error).__name__}"
+
+    async def _fetch(self, url: str, body: Json | None = None) -> Json:
+        try:
+            method, content = ("POST", encode(body)) if body else ("GET", None)
+            response = await self._http.request(method, url, content=content, timeout=LISTING_SECONDS)
+        except (httpx2.HTTPError, VendorError) as error:
+            raise InputError(self._explain(error)) from None
+        if response.status_code != 200:
+            raise InputError(describe_failure(response.status_code, response.text))
+        return parse_object(response.text) or {}
+
+    async def models(self) -> list[str]:
+        listing = await self._fetch(endpoint(self.vendor.url, "/models"))
+        return [as_str(model["id"]).removeprefix("models/") for model in dicts_in(listing.get("data")) if "id" in model]
+
+    async def default_model(self) -> str:
+        """For a server with no default of ours: the first model that it lists and that can call tools."""
+        for model in await self.models():
+            if self.vendor.kind == "ollama":
+                details = await self._fetch(
+                    endpoint(self.vendor.url.removesuffix("/v1"), "/api/show"), {"model": model}
+                )
+                if "tools" in details.get("capabilities", ["tools"]):
+                    return model
+            elif "embed" not in model:
+                return model
+        raise InputError(f"{self.vendor.title} lists no model that takes tools. Install one, or name one with --model.")
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+
+class _Limited(httpx2.AsyncByteStream):
+    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            size += len(chunk)
+            if size > limits.REPLY_BYTES:
+                raise VendorError(
+                    f"The reply passed the limit of {limits.REPLY_BYTES // limits.MB} MB and was cut off."
+                )
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+async def _limit_size(response: httpx2.Response) -> None:
+    """On the stream itself, because the SDK reads the body of an error before we see it."""
+    assert isinstance(response.stream, httpx2.AsyncByteStream)
+    response.stream = _Limited(response.stream)

@@ -1,0 +1,109 @@
+"""A vendor is an endpoint plus traits. The shipped ones are in `vendors.toml`; users add theirs in `config.toml`."""
+
+import ipaddress
+import re
+import tomllib
+from dataclasses import dataclass, field, fields
+from functools import cache
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from ...tools.jsontext import Json
+
+PRACTICE, LOCAL, CUSTOM = "practice", "local", "custom"
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What one model at one vendor accepts. The defaults suit a server that we know nothing about."""
+
+    protocols: list[str] = field(default_factory=lambda: ["chat", "responses", "anthropic"])
+    """The first is the default."""
+    thinks: bool = False
+    """Whether it thinks when the request does not say."""
+    think_on: Json = field(default_factory=lambda: {"reasoning_effort": "medium"})
+    think_off: Json = field(default_factory=lambda: {"reasoning_effort": "none"})
+    """The fields that switch thinking; empty if there is no such switch."""
+    refuses: list[str] = field(default_factory=list)
+    """Any of: required, named, parallel, stream_options, user-after-result, unparsable-arguments."""
+    refuses_when_thinking: list[str] = field(default_factory=list)
+    """Any of: required, named, tools."""
+    ignores: list[str] = field(default_factory=list)
+    """Any of: none, required, named, parallel, strict."""
+    echo: list[str] | None = None
+    """The reasoning fields that it takes back in Chat Completions; None: whatever it sent."""
+    needs_reasoning: bool = False
+    needs_signature: bool = False
+    call_id: str = ".+"
+    strict_path: str = ""
+    """Strict schemas are served under this path instead."""
+    body: Json = field(default_factory=dict)
+    """Fields for every request."""
+
+
+TRAIT_NAMES = tuple(trait.name for trait in fields(Traits))
+
+
+@dataclass(frozen=True)
+class Vendor:
+    name: str
+    title: str
+    url: str
+    model: str = ""
+    """The default; if empty, the server is asked."""
+    keys: tuple[str, ...] = ()
+    """The variables that may hold its key."""
+    key: str = field(default="", repr=False)
+    kind: str = ""
+    """The shipped vendor whose traits it has, if any."""
+    tried: str = ""
+    extra_body: Json = field(default_factory=dict)
+    rules: tuple[Json, ...] = ()
+
+    @property
+    def hosted(self) -> bool:
+        return self.name != PRACTICE and not is_loopback(self.url)
+
+    @property
+    def ready(self) -> bool:
+        """Only a hosted vendor that names a key variable insists on a key."""
+        return bool(self.key) or not self.keys or not self.hosted
+
+    def traits(self, model: str, protocol: str | None = None) -> Traits:
+        matching = [
+            r for r in self.rules if re.search(r.get("model", ""), model) and r.get("protocol") in (None, protocol)
+        ]
+        return Traits(**{name: rule[name] for rule in matching for name in TRAIT_NAMES if name in rule})
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def define(name: str, entry: Json, like: Vendor | None) -> Vendor:
+    """A vendor from its TOML table, taking what the table leaves out from `like`."""
+    base = like or Vendor(name, name, "")
+    own_traits = {trait: entry[trait] for trait in TRAIT_NAMES if trait in entry}
+    return Vendor(
+        name,
+        entry.get("title", base.title if base.name == name else name),
+        entry.get("url", base.url),
+        entry.get("model", base.model),
+        tuple(entry.get("keys", base.keys)),
+        kind=entry.get("kind", base.kind),
+        tried=entry.get("tried", ""),
+        extra_body=entry.get("extra_body", {}),
+        rules=(*base.rules, own_traits, *entry.get("when", ())),
+    )
+
+
+@cache
+def shipped() -> dict[str, Vendor]:
+    vendors: dict[str, Vendor] = {}
+    for name, entry in tomllib.loads(Path(__file__).with_name("vendors.toml").read_text("utf-8")).items():
+        vendors[name] = define(name, entry | {"kind": entry.get("like", name)}, vendors.get(entry.get("like")))
+    return vendors
