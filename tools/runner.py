@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from . import limits
 from .errors import ToolError
 from .jsontext import Json, dumps, loads
-from .schemas import violation
+from .schemas import drop_unset, violation
 from .tool import Tool
 
 
@@ -30,6 +30,7 @@ def parse_arguments(tool: Tool, text: str) -> Json:
         raise ToolError(f"The arguments are not valid JSON: {error}. Call again with one JSON object.") from None
     if not isinstance(arguments, dict):
         raise ToolError("The arguments must be one JSON object, with a key for each parameter.")
+    arguments = drop_unset(tool.parameters, arguments)
     if fault := violation(tool.parameters, arguments):
         raise ToolError(f"The arguments do not fit the schema of {tool.name}: {fault}")
     return arguments
