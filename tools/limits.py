@@ -8,8 +8,10 @@ JSON_DEPTH = 100
 EVENT_BYTES = 8 * MB
 REPLY_BYTES = 64 * MB  # as sent: a streamed token costs about 250 bytes of framing
 RESULT_BYTES = 8 * MB
+RESULT_TOO_LARGE = f"The result is larger than the limit of {RESULT_BYTES // MB} MB. Ask for less."
 
 CONNECT_SECONDS = 10.0
 STALL_SECONDS = 300.0  # a model on a CPU can take minutes to read a long prompt
 REPLY_SECONDS = 1800.0
 TOOL_SECONDS = 60.0
+SOURCE_SECONDS = 60.0  # to load a Python file or start an MCP server, which may first install itself

@@ -21,7 +21,7 @@ _DEEPSEEK_FORMATS = ("email", "hostname", "ipv4", "ipv6", "uuid")
 _STRICT_DEPTH, _STRICT_PROPERTIES, _STRICT_ENUM_VALUES = 10, 5000, 1000
 
 
-def violation(schema: Json, value: object) -> str | None:
+def violation(schema: Json, value: Any) -> str | None:
     """Why `value` does not fit `schema`, in one short line, or None if it fits."""
     from jsonschema import Draft202012Validator, exceptions, validators
     from referencing import Registry
@@ -52,7 +52,7 @@ def schema_fault(schema: object) -> str | None:
     try:
         validators.validator_for(schema, default=Draft202012Validator).check_schema(schema)
     except exceptions.SchemaError as error:
-        return _one_line(exceptions.best_match([error]))
+        return _one_line(exceptions.best_match(error.context) or error)
     except (RecursionError, OverflowError, ValueError):
         return "it is too deep or too odd to check"
     for path, node in walk(schema):
