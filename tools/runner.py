@@ -38,20 +38,21 @@ def parse_arguments(tool: Tool, text: str) -> Json:
 
 async def run_tool(tool: Tool, arguments: str) -> Outcome:
     """Run one call. Whatever goes wrong, short of a cancel, comes back as an error result."""
+    deadline = asyncio.timeout(None)
     try:
         parsed = parse_arguments(tool, arguments)
         if tool.run is None:
             if tool.canned is None:
                 raise ToolError(f"{tool.name} is only a definition: it has no code and no canned result.")
             return Outcome(tool.canned, "canned")
-        async with asyncio.timeout(tool.timeout):
+        async with asyncio.timeout(tool.timeout) as deadline:
             content = dumps(await tool.run(parsed))
     except ToolError as error:
         return failure(str(error))
-    except TimeoutError:
-        return failure(f"{tool.name} gave no result within {tool.timeout:g} seconds and was stopped.")
     except Exception as error:
+        if deadline.expired():
+            return failure(f"{tool.name} gave no result within {tool.timeout:g} seconds and was stopped.")
         return failure(f"{type(error).__name__}: {error}")
     if len(content.encode()) > limits.RESULT_BYTES:
-        return failure(f"The result is larger than the limit of {limits.RESULT_BYTES // limits.MB} MB. Ask for less.")
+        return failure(limits.RESULT_TOO_LARGE)
     return Outcome(content)

@@ -16,12 +16,17 @@ class Toolbox:
 
     def __init__(self, built_in: Iterable[Tool] = ()) -> None:
         self.edits: dict[str, Json] = {}
+        self.originals: dict[str, Tool] = {}
         self._sources: dict[str, list[Tool]] = {}
         self.provide(BUILT_IN, built_in)
 
     def provide(self, source: str, tools: Iterable[Tool]) -> None:
         """Set the tools of one source. Of two tools with one name, the later source's wins."""
         self._sources[source] = list(tools)
+        arrived = {tool.name for tool in self._sources[source]} - self.originals.keys()
+        for edit in self.edits.values():
+            if edit.get("name") in arrived:  # or one of the two would silently not be sent
+                del edit["name"]
         self._rebuild()
 
     def edit(self, key: str, **changes: Any) -> None:
