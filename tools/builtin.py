@@ -1,5 +1,6 @@
 """The two tools that every chat starts with. Their code loads on the first call, to keep start-up quick."""
 
+import asyncio
 from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING
@@ -45,7 +46,8 @@ def builtin_tools(lang: str, offline: bool, env: Mapping[str, str]) -> list[Tool
     async def calculate(arguments: Json) -> Json:
         from . import calculator
 
-        return calculator.calculate(arguments.get("expression"))
+        # Each step is short, but a thousand characters of costly ones would hold up the screen.
+        return await asyncio.to_thread(calculator.calculate, arguments.get("expression"))
 
     async def get_weather(arguments: Json) -> Json:
         from . import weather, weather_samples

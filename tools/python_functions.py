@@ -40,8 +40,8 @@ class Function:
         config = ConfigDict(extra="allow" if any(p.kind is p.VAR_KEYWORD for p in every) else "forbid")
         self._model = create_model(name, __config__=config, __module__=function.__module__, **fields)
 
-        doc = docstring_parser.parse(inspect.getdoc(function) or "")
-        schema = inline_refs(self._model.model_json_schema())
+        doc = docstring_parser.parse("\n".join(map(str.rstrip, (inspect.getdoc(function) or "").splitlines())))
+        schema: Json = {"type": "object", "properties": {}} | inline_refs(self._model.model_json_schema())
         for _, node in walk(schema):
             node.pop("title", None)  # it repeats the name, at a cost in tokens
         for parameter in doc.params:

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from toolglass.tools.builtin import builtin_tools
 from toolglass.tools.calculator import calculate
 from toolglass.tools.errors import ToolError
 from toolglass.tools.jsontext import dumps
@@ -67,8 +68,9 @@ def test_refuses_briefly_and_says_why(words, expression):
     assert len(str(caught.value).encode()) < 300
 
 
-def test_returns_the_expression_as_it_was_read():
-    assert calculate(" １,000 × 2^3 =") == {"expression": "1000 * 2**3", "result": 8000}
+async def test_the_tool_returns_the_expression_as_it_was_read():
+    answer = await builtin_tools("en", True, {})[0].run({"expression": " １,000 × 2^3 ="})
+    assert answer == {"expression": "1000 * 2**3", "result": 8000}
 
 
 @given(st.sampled_from(["sin", "cos", "tan", "atan", "asin", "acos", "exp", "log", "sqrt"]), st.integers(-9999, 9999))
