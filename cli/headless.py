@@ -48,7 +48,7 @@ async def open_session(flags: Flags, approve: bool = False, needs_model: bool = 
     config = Config()
     session = Session(config, config.settings(flags.settings, fall_back=not needs_model), Console(approve))
     try:
-        await session.load_tools(flags.tools, flags.mcp)
+        await session.load_tools(flags.tools, flags.mcp, check_choice=True)
         yield session
     finally:
         await session.close()

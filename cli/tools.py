@@ -21,7 +21,8 @@ def tools(as_json: bool, flags: Flags) -> None:
         async with open_session(flags, needs_model=False) as session:
             body = build_request(session.settings, session.vendor, session.toolbox.definitions, []).body
             if as_json:
-                return result_json(body.get("tools", []))
+                result_json(body.get("tools", []))
+                return
             advice = hints(list(session.toolbox.offered.values()))
             for name, tool in session.toolbox.offered.items():
                 required = tool.parameters.get("required", ())

@@ -76,6 +76,7 @@ class Conversation:
             while shared < min(len(old), len(messages)) and old[shared].record.message == messages[shared]:
                 shared += 1
         untouched = {id(node.record.message): node.record for node in old[shared:]}
+        note.source = self.head
         if shared < len(old):
             self.move_to(old[shared].record.parent)
         self.append(note)

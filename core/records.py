@@ -110,6 +110,8 @@ class Noted(Entry):
     text: str
     code: str = ""
     """For a finding, the doctor's code; for an edit, the mistake that was made on purpose."""
+    source: int | None = None
+    """For an edit or a conversion, the head of the branch that it was made from."""
 
 
 @dataclass(kw_only=True)

@@ -76,7 +76,9 @@ class Session:
             if not known or (known.tools, known.edits) != (record.tools, record.edits):
                 conversation.apply(record)
 
-    async def load_tools(self, files: Sequence[Path] = (), servers: Sequence[str] = ()) -> None:
+    async def load_tools(
+        self, files: Sequence[Path] = (), servers: Sequence[str] = (), check_choice: bool = False
+    ) -> None:
         """Add the user's own tools. This is the only way in which code gets loaded."""
         if files or servers:
             from ..tools.sources import Sources
@@ -86,7 +88,7 @@ class Session:
                 await self.sources.add_file(path)
             for server in servers:
                 await self.sources.add_mcp(server)
-        if self.settings.tool_choice not in MODES:
+        if check_choice and self.settings.tool_choice not in MODES:
             self.toolbox.key_of(self.settings.tool_choice)
 
     # Settings
@@ -106,6 +108,10 @@ class Session:
     @property
     def traits(self) -> Traits:
         return self.vendor.traits(self.settings.model, self.settings.protocol)
+
+    @property
+    def thinks(self) -> bool:
+        return self.traits.thinks if self.settings.thinking is None else self.settings.thinking
 
     @property
     def choice_sent(self) -> str | None:
@@ -135,6 +141,14 @@ class Session:
             self._fit_history()
         self.save_setup()
 
+    def edit_tool(self, key: str, **changes: Any) -> None:
+        self._refuse_keys(changes)
+        forced = self.settings.tool_choice == self.toolbox.tools[key].name
+        self.toolbox.edit(key, **changes)
+        if forced:
+            self.settings = replace(self.settings, tool_choice=self.toolbox.tools[key].name)
+        self.save_setup()
+
     def take_settings(self, new: Settings) -> None:
         old, self.settings = self.settings, new
         if (new.lang, new.offline) != (old.lang, old.offline):
@@ -152,9 +166,12 @@ class Session:
     def busy(self) -> bool:
         return self._task is not None and not self._task.done()
 
-    def check_can_send(self, text: str = "") -> None:
+    def check_idle(self) -> None:
         if self.busy:
-            raise InputError("The model is still answering. Wait, or press Esc to cancel.")
+            raise InputError("This turn is still running. Wait, or press Esc to cancel it.")
+
+    def check_can_send(self, text: str = "") -> None:
+        self.check_idle()
         self.config.ready_vendor(self.settings.vendor)
         self._refuse_keys(text)
 
@@ -189,13 +206,15 @@ class Session:
             raise InputError("There is nothing to send yet. Type a message first.")
         return await self.perform(go_on)
 
-    async def perform(self, work: Callable[[], Awaitable[bool]]) -> bool:
-        """Run one piece of work that talks to the model, so that `cancel` can stop it."""
+    async def perform(self, work: Callable[[], Awaitable[bool]], needs_vendor: bool = True) -> bool:
+        """Run one piece of work at a time, so that `cancel` can stop it."""
 
         async def run() -> bool:
             return await work()
 
-        self.check_can_send()
+        self.check_idle()
+        if needs_vendor:
+            self.check_can_send()
         self._task = task = asyncio.create_task(run())
         try:
             return await task

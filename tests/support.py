@@ -1,5 +1,6 @@
 """A scripted model server on loopback, and the small helpers that go with it."""
 
+import asyncio
 import json
 import threading
 import time
@@ -116,3 +117,9 @@ class ModelServer(ThreadingHTTPServer):
 def new_session(supervisor=None, **flags):
     config = Config()
     return Session(config, config.settings(flags), supervisor)
+
+
+async def until(condition, seconds=20):
+    async with asyncio.timeout(seconds):
+        while not condition():
+            await asyncio.sleep(0.005)

@@ -1,0 +1,20 @@
+"""`toolglass open`."""
+
+from pathlib import Path
+
+import click
+
+from .options import FILE, Flags, chat_options
+
+
+@click.command("open")
+@click.argument("file", type=FILE, required=False)
+@chat_options
+def open_(file: Path | None, flags: Flags) -> None:
+    """Continue a recording, or start from a request or a messages array.
+
+    With no FILE, browse your recordings.
+    """
+    from .screen import launch
+
+    launch(flags, opening=file, first="" if file else "/open")

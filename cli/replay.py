@@ -1,0 +1,20 @@
+"""`toolglass replay`."""
+
+from pathlib import Path
+
+import click
+
+from .options import FILE, Flags, chat_options
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@chat_options
+def replay(file: Path, flags: Flags) -> None:
+    """Play a recording back, with no network.
+
+    `toolglass replay demo` plays the one that ships.
+    """
+    from .screen import launch
+
+    launch(flags, replaying=file)

@@ -1,0 +1,61 @@
+"""Starting the TUI. Bad flags and files are reported here, before the screen is taken over."""
+
+import gc
+import os
+import sys
+from pathlib import Path
+
+from ..tools.errors import InputError
+from .options import Flags
+
+
+def launch(flags: Flags, opening: Path | None = None, replaying: Path | None = None, first: str = "") -> None:
+    """`first` is a slash command to run once the screen is up."""
+    gc.disable()  # start-up only allocates; the app switches it back on
+    os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")  # that mode loses Chinese input in iTerm2
+    os.environ.setdefault("TEXTUAL_FPS", "240")  # a repaint waits for the next tick; we set the frame rate ourselves
+    import asyncio
+
+    from ..core.config import Config
+    from ..core.session import Session
+    from ..themes import load_theme
+    from ..tools.jsontext import as_str
+    from ..tui.app import Toolglass
+
+    config = Config()
+    session = Session(config, config.settings(flags.settings, fall_back=True))
+    try:
+        theme = load_theme(
+            flags.theme or config.file.get("theme") or as_str(config.home.recall().get("theme")) or "dark",
+            config.home.themes,
+        )
+    except InputError:
+        if flags.theme or config.file.get("theme"):
+            raise
+        theme = load_theme("dark", config.home.themes)  # the remembered one is gone
+
+    async def run() -> int:
+        try:
+            app = Toolglass(session, theme, [first] * bool(first))
+            await session.load_tools(flags.tools, flags.mcp, check_choice=not opening)
+            if opening:
+                from ..core.opening import open_file
+
+                open_file(session, opening, flags.settings)
+                app.opened()
+            elif replaying:
+                from ..core.replay import Replay
+
+                app.player.start(Replay(replaying))
+            else:
+                session.record()
+            if flags.present:
+                app.present(True)
+            if not (sys.stdin.isatty() and sys.stdout.isatty()):
+                raise InputError('The chat needs a terminal. In a script or a pipe, use: toolglass ask "your question"')
+            await app.run_async()
+            return app.return_code or 0
+        finally:
+            await session.close()
+
+    sys.exit(asyncio.run(run()))

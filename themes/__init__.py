@@ -1,0 +1,55 @@
+"""Palettes, named for what they colour. A user's theme is a TOML file that changes any part of a shipped one."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..tools.errors import InputError
+from ..tools.files import read_toml
+from ..tools.jsontext import Json, dumps
+
+FOLDER = Path(__file__).parent
+SHIPPED = ("dark", "light", "projector", "colorblind")
+GROUNDS = ("background", "surface", "selection")
+
+
+@dataclass(frozen=True)
+class Theme:
+    name: str
+    dark: bool
+    colours: dict[str, str]
+    pairs: list[str]
+    """A call and its result share one of these."""
+
+
+def theme_names(own: Path) -> list[str]:
+    return list(dict.fromkeys([*SHIPPED, *sorted(path.stem for path in own.glob("*.toml"))]))
+
+
+def load_theme(name: str, own: Path) -> Theme:
+    """`name` is a shipped theme, one in the folder `own`, or the path of a file."""
+    path = Path(name).expanduser().resolve() if name.lower().endswith(".toml") else own / f"{name}.toml"
+    if name.lower() in SHIPPED and not path.is_file():
+        name, table = name.lower(), read_toml(FOLDER / f"{name.lower()}.toml")
+    elif path.is_file():
+        name, table = str(path) if name.lower().endswith(".toml") else name, _own_theme(path)
+    else:
+        raise InputError(f"There is no theme {name}. Choose one of {', '.join(theme_names(own))}, or a .toml file.")
+    return Theme(name, table.pop("dark"), pairs=table.pop("pairs"), colours=table)
+
+
+def _own_theme(path: Path) -> Json:
+    changes = {key.lower(): value for key, value in read_toml(path).items()}
+    like = str(changes.pop("like", "light" if changes.get("dark") is False else "dark")).lower()
+    if like not in SHIPPED:
+        raise InputError(f"{path}: `like` must be one of {', '.join(SHIPPED)}.")
+    table = read_toml(FOLDER / f"{like}.toml")
+    for key, value in changes.items():
+        if key not in table:
+            raise InputError(f"{path}: a theme has no {key}. It may set: {', '.join(table)}.")
+        if type(value) is not type(table[key]) or value == []:
+            raise InputError(f"{path}: write {key} like this: {key} = {dumps(table[key])}")
+        for colour in value if isinstance(value, list) else [value] * (key != "dark"):
+            if not re.fullmatch(r"#[0-9a-fA-F]{6}", str(colour)):
+                raise InputError(f'{path}: {key} holds {colour}, which is not a colour. Write it like "#1a2b3c".')
+    return table | changes

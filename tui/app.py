@@ -1,0 +1,267 @@
+"""The app wires things together: records make it repaint, and keys, clicks and typed commands run handlers."""
+
+import asyncio
+import gc
+import os
+import time
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from rich.text import Text
+from textual.app import App, ComposeResult
+from textual.binding import Binding, BindingType
+
+from ..core.beats import Beat, beats_of
+from ..core.conversation import Conversation
+from ..core.records import ChunkReceived, Record
+from ..core.session import Session
+from ..core.wording import printable
+from ..themes import FOLDER, Theme
+from ..tools.errors import InputError
+from . import chrome
+from .commands import COMMANDS
+from .commands.completion import complete
+from .draw import lines
+from .draw.palette import Palette
+from .pauses import Pauses
+from .player import KEYS as REPLAY_KEYS
+from .player import Player
+from .views.view import Scene
+from .widgets.panes import Panes
+from .widgets.prompt import Prompt
+from .widgets.surface import Bar, Surface
+
+if TYPE_CHECKING:
+    from ..core.lessons import Course
+
+STREAM_FRAME = 1 / 20
+SPINNER_FRAME = 1 / 8
+SOON = 0.002  # long enough for a burst of records to share one frame
+SECOND_PRESS = 2.0
+
+
+class Toolglass(App[None], inherit_bindings=False):
+    TITLE = "toolglass"
+    CSS_PATH = FOLDER / "app.tcss"
+    AUTO_FOCUS = "Field"
+    ENABLE_COMMAND_PALETTE = False  # ours lists the slash commands, and shows text as text
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(Binding(c.key, f"key('/{c.name}')", priority=True) for c in COMMANDS.values() if c.key),
+        *(Binding(key, f"replay_key({command!r})", priority=True) for key, command in REPLAY_KEYS.items()),
+        Binding("ctrl+c", "interrupt", priority=True),
+    ]
+
+    def __init__(self, session: Session, theme: Theme, first: Sequence[str] = ()) -> None:
+        """`first` holds commands to run once the screen is up."""
+        super().__init__(ansi_color=True if os.environ.get("NO_COLOR") else None)
+        self.session, self.scene, self._first = session, Scene(session), first
+        self.pauses = session.supervisor = Pauses(self)
+        self.player = Player(self)
+        self.course: Course | None = None
+        self.presenting = False
+        self.notice = ("", "")
+        self.panes = Panes(self.scene)
+        self.prompt = Prompt(lambda text: complete(session, text))
+        self._bars = (
+            Bar(lambda width: chrome.top_lines(self, width)),
+            Bar(lambda width: chrome.bottom_lines(self, width)),
+        )
+        self._heard: Conversation | None = None
+        self._frame: asyncio.TimerHandle | None = None
+        self._frame_cost = self._interrupted = 0.0
+        self.use_theme(theme)
+
+    def compose(self) -> ComposeResult:
+        yield from (self._bars[0], self.panes, self._bars[1], self.prompt)
+
+    def on_mount(self) -> None:
+        self.paint()
+        for command in self._first:
+            self.command(command)
+        self.watch_tools()
+        self.run_worker(self._warm_up())
+
+    async def _warm_up(self) -> None:
+        """Only Textual is loaded before the first paint. The rest loads while the user types."""
+        await asyncio.sleep(0.15)
+        if not self.player.active:
+            await self.session.client.connect(self.session.vendor, self.session.settings.protocol)
+        await asyncio.to_thread(_import_the_rest)
+        gc.freeze()
+        gc.enable()
+
+    def watch_tools(self) -> None:
+        if self.session.sources:
+            self.run_worker(self.session.sources.watch(), group="watch", exclusive=True)
+
+    # Painting
+
+    def touch(self, delay: float = SOON) -> None:
+        """Ask for a repaint within `delay`. Requests merge, and a slow frame pushes the next one back."""
+        loop = asyncio.get_running_loop()
+        due = loop.time() + max(delay, self._frame_cost if delay <= SOON else 3 * self._frame_cost)
+        if self._frame is None or due < self._frame.when():
+            if self._frame:
+                self._frame.cancel()
+            self._frame = loop.call_at(due, self.call_later, self.paint)
+
+    def _hear(self, record: Record) -> None:
+        if isinstance(record, ChunkReceived):
+            opening = len(self.scene.conversation.exchanges[-1].chunks) <= 3  # the first words should not wait
+            self.touch(SOON if opening else STREAM_FRAME)
+        else:
+            self.touch()
+
+    def paint(self) -> None:
+        started, conversation = time.perf_counter(), self.scene.conversation
+        if self._frame:
+            self._frame.cancel()
+        self._frame = None
+        if conversation is not self._heard:
+            self._heard = conversation
+            conversation.listeners.append(self._hear)
+        if self.course and not self.session.busy:
+            self.course.update()
+        beat = self.current_beat if self.presenting else None
+        self.scene.spotlight = set(beat.items if beat else ()) if self.presenting else None
+        self.prompt.offer = self.course.suggestion if self.course and not self.session.busy else ""
+        self.prompt.hint(chrome.prompt_hint(self))
+        for surface in (*self._bars, self.panes.chat, self.panes.panel):
+            surface.paint()
+        self._frame_cost = min(time.perf_counter() - started, 0.2)
+        if self.session.busy and not self.pauses.current:
+            self.touch(SPINNER_FRAME)
+
+    @property
+    def current_beat(self) -> Beat | None:
+        found = beats_of(self.scene.conversation.path[-400:])
+        return found[-1] if found else None
+
+    def flash(self, text: str, style: str = "ok") -> None:
+        """Show a notice until the next command."""
+        self.notice = (self.session.config.secrets.hide(text), style)
+        self.touch()
+
+    def use_theme(self, theme: Theme) -> None:
+        self.palette = Palette(theme)
+        self.register_theme(textual_theme := self.palette.for_textual())
+        self.theme = textual_theme.name
+
+    def present(self, on: bool) -> None:
+        self.presenting = on
+        lines.concealed[:] = [str(Path.home())] * (on and len(str(Path.home())) > 1)
+        self.panes.reset()
+        self.panes.show("diagram" if on else "messages")
+
+    # Commands
+
+    def command(self, text: str) -> None:
+        """Run a slash command. Every key, click and palette entry comes through here."""
+        self.run_worker(self._command(text))
+
+    async def _command(self, text: str) -> None:
+        name, _, argument = (
+            text[1:].replace("\n", " ", 1).partition(" ") if not text.startswith("/send ") else text[1:].partition(" ")
+        )
+        self.flash("")
+        try:
+            command = COMMANDS.get(name.lower().replace("_", "-"))
+            if command is None:
+                raise InputError(
+                    f"There is no command /{name[:40]}. F1 lists them; /send sends text that starts with /."
+                )
+            if self.player.active and not command.in_replay:
+                raise InputError("This is a replay. ctrl+l goes live from here.")
+            await command.handler(self, argument if name in ("send", "type") else argument.strip())
+        except InputError as error:
+            self.flash(str(error), "error")
+        except OSError as error:
+            self.flash(f"{error.strerror}: {error.filename}", "error")
+        self.touch()
+
+    def on_field_submitted(self, event: Prompt.Submitted) -> None:
+        text, pause = event.text.strip("\n").rstrip(), self.pauses.current
+        if not text:
+            if pause and pause.reason != "approve":  # a stray Enter must not run the user's code
+                self.command("/continue")
+            return
+        if text.startswith("/"):
+            self.command(text)
+            return
+        try:
+            self.session.check_can_send(text)
+            if self.player.active:
+                raise InputError("This is a replay. ctrl+l goes live from here.")
+        except InputError as error:
+            self.prompt.fill(self.session.config.secrets.hide(text))  # nothing that was typed is lost
+            self.flash(str(error), "error")
+        else:
+            self.command(f"/send {text}")
+
+    def on_surface_chosen(self, event: Surface.Chosen) -> None:
+        self.command(event.command)
+
+    def on_prompt_menu_changed(self) -> None:
+        self._bars[1].paint()
+
+    def on_prompt_paged(self, event: Prompt.Paged) -> None:
+        self.panes.chat.page(event.direction)
+        self.panes.panel.page(event.direction)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        on_top = len(self.screen_stack) == 1
+        if action == "replay_key":
+            return on_top and self.player.active and (self.player.typing or not self.prompt.text)
+        return on_top or action != "key" or parameters == ("/quit",)
+
+    def action_key(self, command: str) -> None:
+        self.command(command)
+
+    def action_replay_key(self, command: str) -> None:
+        self.command(command)
+
+    def action_interrupt(self) -> None:
+        if time.monotonic() - self._interrupted < SECOND_PRESS:
+            self.command("/quit")
+            return
+        if (
+            selected := getattr(self.focused, "selected_text", "")
+            if not getattr(self.focused, "password", False)
+            else ""
+        ):
+            self.copy_to_clipboard(selected)
+            return
+        self._interrupted = time.monotonic()
+        self.run_worker(self.session.cancel())
+        self.flash("Press ctrl+c again to quit.", "warning")
+
+    # Changing chats
+
+    async def leave_chat(self) -> None:
+        await self.session.cancel()
+        await self.player.end()
+        self.end_lesson()
+        self.scene.selected, self.scene.unfolded, self.scene.before_rerun = None, frozenset(), []
+
+    def end_lesson(self) -> None:
+        if self.course:
+            self.course.close()
+        self.course = None
+
+    def opened(self) -> None:
+        self.prompt.sent = [node.text for node in self.session.conversation.nodes if node.is_prompt]
+
+    def _fatal_error(self) -> None:
+        # Textual's own report prints every local variable, and one of them could hold a key.
+        self._exit_renderables.append(Text(printable(self.session.config.secrets.hide(traceback.format_exc()))))
+        self._close_messages_no_wait()
+
+
+def _import_the_rest() -> None:
+    from ..core.doctor import live  # noqa: F401
+    from .commands import chat  # noqa: F401
+    from .draw.markdown import markdown_lines
+
+    markdown_lines("*warm*", 10)

@@ -1,0 +1,135 @@
+"""Every action, once. Completion, the palette, help, the key bindings and the reference are all made from this table.
+
+A command's handler is the function of the same name in its group's module, which is imported on first use.
+"""
+
+import keyword
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..app import Toolglass
+
+GROUPS = {
+    "chat": "Chat",
+    "toggles": "Vendor and toggles",
+    "looking": "Looking",
+    "debugger": "Debugger",
+    "workbench": "Tools",
+    "measuring": "Measuring",
+    "learning": "Lessons",
+    "talks": "Recordings and talks",
+}
+
+
+@dataclass(frozen=True)
+class Command:
+    group: str
+    name: str
+    usage: str
+    help: str
+    key: str = ""
+    in_replay: bool = False
+    """Whether it may be used while a recording plays."""
+
+    @property
+    def choices(self) -> list[str]:
+        return [
+            word for word in self.usage.partition(" ")[0].strip("[]").split("|") if word.islower() and "|" in self.usage
+        ]
+
+    @property
+    def handler(self) -> Callable[["Toolglass", str], Awaitable[None]]:
+        name = self.name.replace("-", "_")
+        handler: Callable[[Toolglass, str], Awaitable[None]] = getattr(
+            import_module(f".{self.group}", __name__),
+            f"{name}_" if keyword.iskeyword(name) or name in _BUILTINS else name,
+        )
+        return handler
+
+
+_BUILTINS = ("help", "open", "next", "type")
+_TABLE = [
+    Command("chat", "help", "", "List every command and key", "f1", True),
+    Command("chat", "palette", "", "Search the commands", "ctrl+p", True),
+    Command("chat", "new", "", "Start a new chat", "ctrl+n", True),
+    Command("chat", "retry", "", "Send again after a failure, or rerun the last turn on a new branch", "ctrl+r"),
+    Command("chat", "cancel", "", "Stop the reply or the tools", "escape", True),
+    Command("chat", "system", "[TEXT]", "Edit the system prompt"),
+    Command("chat", "send", "TEXT", "Send a message, even one that starts with /"),
+    Command("chat", "type", "TEXT", "Put text in the input line without sending it", "", True),
+    Command("chat", "quit", "", "Leave; so does a second ctrl+c", "ctrl+q", True),
+    Command("toggles", "vendor", "[NAME]", "Choose who answers", "f2"),
+    Command("toggles", "model", "[ID]", "Choose from the vendor's models, or type one"),
+    Command("toggles", "key", "", "Paste the vendor's key into a masked field"),
+    Command("toggles", "protocol", "[chat|responses|anthropic]", "Switch the API; the history is converted"),
+    Command("toggles", "tool-choice", "[auto|none|required|TOOL]", "Whether the model may or must call a tool", "f3"),
+    Command("toggles", "parallel", "[on|off]", "Allow several calls in one reply, and run them together", "f4"),
+    Command("toggles", "thinking", "[on|off|default]", "Switch the model's reasoning", "f8"),
+    Command("toggles", "strict", "[on|off]", "Send strict schemas"),
+    Command("toggles", "adapt", "[on|off]", "Work around the vendor's known conflicts"),
+    Command("toggles", "unadapted", "[REQUEST]", "Send an adapted request again, unchanged"),
+    Command("toggles", "offline", "[on|off]", "Serve the weather from bundled samples"),
+    Command("toggles", "max-rounds", "N", "Requests in one turn, at most"),
+    Command("toggles", "lang", "[en|zh]", "The language of lessons, findings and built-in tools"),
+    Command(
+        "looking",
+        "view",
+        "[messages|wire|timeline|tools|compare|diagram]",
+        "Show a view, or the next one",
+        "ctrl+t",
+        True,
+    ),
+    Command("looking", "compare", "[chat|responses|anthropic]", "Put this chat beside another protocol", "", True),
+    Command("looking", "zoom", "[chat|panel|off]", "Give one pane the whole screen", "ctrl+f", True),
+    Command("looking", "show", "", "Open the selection in full", "", True),
+    Command("looking", "copy", "", "Copy the selection, or else the last answer", "", True),
+    Command("looking", "fold", "", "Fold or unfold the selection, or else all reasoning", "", True),
+    Command("looking", "end", "", "Follow the end again", "", True),
+    Command("looking", "theme", "[NAME]", "Change the colours", "", True),
+    Command("debugger", "step", "[on|off]", "Pause before each request and before tools run", "f9"),
+    Command("debugger", "continue", "", "Go on from a pause, or from wherever the history ends", "ctrl+g"),
+    Command("debugger", "always", "", "At a pause: run this tool without asking again"),
+    Command("debugger", "args", "[JSON]", "At a pause: edit the arguments, then run"),
+    Command("debugger", "refuse", "[REASON]", "At a pause: refuse the call"),
+    Command("debugger", "result", "[TEXT]", "At a pause: type the result by hand"),
+    Command("debugger", "edit", "[INDEX]", "Edit a message, on a new branch"),
+    Command("debugger", "insert", "[INDEX]", "Insert a message before this one, on a new branch"),
+    Command("debugger", "delete", "[INDEX]", "Delete a message, on a new branch"),
+    Command("debugger", "break", "[MISTAKE]", "Make a classic mistake and send it unrepaired"),
+    Command("debugger", "back", "", "Return to the branch before the last edit or mistake", "ctrl+y"),
+    Command("debugger", "branches", "", "Move to another branch"),
+    Command("debugger", "no-run", "[on|off]", "Stop at the calls and only read their arguments"),
+    Command("workbench", "load", "FILE", "Add your own tools from a .py or .json file"),
+    Command("workbench", "tool", "[TOOL]", "Switch a tool on or off"),
+    Command("workbench", "describe", "[TOOL]", "Edit a tool's name and descriptions"),
+    Command("workbench", "schema", "[TOOL]", "Edit a tool's whole schema"),
+    Command("workbench", "revert", "[TOOL]", "Undo the edits to a tool"),
+    Command("workbench", "run", "[TOOL]", "Run a tool alone, from a form"),
+    Command("workbench", "canned", "[TOOL]", "Set the result of a tool that has no code"),
+    Command("workbench", "readonly", "[TOOL]", "Mark a tool as safe to run beside others"),
+    Command("workbench", "save-tools", "[FILE]", "Save the definitions as a tools file"),
+    Command("measuring", "repeat", "[N]", "Send the turn's first request N times and count the answers"),
+    Command("measuring", "probe", "", "Test what this vendor and model really obey"),
+    Command("measuring", "case", "[SUITE]", "Add this turn to a suite as a case", "ctrl+s"),
+    Command("measuring", "draft", "[SUITE]", "Have the model draft paraphrases and near misses of this turn"),
+    Command("measuring", "bench", "[SUITE]", "Run a suite and compare its variants"),
+    Command("learning", "learn", "[LESSON]", "Start a lesson; `off` leaves it", "", True),
+    Command("learning", "hint", "", "Get a hint for this step"),
+    Command("learning", "answer", "TEXT", "Answer a lesson's question"),
+    Command("talks", "open", "[FILE]", "Browse your recordings, or open a recording or request", "ctrl+o", True),
+    Command("talks", "rename", "TITLE", "Give this chat a title"),
+    Command("talks", "export", "[messages|curl|python|markdown|html] [FILE]", "Write this chat to a file", "", True),
+    Command("talks", "present", "[on|off]", "Presenter mode", "f10", True),
+    Command("talks", "replay", "[FILE]", "Replay a recording, `demo`, or this chat", "", True),
+    Command("talks", "next", "", "Replay: the next beat (space, page down)", "", True),
+    Command("talks", "previous", "", "Replay: the beat before (page up)", "", True),
+    Command("talks", "play", "", "Replay: play or pause (p)", "", True),
+    Command("talks", "speed", "[faster|slower|FACTOR]", "Replay: change the speed (+, -)", "", True),
+    Command("talks", "turn", "N", "Replay: jump to a turn", "", True),
+    Command("talks", "caption", "[TEXT]", "Replay: caption this beat", "", True),
+    Command("talks", "live", "[VENDOR]", "Go live from this beat, or return to the replay", "ctrl+l", True),
+]
+COMMANDS = {command.name: command for command in _TABLE}

@@ -1,0 +1,178 @@
+"""Pausing, editing the history, breaking it on purpose, and moving between branches."""
+
+from ...core.branches import change_message, describe_branch, go_back, is_unfinished
+from ...core.calls import Decision
+from ...core.doctor import examine_request
+from ...core.mistakes import MISTAKES, commit_mistake
+from ...core.protocols.parts import Call, Text
+from ...tools.errors import InputError, ToolError
+from ...tools.jsontext import Json, dumps, loads
+from ...tools.runner import parse_arguments
+from ..app import Toolglass
+from ..dialogs.editor import Editor
+from ..dialogs.picker import Option, Picker
+from .arguments import one_of, switch, whole_number
+
+SAVE_OR_RUN = {"ctrl+r": "run from here", "ctrl+s": "save only"}
+
+
+async def step(app: Toolglass, word: str) -> None:
+    app.session.configure(step=switch(word, app.session.settings.step))
+
+
+async def no_run(app: Toolglass, word: str) -> None:
+    app.session.configure(run_tools=not switch(word, not app.session.settings.run_tools))
+
+
+async def continue_(app: Toolglass, _: str) -> None:
+    session = app.session
+    if pause := app.pauses.current:
+        if pause.reason == "no-code":
+            await result(app, "")
+        else:
+            app.pauses.resolve(Decision("run"))
+    elif session.busy or session.conversation.open_calls or is_unfinished(session):
+        app.panes.follow()
+        await session.proceed()
+    else:
+        raise InputError("The model has answered, so there is nothing to continue. ctrl+r runs the turn again.")
+
+
+def _paused_call(app: Toolglass) -> Call:
+    if app.pauses.current is None or app.pauses.current.call is None:
+        raise InputError("No call is waiting. /step pauses before tools run.")
+    return app.pauses.current.call
+
+
+async def always(app: Toolglass, _: str) -> None:
+    _paused_call(app)
+    app.pauses.resolve(Decision("always"))
+
+
+async def refuse(app: Toolglass, reason: str) -> None:
+    _paused_call(app)
+    app.pauses.resolve(Decision("refuse", reason or None))
+
+
+async def args(app: Toolglass, text: str) -> None:
+    call = _paused_call(app)
+    tool = app.session.toolbox.offered.get(call.name)
+
+    def check(text: str) -> list[str]:
+        try:
+            if tool:
+                parse_arguments(tool, text)
+        except ToolError as error:
+            return [str(error)]
+        return []
+
+    if not text and (
+        edited := await app.push_screen_wait(
+            Editor(f"Arguments of {call.name}", call.arguments, check, {"ctrl+s": "run"})
+        )
+    ):
+        text = edited[1]
+    if text:
+        app.pauses.resolve(Decision("run", text))
+
+
+async def result(app: Toolglass, text: str) -> None:
+    call = _paused_call(app)
+    if not text and (
+        edited := await app.push_screen_wait(
+            Editor(f"Result of {call.name} {call.arguments}", "", None, {"ctrl+s": "send"})
+        )
+    ):
+        text = edited[1]
+    if text:
+        app.pauses.resolve(Decision("result", text))
+
+
+def _index(app: Toolglass, word: str, past_end: bool = False) -> int:
+    app.session.check_idle()
+    nodes, selected = app.session.conversation.nodes, app.scene.selected
+    if not nodes and not past_end:
+        raise InputError("There is no message yet.")
+    if word:
+        return whole_number(word, 0, len(nodes) - 1 + past_end)
+    if selected and selected.message in nodes:
+        return selected.message.index
+    if past_end:
+        return len(nodes)
+    raise InputError("Select a message, or give its number as the Messages view shows it: /edit 3.")
+
+
+async def _edit(app: Toolglass, index: int, message: Json, insert: bool) -> None:
+    session = app.session
+    protocol, messages, lang = session.history_protocol, session.conversation.messages, session.settings.lang
+
+    def parse(text: str) -> Json:
+        try:
+            value = loads(text)
+        except ValueError as error:
+            raise InputError(f"Not JSON yet: {error}") from None
+        if not isinstance(value, dict):
+            raise InputError("A message is a JSON object: { ... }")
+        return value
+
+    def check(text: str) -> list[str]:
+        start = max(0, index - 200)  # far enough back to hold the whole turn
+        while start and not session.conversation.nodes[start].is_prompt:
+            start -= 1
+        body = {protocol.array: [*messages[start:index], parse(text), *messages[index + (not insert) : index + 200]]}
+        findings = examine_request(body, protocol)
+        return [f"{f.code}: {f.text(lang)}" for f in findings if f.index is None or f.index + start < index + 100][:2]
+
+    title = f"{'New message' if insert else 'Message'} {index}"
+    if edited := await app.push_screen_wait(Editor(title, dumps(message, indent=2), check, SAVE_OR_RUN)):
+        session.check_idle()
+        change_message(session, index, parse(edited[1]), insert, cut=edited[0] == "ctrl+r")
+        if edited[0] == "ctrl+r":
+            await session.proceed()
+
+
+async def edit(app: Toolglass, word: str) -> None:
+    index = _index(app, word)
+    await _edit(app, index, app.session.conversation.messages[index], insert=False)
+
+
+async def insert(app: Toolglass, word: str) -> None:
+    await _edit(
+        app, _index(app, word, past_end=True), app.session.history_protocol.write([Text("user", "...")])[0], insert=True
+    )
+
+
+async def delete(app: Toolglass, word: str) -> None:
+    change_message(app.session, _index(app, word), None)
+    app.scene.selected = None
+    app.flash("Deleted on a new branch. ctrl+r sends it; ctrl+y goes back.")
+
+
+async def break_(app: Toolglass, name: str) -> None:
+    session = app.session
+    session.check_can_send()
+    if not name:
+        options = [Option(name, name, mistake.title(session.settings.lang)) for name, mistake in MISTAKES.items()]
+        if not (picked := await app.push_screen_wait(Picker("Break it on purpose", options))):
+            return
+        name = picked.value
+    commit_mistake(session, one_of(name, MISTAKES))
+    await session.proceed()
+
+
+async def back(app: Toolglass, _: str) -> None:
+    await app.session.cancel()
+    go_back(app.session)
+
+
+async def branches(app: Toolglass, _: str) -> None:
+    session, conversation = app.session, app.session.conversation
+    session.check_idle()
+    options = []
+    for number, tip in list(enumerate(conversation.branches, 1))[-200:]:
+        path = conversation.path_to(tip.record.id)
+        options.append(Option(str(tip.record.id), f"branch {number}", describe_branch(path)))
+    if len(options) < 2:
+        raise InputError("There is only one branch. An edit, a rerun or /break makes another.")
+    if picked := await app.push_screen_wait(Picker("Branches", options, str(conversation.head))):
+        session.check_out(int(picked.value))

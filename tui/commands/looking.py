@@ -1,0 +1,91 @@
+"""Views, the selection, and colours."""
+
+import asyncio
+from contextlib import suppress
+
+from ...core.protocols import PROTOCOLS
+from ...core.wording import counted
+from ...themes import load_theme, theme_names
+from ...tools.errors import InputError
+from ...tools.jsontext import dumps
+from ..app import Toolglass
+from ..widgets.panes import VIEWS
+from .arguments import one_of
+
+
+async def view(app: Toolglass, name: str) -> None:
+    names = list(VIEWS)
+    app.panes.show(one_of(name, names) if name else names[(names.index(app.panes.shown) + 1) % len(names)])
+
+
+async def compare(app: Toolglass, name: str) -> None:
+    scene = app.scene
+    others = [
+        other for other in reversed(PROTOCOLS) if other != (scene.conversation.protocol or scene.setting("protocol"))
+    ]
+    if name:
+        scene.compare_with = one_of(name, others)
+    elif app.panes.shown == "compare":
+        scene.compare_with = others[0] if scene.compare_with == others[1] else others[1]
+    app.panes.show("compare")
+
+
+async def zoom(app: Toolglass, which: str) -> None:
+    panes = app.panes
+    default = "off" if panes.zoomed != "off" else "chat" if panes.chat.has_focus else "panel"
+    panes.zoom(one_of(which, ("chat", "panel", "off")) if which else default)
+
+
+def _selection(app: Toolglass) -> object:
+    if selected := app.scene.selected:
+        return selected.value() if callable(selected.value) else selected.value
+    answers = (node.text for node in reversed(app.scene.conversation.nodes) if node.from_model and node.text)
+    if answer := next(answers, None):
+        return answer
+    raise InputError("Select something first: click it, or press Tab and use the arrow keys.")
+
+
+def _as_text(value: object) -> str:
+    return value.encode("utf-8", "replace").decode() if isinstance(value, str) else dumps(value, indent=2)
+
+
+async def show(app: Toolglass, _: str) -> None:
+    from ..dialogs.viewer import Viewer, value_blocks
+
+    value = _selection(app)
+    text = await asyncio.to_thread(_as_text, value)
+    title = f"{'string' if isinstance(value, str) else 'JSON'}, {counted(len(text), 'character')}"
+    await app.push_screen_wait(
+        Viewer(title, value_blocks(text, is_json=not isinstance(value, str)), keys={"c": "/copy"})
+    )
+
+
+async def copy(app: Toolglass, _: str) -> None:
+    import pyperclip
+
+    text = _as_text(_selection(app))
+    app.copy_to_clipboard(text)  # macOS Terminal and a default tmux ignore this, hence pyperclip too
+    with suppress(pyperclip.PyperclipException):
+        await asyncio.to_thread(pyperclip.copy, text)
+    app.flash(f"Copied {counted(len(text), 'character')}.")
+
+
+async def fold(app: Toolglass, _: str) -> None:
+    app.scene.unfolded ^= {app.scene.selected.key if app.scene.selected else "all reasoning"}
+
+
+async def end(app: Toolglass, _: str) -> None:
+    app.panes.follow()
+
+
+async def theme(app: Toolglass, name: str) -> None:
+    from ..dialogs.picker import Option, Picker
+
+    home = app.session.config.home
+    if not name:
+        options = [Option(name, name) for name in theme_names(home.themes)]
+        if not (picked := await app.push_screen_wait(Picker("Theme", options, app.palette.theme.name))):
+            return
+        name = picked.value
+    app.use_theme(chosen := load_theme(name, home.themes))
+    home.remember(theme=chosen.name)

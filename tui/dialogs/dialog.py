@@ -1,0 +1,72 @@
+"""What all dialogs share: a box with a title, a row of keys that are also buttons, and Esc to leave."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TypeVar, cast
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+from textual.widget import Widget
+
+from ..draw.lines import Line, Span, buttons, say, wrap
+from ..views.view import Scene
+from ..widgets.surface import Bar, Surface
+
+if TYPE_CHECKING:
+    from ..app import Toolglass
+
+T = TypeVar("T")
+
+
+class Dialog(ModalScreen[T | None]):
+    tall = False
+
+    def __init__(self, title: str, keys: dict[str, str]) -> None:
+        super().__init__()
+        self._heading, self.keys = title, keys
+        self.remarks: list[tuple[str, str]] = []
+        """Lines above the keys, each with its style."""
+        self.scene = Scene(cast("Toolglass", self.app).session)
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="box tall" if self.tall else "box"):
+            yield Bar(lambda _: [Line([Span(self._heading, "accent bold")])])
+            yield from self.body()
+            yield Bar(self._foot)
+
+    def body(self) -> Iterable[Widget]:
+        raise NotImplementedError
+
+    def pressed(self, key: str) -> None:
+        """One of `keys` was pressed or clicked."""
+
+    def _foot(self, width: int) -> list[Line]:
+        lines = [line for text, style in self.remarks for line in say(text, style, width)[:3]]
+        return lines + wrap(
+            buttons(*((f"{key} {label}", key) for key, label in self.keys.items()), ("esc close", "escape")), width
+        )
+
+    def repaint(self) -> None:
+        for surface in self.query(Surface):
+            surface.paint()
+
+    def close(self, result: T | None = None) -> None:
+        if self.is_current:  # a second key press can arrive while the first is closing it
+            self.dismiss(result)
+
+    def _act(self, key: str) -> None:
+        if key == "escape":
+            self.close()
+        else:
+            self.pressed(key)
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key == "escape" or event.key in self.keys:
+            event.stop()
+            event.prevent_default()
+            self._act(event.key)
+
+    def on_surface_chosen(self, event: Surface.Chosen) -> None:
+        event.stop()
+        self._act(event.command)

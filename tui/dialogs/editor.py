@@ -1,0 +1,53 @@
+"""One piece of text, checked while it is typed."""
+
+from collections.abc import Callable, Iterable
+
+from textual.widget import Widget
+
+from ...tools.errors import InputError
+from ..widgets.field import Field
+from .dialog import Dialog
+
+MOST_CHARS = 200_000
+
+
+class Editor(Dialog[tuple[str, str]]):
+    """Returns the key that was pressed and the text."""
+
+    tall = True
+
+    def __init__(
+        self, title: str, text: str, check: Callable[[str], list[str]] | None = None, keys: dict[str, str] | None = None
+    ) -> None:
+        """`check` returns warnings, which forbid nothing, or raises InputError for text that cannot be used."""
+        if len(text) > MOST_CHARS:
+            raise InputError(
+                f"The editor takes up to {MOST_CHARS:,} characters. /export messages, edit the file, and /open it."
+            )
+        super().__init__(title, keys or {"ctrl+s": "save"})
+        self._field, self._check = Field(text, editor=True), check
+
+    def body(self) -> Iterable[Widget]:
+        return [self._field]
+
+    def on_mount(self) -> None:
+        self._usable()
+
+    def on_text_area_changed(self) -> None:
+        self._usable()
+
+    def _usable(self) -> bool:
+        usable = True
+        try:
+            warnings = self._check(self._field.text) if self._check else []
+            self.remarks = [(f"! {warning}", "warning") for warning in warnings] or [("✓ valid", "ok")] * bool(
+                self._check
+            )
+        except InputError as error:
+            self.remarks, usable = [(f"✗ {error}", "error")], False
+        self.repaint()
+        return usable
+
+    def pressed(self, key: str) -> None:
+        if self._usable():
+            self.close((key, self._field.text))

@@ -1,0 +1,128 @@
+"""A list to search and pick from."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rich.cells import cell_len
+from textual.app import App
+from textual.widget import Widget
+
+from ..draw.lines import Line, Span, fit
+from ..widgets.field import Field
+from ..widgets.surface import Bar
+from .dialog import Dialog
+
+MOVES = {"up": -1, "down": 1, "pageup": -8, "pagedown": 8}
+
+
+@dataclass(frozen=True)
+class Option:
+    value: str
+    label: str
+    detail: str = ""
+    style: str = "muted"
+    keywords: str = ""
+
+
+class Picked(NamedTuple):
+    value: str
+    key: str
+
+
+class _Search(Field):
+    def takes(self, key: str) -> bool:
+        if key in MOVES and isinstance(self.screen, Picker):
+            self.screen.move(MOVES[key])
+        return key in MOVES
+
+
+class Picker(Dialog[Picked]):
+    def __init__(
+        self,
+        title: str,
+        options: Sequence[Option],
+        current: str = "",
+        takes_typed: bool = False,
+        keys: dict[str, str] | None = None,
+    ) -> None:
+        super().__init__(title, keys or {"enter": "choose"})
+        self._options, self._current, self._takes_typed = options, current, takes_typed
+        self._search = _Search(placeholder="search, or type an id" if takes_typed else "search")
+        self._query: str | None = None
+        self._filter()
+
+    def body(self) -> Iterable[Widget]:
+        return [self._search, Bar(self._lines, most=1.0)]
+
+    def update(self, options: Sequence[Option], remark: str = "") -> None:
+        self._options, self.remarks, self._query = options, [(remark, "warning")] if remark else [], None
+        self._filter()
+
+    def on_text_area_changed(self) -> None:
+        self._filter()
+
+    def _filter(self) -> None:
+        typed = self._search.text.strip()
+        if typed == self._query:
+            return
+        self._query, words = typed, typed.lower().split()
+        found = [
+            o
+            for o in self._options
+            if all(word in f"{o.value} {o.label} {o.detail} {o.keywords}".lower() for word in words)
+        ]
+        self._shown = sorted(found, key=lambda o: (typed != o.value, typed.lower() not in o.label.lower()))
+        if self._takes_typed and typed and all(option.value != typed for option in found):
+            self._shown.append(Option(typed, typed, "as typed"))
+        self._at = next((at for at, option in enumerate(self._shown) if option.value == self._current and not typed), 0)
+        if self.is_mounted:
+            self.repaint()
+
+    def move(self, by: int) -> None:
+        self._filter()
+        self._at = max(0, min(self._at + by, len(self._shown) - 1))
+        self.repaint()
+
+    def _lines(self, width: int) -> list[Line]:
+        room = max(1, min(self.app.size.height - 8, 22, len(self._options) + self._takes_typed))
+        start = max(0, min(self._at - room // 2, len(self._shown) - room))
+        column = min(max((cell_len(option.label[:200]) for option in self._shown), default=0) + 2, width * 3 // 5)
+        lines = []
+        for at, option in enumerate(self._shown[start : start + room], start):
+            mark = Span("▸ " if at == self._at else "  ", "accent")
+            label = Span(option.label, "bold" if option.value == self._current else "")
+            spans = [
+                mark,
+                *fit([label], column if option.detail else width - 2),
+                Span(" " + option.detail, option.style),
+            ]
+            lines.append(
+                Line(
+                    [span._replace(action=str(at)) for span in spans],
+                    ground="selection" if at == self._at else "background",
+                )
+            )
+        lines = lines or [Line([Span("  Nothing matches.", "muted")])]
+        return lines + [Line([])] * (room - len(lines))
+
+    def on_field_submitted(self, event: Field.Submitted) -> None:
+        event.stop()
+        self.pressed("enter")
+
+    def pressed(self, key: str) -> None:
+        self._filter()
+        if key.isdigit():  # a click on that row
+            self._at, key = int(key), "enter"
+        if self._at < len(self._shown):
+            self.close(Picked(self._shown[self._at].value, key))
+
+
+async def confirm(app: App[Any], question: str, yes: str) -> bool:
+    picked = await app.push_screen_wait(Picker(question, [Option("no", "no"), Option("yes", f"yes, {yes}")]))
+    return picked is not None and picked.value == "yes"
+
+
+async def confirm_overwrite(app: App[Any], path: Path) -> bool:
+    return not path.exists() or await confirm(app, f"{path} exists. Replace it?", "replace it")

@@ -1,0 +1,128 @@
+"""JSON as highlighted lines: packed to the width, with long values folded and every node selectable."""
+
+from collections.abc import Container, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from ...core.entries import Pair
+from ...core.wording import printable
+from ...tools.jsontext import dumps
+from .lines import Line, Span, Target, pair_mark, width_of, wrap
+
+FOLDED_CHARS, UNFOLDED_CHARS = 320, 20_000
+MOST_MEMBERS = 200
+MOST_LINES = 3000
+ID_KEYS = ("tool_call_id", "tool_use_id", "call_id", "id")
+RAW_ARGUMENTS = ("arguments", "partial_json")
+ROLES = {"user": "user bold", "assistant": "assistant bold", "tool": "tool bold", "system": "bold"}
+
+
+def folded(text: str, style: str, limit: int, quote: bool = False) -> list[Span]:
+    """The start and the end of a long text: the end is where a stream grows."""
+    if len(text) <= limit + 40:
+        return [Span(dumps(text) if quote else text, style)]
+    head, tail = text[: limit * 5 // 8], text[-limit * 3 // 8 :]
+    marker = Span(
+        f" ⋯ {len(text) - len(head) - len(tail):,} more ⋯ ",
+        "muted italic",
+        "/fold" if limit < UNFOLDED_CHARS else "/show",
+    )
+    return [Span(dumps(head)[:-1] if quote else head, style), marker, Span(dumps(tail)[1:] if quote else tail, style)]
+
+
+@dataclass
+class JsonLayout:
+    width: int
+    root: Target
+    unfolded: Container[Hashable] = ()
+    pairs: Mapping[str, Pair] = field(default_factory=dict)
+    _lines: list[Line] = field(default_factory=list)
+    _used: int = 0
+
+    def lines(
+        self, value: object, gutter: Sequence[Span] = (), label: str | None = None, comma: bool = False
+    ) -> list[Line]:
+        self._lines, self._used = [Line(list(gutter), None)], width_of(gutter)
+        self._value(label, value, replace(self.root, value=value), self._used, "," * comma, fresh=False)
+        return self._lines
+
+    def _value(self, key: str | None, value: object, target: Target, indent: int, after: str, fresh: bool) -> None:
+        """Lay out one value. With `fresh`, it starts a line unless it fits on this one."""
+        lead = [Span(printable(dumps(key[:200])), "key"), Span(": ", "muted")] if key is not None else []
+        if pair := self._pair_in(value):
+            target, lead = replace(target, pair=pair), [*lead, pair_mark(pair.number)]
+        flat = self._flat(key, value, target, self.width - indent)
+        whole = [*lead, *flat, Span(after, "muted")] if flat is not None else None
+        container = isinstance(value, dict | list) and bool(value)
+        if whole and container and width_of(whole) > self.width - indent:
+            whole = None
+        opening = whole or [*lead, Span("{" if isinstance(value, dict) else "[", "muted")]
+        size = width_of(opening)
+        if fresh and (self._used + 1 + size > self.width or key in RAW_ARGUMENTS or (key is None and container)):
+            self._lines.append(Line([Span(" " * indent)], target))
+            self._used = indent
+        elif fresh:
+            self._put([Span(" ")], 1, target)
+        if whole is None:
+            self._put(opening, size, target)
+            self._members(value, target, min(indent + 2, self.width // 2), after)
+        elif self._used + size <= self.width:
+            self._put(whole, size, target)
+        else:
+            last = self._lines.pop()
+            self._lines += wrap(
+                whole, self.width, last.spans, [Span(" " * (indent + 1))], replace(target, enter="/fold")
+            )
+            self._used = self.width
+
+    def _members(self, value: object, target: Target, indent: int, after: str) -> None:
+        assert isinstance(value, dict | list)
+        closing = ("}" if isinstance(value, dict) else "]") + after
+        members = value.items() if isinstance(value, dict) else enumerate(value)
+        for at, (name, member) in enumerate(members):
+            if at >= MOST_MEMBERS or len(self._lines) > MOST_LINES:
+                more = Span(f"⋯ {len(value) - at:,} more ⋯", "muted italic", "/show")
+                self._lines.append(Line([Span(" " * indent), more, Span(closing, "muted")], target))
+                self._used = self.width
+                return
+            inner = replace(target, key=(target.key, name), value=member)
+            key = name if isinstance(name, str) else None
+            opens_line = at == 0 and key is not None and self._used <= indent + 2  # just after its own brace
+            self._value(key, member, inner, indent, closing if at == len(value) - 1 else ",", fresh=not opens_line)
+
+    def _put(self, spans: list[Span], size: int, target: Target) -> None:
+        line = self._lines[-1]
+        line.spans += spans
+        line.target = line.target or target
+        self._used += size
+
+    def _flat(self, key: str | None, value: object, target: Target, room: int) -> list[Span] | None:
+        """The value on one line. None for a container that cannot fit, or that holds a call or a result."""
+        if isinstance(value, str):
+            style = "arguments" if key in RAW_ARGUMENTS else ROLES.get(value, "string") if key == "role" else "string"
+            if key in ID_KEYS and value in self.pairs:
+                style = f"pair{self.pairs[value].number} bold"
+            spans = folded(value, style, UNFOLDED_CHARS if target.key in self.unfolded else FOLDED_CHARS, quote=True)
+            return [span._replace(text=printable(span.text)) for span in spans]
+        if not isinstance(value, dict | list):
+            return [Span(dumps(value), "number")]
+        spans = [Span("{" if isinstance(value, dict) else "[", "muted")]
+        for name, member in islice(
+            value.items() if isinstance(value, dict) else ((None, m) for m in value), max(room, 1)
+        ):
+            lead = [Span(", ", "muted")] * (len(spans) > 1)
+            lead += [Span(printable(dumps(name[:200])), "key"), Span(": ", "muted")] if name is not None else []
+            room -= width_of(lead) + 1
+            inner = None if room < 0 or self._pair_in(member) else self._flat(name, member, target, room)
+            if inner is None or (room := room + 1 - width_of(inner)) < 0:
+                return None
+            spans += lead + inner
+        return [*spans, Span("}" if isinstance(value, dict) else "]", "muted")]
+
+    def _pair_in(self, value: object) -> Pair | None:
+        if not self.pairs or not isinstance(value, dict):
+            return None
+        return next(
+            (self.pairs[value[key]] for key in ID_KEYS if isinstance(value.get(key), str) and value[key] in self.pairs),
+            None,
+        )

@@ -1,0 +1,108 @@
+"""The tool definitions as they are sent, each with its switch, its cost, and what might be wrong with it."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from ...core.branches import last_turn, outcome_of
+from ...core.entries import Item
+from ...core.request import build_request
+from ...core.wording import counted
+from ...tools.hints import estimate_tokens, hints
+from ...tools.tool import BUILT_IN, Tool
+from ..draw.lines import Block, Line, Span, Target, beside, blank, buttons, rule, say, wrap
+from .view import Scene, View
+
+
+class ToolsView(View):
+    follows = False
+    hint = "↑↓ select · enter on/off · e edit · s schema · r run · u revert · m read-only"
+    keys: ClassVar[dict[str, str]] = View.keys | {
+        "e": "/describe",
+        "s": "/schema",
+        "r": "/run",
+        "u": "/revert",
+        "m": "/readonly",
+    }
+
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene)
+        self._tools: dict[str, Tool] = {}
+        self._keys: list[str] = []
+        self._hints: dict[str, list[str]] = {}
+        self._tokens = 0
+
+    def count(self) -> int:
+        toolbox = self.scene.session.toolbox
+        if toolbox.tools is not self._tools:
+            self._tools, self._keys = toolbox.tools, list(toolbox.tools)
+            self._hints = hints(list(toolbox.offered.values()))
+            self._tokens = sum(map(estimate_tokens, toolbox.definitions))
+        return len(self._keys) + 1
+
+    def group(self, index: int) -> Sequence[Block]:
+        session = self.scene.session
+        if index == 0:
+            state = (id(self._tools), session.conversation.head, id(self.scene.before_rerun))
+            return self.cached("top", (state, self._tokens), lambda: [Block(self._top)])
+        key = self._keys[index - 1]
+        look = (self._tools[key], self._hints.get(self._tools[key].name), session.settings)
+        return self.cached(("tool", key), look, lambda: [Block(lambda width: self._tool(key, width))])
+
+    def _top(self, width: int) -> list[Line]:
+        scene = self.scene
+        tools = counted(len(scene.session.toolbox.offered), "tool")
+        summary = f"{tools} on · an estimated {self._tokens:,} tokens in every request  "
+        lines = wrap(
+            [Span(summary, "muted"), *buttons(("rerun the last turn · ctrl+r", "/retry"), ("save", "/save-tools"))],
+            width,
+        )
+        after = last_turn(scene.conversation.path)
+        if scene.before_rerun and after[:1] == scene.before_rerun[:1]:
+            lines += [
+                blank(),
+                *beside(
+                    lambda w: _outcome("before", scene.before_rerun, w), lambda w: _outcome("after", after, w), width
+                ),
+            ]
+            lines += wrap(
+                [Span("One run can be luck. ", "muted"), *buttons(("repeat 5", "/repeat 5"), ("bench", "/bench"))],
+                width,
+            )
+        return lines
+
+    def _tool(self, key: str, width: int) -> list[Line]:
+        session, tool = self.scene.session, self._tools[key]
+        target = Target(("tool", key), tool.definition, tool=key, enter="/tool")
+        facts = [
+            f"~{estimate_tokens(tool.definition)} tokens",
+            tool.source if self.scene.spotlight is None or tool.source == BUILT_IN else "your own",
+        ]
+        facts += ["edited"] * session.toolbox.edited(key) + ["no code"] * (tool.run is None and tool.canned is None)
+        facts += ["canned result"] * (tool.run is None and tool.canned is not None)
+        switch = Span("● on ", "ok bold", "/tool") if tool.enabled else Span("○ off ", "muted bold", "/tool")
+        lines = [
+            blank(),
+            *rule(
+                [switch, Span(tool.name[:200], "tool bold"), Span(f" · {' · '.join(facts)}", "muted")],
+                "border",
+                width,
+                target,
+            ),
+        ]
+        choices = [("edit", "/describe"), ("schema", "/schema"), ("run", "/run")]
+        choices += [("revert", "/revert")] * session.toolbox.edited(key) + [("result", "/canned")] * (tool.run is None)
+        choices += [(f"read-only {'● on' if tool.read_only else '○ off'}", "/readonly")] * tool.asks
+        lines += wrap(buttons(*choices), width, [Span("   ")], target=target)
+        if not tool.enabled:
+            return lines
+        sent = build_request(session.settings, session.vendor, [tool.definition], []).body["tools"][0]
+        for line in self.scene.json(width, target).lines(sent, [Span("   ")]):
+            folds = any(span.action for span in line.spans)
+            lines.append(Line(line.spans, line.target if folds else target))
+        return lines + [
+            line for hint in self._hints.get(tool.name, ()) for line in say(hint, "warning", width, "   ! ", target)
+        ]
+
+
+def _outcome(title: str, turn: list[Item], width: int) -> list[Line]:
+    return say(title, "accent bold", width) + [line for step in outcome_of(turn) for line in say(step, "", width, "› ")]

@@ -1,0 +1,150 @@
+"""The state that all views share, and the scrolling that they all do."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import ClassVar
+
+from ...core.conversation import Conversation
+from ...core.entries import Item
+from ...core.records import now
+from ...core.session import Session
+from ..draw.json import JsonLayout
+from ..draw.lines import Block, Line, Target
+
+SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+Position = tuple[int, int, int]
+"""Group, block in the group, line in the block."""
+Row = tuple[Position, Line]
+
+
+@dataclass
+class Scene:
+    session: Session
+    guest: Conversation | None = None
+    """Shown instead of the session's conversation: a replay, or one exchange of a bench."""
+    selected: Target | None = None
+    unfolded: frozenset[Hashable] = frozenset()
+    spotlight: set[Item] | None = None
+    """In presenter mode, the items of the current step. The rest are dimmed."""
+    compare_with: str = "anthropic"
+    before_rerun: list[Item] = field(default_factory=list)
+
+    @property
+    def conversation(self) -> Conversation:
+        return self.guest or self.session.conversation
+
+    @property
+    def now(self) -> float:
+        """The clock stands still unless something is really running."""
+        records = self.conversation.records
+        return now() if self.session.busy or not records else records[-1].at
+
+    @property
+    def spinner(self) -> str:
+        return SPINNER[int(self.now * 8) % len(SPINNER)]
+
+    def setting(self, name: str) -> object:
+        current = getattr(self.session.settings, name)
+        return self.guest.settings.get(name, current) if self.guest else current
+
+    def json(self, width: int, target: Target) -> JsonLayout:
+        return JsonLayout(width, target, self.unfolded, target.message.pairs if target.message else {})
+
+
+class View:
+    """A list of groups of blocks. Nothing out of sight is ever laid out, so a long chat costs what a short one does."""
+
+    follows: ClassVar[bool] = True
+    hint: ClassVar[str] = "↑↓ select · enter fold · o open · c copy"
+    keys: ClassVar[dict[str, str]] = {"o": "/show", "c": "/copy"}
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self._cache: dict[Hashable, tuple[object, Sequence[Block]]] = {}
+        self._basis: object = None
+        self.rewind()
+
+    def count(self) -> int:
+        return len(self.scene.conversation.path)
+
+    def group(self, index: int) -> Sequence[Block]:
+        raise NotImplementedError
+
+    def header(self, width: int) -> list[Line]:
+        """Lines that stay at the top."""
+        return []
+
+    def items_of(self, index: int) -> Sequence[Item]:
+        """What a group shows, for presenter mode and for finding a selected call. Empty: never dimmed."""
+        return ()
+
+    def cached(self, key: Hashable, state: object, make: Callable[[], Sequence[Block]]) -> Sequence[Block]:
+        """Blocks, made again only when `state` or a fold changes."""
+        state = (state, self.scene.unfolded)
+        if key not in self._cache or self._cache[key][0] != state:
+            if len(self._cache) > 1000:
+                self._cache.clear()
+            self._cache[key] = (state, make())
+        return self._cache[key][1]
+
+    # Scrolling
+
+    def rewind(self) -> None:
+        self.top: Position | None = None if self.follows else (0, 0, 0)
+        """None while following the end."""
+
+    def rows(self, width: int, height: int) -> list[Row]:
+        if self._basis is not self.scene.conversation.path and self.follows:  # another branch or another chat
+            self._basis = self.scene.conversation.path
+            self._cache.clear()
+            self.rewind()
+        if self.top is not None:
+            rows = list(islice(self.forward(self.top, width), height + 1))
+            if len(rows) > height:
+                return rows[:height]
+        rows = list(islice(self.backward((self.count(), 0, 0), width), height))[::-1]
+        if self.top is not None:
+            self.top = None if self.follows else rows[0][0] if rows else (0, 0, 0)
+        return rows
+
+    def scroll(self, start: Position, lines: int, width: int) -> None:
+        steps = (
+            islice(self.backward(start, width), -lines) if lines < 0 else islice(self.forward(start, width), lines + 1)
+        )
+        self.top = next(reversed([position for position, _ in steps]), self.top)
+
+    def forward(self, start: Position, width: int) -> Iterator[Row]:
+        """The lines from `start` on."""
+        for group in range(start[0], self.count()):
+            blocks = self.group(group)
+            for block in range(start[1] if group == start[0] else 0, len(blocks)):
+                lines = blocks[block].lines(width)
+                for line in range(start[2] if (group, block) == start[:2] else 0, len(lines)):
+                    yield (group, block, line), lines[line]
+
+    def backward(self, start: Position, width: int) -> Iterator[Row]:
+        """The lines before `start`, nearest first."""
+        for group in reversed(range(min(start[0] + 1, self.count()))):
+            blocks = self.group(group)
+            for block in reversed(range(min(start[1] + 1, len(blocks)) if group == start[0] else len(blocks))):
+                lines = blocks[block].lines(width)
+                for line in reversed(range(min(start[2], len(lines)) if (group, block) == start[:2] else len(lines))):
+                    yield (group, block, line), lines[line]
+
+
+class Listing(View):
+    """Blocks that someone else supplies: help, a report, a list to pick from."""
+
+    follows = False
+    keys: ClassVar[dict[str, str]] = {}
+
+    def __init__(self, scene: Scene, blocks: Sequence[Block] = ()) -> None:
+        super().__init__(scene)
+        self.blocks = blocks
+
+    def count(self) -> int:
+        return len(self.blocks)
+
+    def group(self, index: int) -> Sequence[Block]:
+        return self.blocks[index : index + 1]

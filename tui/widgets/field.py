@@ -1,0 +1,57 @@
+"""A text box in which Enter submits, and nothing pasted can submit or steer the terminal."""
+
+from textual import events
+from textual.content import Content
+from textual.message import Message
+from textual.widgets import TextArea
+
+from ...core.wording import printable
+
+NEW_LINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter")
+
+
+class Field(TextArea):
+    class Submitted(Message):
+        def __init__(self, text: str) -> None:
+            super().__init__()
+            self.text = text
+
+    def __init__(self, text: str = "", placeholder: str = "", editor: bool = False, id: str | None = None) -> None:
+        """In an `editor`, Enter adds a line."""
+        super().__init__(printable(text), highlight_cursor_line=False, id=id, classes="editor" if editor else None)
+        self.cursor_blink = False  # an idle app should not repaint
+        self._editor = editor
+        self.hint(placeholder)
+        if not editor:
+            self.move_cursor(self.document.end)
+
+    def hint(self, text: str) -> None:
+        if str(self.placeholder) != (text := printable(text)):
+            self.placeholder = Content(text)  # a str would be parsed as markup
+
+    def fill(self, text: str) -> None:
+        self.replace(printable(text), (0, 0), self.document.end)
+        self.move_cursor(self.document.end)
+
+    def on_key(self, event: events.Key) -> None:
+        row, column = self.cursor_location
+        if self._editor or not (self.takes(event.key) or event.key in ("enter", *NEW_LINE_KEYS)):
+            return
+        if event.key == "enter" and self.document[row][:column].endswith("\\"):
+            self.replace("\n", (row, column - 1), (row, column))
+        elif event.key == "enter":
+            self.submit()
+        elif event.key in NEW_LINE_KEYS:
+            self.replace("\n", *self.selection, maintain_selection_offset=False)
+        event.stop()
+        event.prevent_default()
+
+    def takes(self, key: str) -> bool:
+        """For subclasses: act on a key, and say so."""
+        return False
+
+    def submit(self) -> None:
+        self.post_message(self.Submitted(self.text))
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.text = printable(event.text.replace("\r\n", "\n").replace("\r", "\n"))

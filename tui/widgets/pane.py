@@ -1,0 +1,187 @@
+"""A framed, scrolling window onto a view, with a selection that keys and clicks move."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+
+from textual import events
+from textual.message import Message
+from textual.strip import Strip
+
+from ..draw.lines import Line, Span, Target, blank, fit, width_of
+from ..views.view import Row, View
+from .surface import Surface
+
+WHEEL_LINES = 3
+
+
+class Pane(Surface, can_focus=True):
+    class Selected(Message):
+        def __init__(self, pane: "Pane") -> None:
+            super().__init__()
+            self.pane = pane
+
+    def __init__(
+        self,
+        view: View,
+        title: Callable[[int], Sequence[Span]] | None = None,
+        footer: Callable[[], Sequence[Span]] = tuple,
+        id: str | None = None,
+    ) -> None:
+        """Without a title it has no frame."""
+        super().__init__(id)
+        self.view = view
+        self._title, self._footer = title, footer
+        self._rows: list[Row] = []
+        self._screen_lines: list[Line] = []
+        self._blank = blank()
+
+    @property
+    def inner_width(self) -> int:
+        return max(self.size.width - 4, 8)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(strip.text for strip in self.strips)
+
+    def paint(self) -> None:
+        width, height = self.size
+        if width < 5 or not height or not self.display:
+            return
+        view, scene, framed = self.view, self.view.scene, bool(self._title) and height > 2
+        header = view.header(self.inner_width)[: max(0, height - 4)]
+        room = height - 2 * framed - len(header)
+        self._rows = view.rows(self.inner_width, room)
+        thumb = self._thumb(room)
+        edge = "" if not self._title else "accent" if self.has_focus else "border"
+        strips = [self._strip(line, edge, False, False) for line in header]
+        for y in range(room):
+            position, line = self._rows[y] if y < len(self._rows) else (None, self._blank)
+            items = view.items_of(position[0]) if position and scene.spotlight is not None else ()
+            strips.append(
+                self._strip(line, edge, y == thumb, bool(items) and not (scene.spotlight or set()).intersection(items))
+            )
+        self._screen_lines = [*header, *(line for _, line in self._rows)]
+        if self._title and framed:
+            hint = [Span(view.hint, "muted")] if self.has_focus else self._footer()
+            away = [Span("↓ end ", "warning bold", "/end")] if view.follows and view.top is not None else []
+            top, bottom = self._border(self._title(width - 5), edge), self._border([*away, *hint], edge)
+            self._screen_lines = [top, *self._screen_lines, *[self._blank] * (room - len(self._rows)), bottom]
+            strips.insert(0, self.palette.strip([Span("╭─", edge), *top.spans, Span("╮", edge)], width))
+            strips.append(self.palette.strip([Span("╰─", edge), *bottom.spans, Span("╯", edge)], width))
+        self.show(strips)
+
+    def _border(self, label: Sequence[Span], edge: str) -> Line:
+        room = self.size.width - 3
+        spans = fit([Span(" "), *label, Span(" ")] if label else (), min(width_of(label) + 2 * bool(label), room))
+        return Line([*spans, Span("─" * (room - width_of(spans)), edge)])
+
+    def _thumb(self, room: int) -> int | None:
+        """Where the scroll mark goes. It counts groups, since the lines out of sight are never laid out."""
+        if self.view.top is None or len(self._rows) < room:
+            return None
+        group, block, _ = self._rows[0][0]
+        return int(room * (group + block / len(self.view.group(group))) / self.view.count())
+
+    def _strip(self, line: Line, edge: str, thumb: bool, dimmed: bool) -> Strip:
+        selected, target, palette, width = self.view.scene.selected, line.target, self.palette, self.size.width
+        exact = target is not None and target == selected
+        marked = exact or bool(target and selected and target.pair and target.pair is selected.pair)
+        look = (palette, width, edge, thumb, dimmed, marked, exact)
+        if line.drawn is None or line.drawn[0] != look:
+            side = Span("│" if edge else " ", edge)
+            left = [side, Span("▌" if exact else "▏" if marked else " ", "accent")]
+            middle = palette.segments(fit(line.spans, width - 4), "selection" if marked else line.ground, dimmed)
+            right = [Span(" "), Span("┃", "accent") if thumb else side]
+            line.drawn = (look, palette.join([palette.segments(left), middle, palette.segments(right)], width))
+        return line.drawn[1]
+
+    def on_focus(self) -> None:
+        self.call_later(self.paint)
+
+    def on_blur(self) -> None:
+        self.call_later(self.paint)
+
+    # Moving about
+
+    def scroll_lines(self, lines: int) -> None:
+        if self._rows:
+            self.view.scroll(self._rows[0][0], lines, self.inner_width)
+            self.paint()
+
+    def page(self, direction: int) -> None:
+        self.scroll_lines(direction * max(1, len(self._rows) - 1))
+
+    def move(self, direction: int) -> None:
+        """Select the next thing up or down, scrolling if it is near; otherwise just scroll."""
+        rows, selected, view = self._rows, self.view.scene.selected, self.view
+        mine = [position for position, line in rows if line.target and line.target == selected]
+        nearby: Iterator[Row]
+        if not mine:
+            nearby = iter(rows[::direction])
+        elif direction > 0:
+            nearby = islice(view.forward(mine[-1], self.inner_width), 12)
+        else:
+            nearby = islice(view.backward(mine[0], self.inner_width), 12)
+        found = next(((at, line) for at, line in nearby if line.target and line.target != selected), None)
+        if found is None:
+            return self.scroll_lines(direction * WHEEL_LINES)
+        if found[0] < rows[0][0]:
+            view.top = found[0]
+        elif found[0] > rows[-1][0]:
+            view.scroll(found[0], 1 - len(rows), self.inner_width)
+        return self.select(found[1].target)
+
+    def select(self, target: Target | None) -> None:
+        self.view.scene.selected = target
+        self.paint()
+        self.post_message(self.Selected(self))
+
+    def reveal(self, target: Target) -> None:
+        """Bring the call that was selected in the other pane into view."""
+        if not target.pair or any(line.target and line.target.pair is target.pair for _, line in self._rows):
+            return
+        view = self.view
+        for group in range(view.count()):
+            if any(target.pair in getattr(item, "pairs", {}).values() for item in view.items_of(group)):
+                lines = islice(view.forward((group, 0, 0), self.inner_width), 2000)
+                view.top = next((at for at, line in lines if line.target and line.target.pair is target.pair), view.top)
+                return
+
+    def on_key(self, event: events.Key) -> None:
+        selected = self.view.scene.selected
+        if event.key in ("up", "down"):
+            self.move(1 if event.key == "down" else -1)
+        elif event.key in ("pageup", "pagedown"):
+            self.page(1 if event.key == "pagedown" else -1)
+        elif event.key in ("home", "end"):
+            self.view.top = (0, 0, 0) if event.key == "home" else (self.view.count(), 0, 0)
+            self.paint()
+        elif (
+            command := (selected.enter or "/show" if selected else "")
+            if event.key == "enter"
+            else self.view.keys.get(event.key)
+        ):
+            self.post_message(self.Chosen(command))
+        else:
+            return
+        event.stop()
+
+    def on_mouse_scroll_up(self) -> None:
+        self.scroll_lines(-WHEEL_LINES)
+
+    def on_mouse_scroll_down(self) -> None:
+        self.scroll_lines(WHEEL_LINES)
+
+    def focus_on_click(self) -> bool:
+        return False  # a tab or a button leaves the keyboard where it was
+
+    def on_click(self, event: events.Click) -> None:
+        line = self._screen_lines[event.y] if 0 <= event.y < len(self._screen_lines) else self._blank
+        action = line.action_at(event.x - 2)
+        if line.target:
+            self.select(line.target)
+            if not action:
+                self.focus()
+                action = (line.target.enter or "/show") if event.chain > 1 else ""
+        if action:
+            self.post_message(self.Chosen(action))

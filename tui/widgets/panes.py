@@ -1,0 +1,99 @@
+"""The chat and the panel: side by side, stacked, or one alone."""
+
+from importlib import import_module
+
+from textual import events
+from textual.app import ComposeResult
+from textual.widget import Widget
+
+from ...core.wording import counted, duration
+from ..draw.lines import Span, width_of
+from ..views.chat import ChatView
+from ..views.view import Scene, View
+from .pane import Pane
+
+VIEWS = ("messages", "wire", "timeline", "tools", "compare", "diagram")
+STACK_BELOW = 100
+
+
+class Panes(Widget):
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(id="panes")
+        self.scene = scene
+        self.shown, self.zoomed = VIEWS[0], "off"
+        self._views: dict[str, View] = {}
+        self.chat = Pane(ChatView(scene), lambda _: [Span("Chat", "bold")], self._help, id="chat")
+        self.panel = Pane(self._view(self.shown), self._tabs, self._totals, id="panel")
+
+    def compose(self) -> ComposeResult:
+        self.set_class(self.app.size.width < STACK_BELOW, "stacked", update=False)
+        yield self.chat
+        yield self.panel
+
+    def on_resize(self, event: events.Resize) -> None:
+        self.set_class(event.size.width < STACK_BELOW, "stacked")
+
+    def _view(self, name: str) -> View:
+        if name not in self._views:
+            self._views[name] = getattr(import_module(f"..views.{name}", __package__), f"{name.title()}View")(
+                self.scene
+            )
+        return self._views[name]
+
+    def _tabs(self, width: int) -> list[Span]:
+        names = VIEWS if self.scene.spotlight is None else (self.shown,)
+        for gap in (" │ ", " "):
+            tabs = [
+                Span(name.title(), "accent bold underline" if name == self.shown else "muted", f"/view {name}")
+                for name in names
+            ]
+            spans = [span for tab in tabs for span in (Span(gap, "border"), tab)][1:]
+            if width_of(spans) <= width and len(names) > 1:
+                return spans
+        return [Span(f"{self.shown.title()} ▸", "accent bold", "/view")]
+
+    def _totals(self) -> list[Span]:
+        conversation = self.scene.conversation
+        if self.scene.spotlight is not None:
+            return []
+        if not conversation.exchanges:
+            return [Span("ctrl+t next view", "muted", "/view")]
+        tokens = [counted(conversation.tokens, "token")] if conversation.tokens else []
+        return [
+            Span(
+                " · ".join([counted(len(conversation.exchanges), "request"), *tokens, duration(conversation.seconds)]),
+                "muted",
+            )
+        ]
+
+    def _help(self) -> list[Span]:
+        if self.scene.spotlight is not None:
+            return []
+        if self.scene.session.busy:
+            return [Span("esc cancel", "muted", "/cancel")]
+        return [Span("f1 help", "muted", "/help"), Span(" · ", "border"), Span("ctrl+n new", "muted", "/new")]
+
+    def show(self, name: str) -> None:
+        self.shown, self.panel.view = name, self._view(name)
+        if self.zoomed == "chat":
+            self.zoom("off")
+
+    def zoom(self, which: str) -> None:
+        self.zoomed = which
+        self.chat.display, self.panel.display = which != "panel", which != "chat"
+
+    def reset(self) -> None:
+        """Forget what was laid out, after a change in how text is shown."""
+        self._views.clear()
+        self.chat.view, self.panel.view = ChatView(self.scene), self._view(self.shown)
+
+    def follow(self) -> None:
+        for view in (self.chat.view, *self._views.values()):
+            if view.follows:
+                view.rewind()
+
+    def on_pane_selected(self, event: Pane.Selected) -> None:
+        other = self.panel if event.pane is self.chat else self.chat
+        if self.scene.selected:
+            other.reveal(self.scene.selected)
+        other.paint()
