@@ -1,1 +1,9 @@
-"""The doctor reads requests and replies, and says what is wrong with them, whose fault it is and how to mend it."""
+"""The doctor reads requests and replies, and says what is wrong with them, whose fault it is and how to mend it.
+
+`examine` judges one body or reply; `live` notes findings in a chat as they arise; `files` judges what a file holds.
+"""
+
+from .examine import examine_reply, examine_request
+from .finding import Finding
+
+__all__ = ["Finding", "examine_reply", "examine_request"]

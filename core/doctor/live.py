@@ -1,17 +1,40 @@
 """The doctor's findings, as notes in a conversation's trace."""
 
+from collections import Counter
+
 from ..conversation import Conversation
-from ..protocols.base import CUT_SHORT, Reply
+from ..entries import Exchange
+from ..protocols.base import Reply
 from ..request import Request
 from ..vendors.vendor import Traits
+from .examine import examine_reply
+from .finding import Finding, texts
+from .news import news_of
+
+MOST_OF_A_CODE = 5  # an opened file can make the same mistake in hundreds of messages
 
 
 def note_request_findings(conversation: Conversation, request: Request, traits: Traits, lang: str) -> None:
-    for pair in conversation.turn_pairs:
-        if pair.result is None:
-            conversation.note("error", f"Call {pair.call.id} has no result.", "missing-result")
+    """Call this once `request` has been answered or refused."""
+    news = news_of(conversation.exchanges[-1], conversation.items, _ran_its_course)
+    _note(conversation, news.findings(request.body, traits, explain=news.refused), lang)
 
 
 def note_reply_findings(conversation: Conversation, request: Request, reply: Reply, lang: str) -> None:
-    if reply.finish in CUT_SHORT:
-        conversation.note("warning", "The token limit cut the reply short.", "truncated")
+    _note(conversation, examine_reply(request.body, request.protocol, reply), lang)
+
+
+def _ran_its_course(exchange: Exchange) -> bool:
+    ended = exchange.ended
+    return ended is not None and ended.outcome != "cancelled" and ended.retry_in is None
+
+
+def _note(conversation: Conversation, findings: list[Finding], lang: str) -> None:
+    totals, noted = Counter(finding.code for finding in findings), Counter[str]()
+    for finding in findings:
+        noted[finding.code] += 1
+        if noted[finding.code] <= MOST_OF_A_CODE:
+            text, more = finding.text(lang), totals[finding.code] - MOST_OF_A_CODE
+            if noted[finding.code] == MOST_OF_A_CODE and more:
+                text += texts()["frame"][lang]["more"].format(count=more)
+            conversation.note(finding.severity, text, finding.code)
