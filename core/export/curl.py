@@ -1,0 +1,58 @@
+"""One request as a shell command that sends the same bytes."""
+
+import shlex
+from itertools import groupby
+
+from ...tools.errors import InputError
+from ...tools.jsontext import as_str
+from ..config import Config
+from ..conversation import Conversation
+from ..entries import Exchange
+from ..request import endpoint
+from ..wording import counted, printable
+from .destination import destination
+
+
+def curl_command(conversation: Conversation, config: Config, number: int | None) -> str:
+    exchange = _chosen(conversation, number)
+    protocol, tools = exchange.protocol, exchange.protocol.read_offer(exchange.fields).definitions
+    strict = any(tool.get("strict") is True for tool in tools)
+    to = destination(config, exchange.record.vendor, as_str(exchange.fields.get("model")), protocol.name, strict)
+    if to.url:
+        url = shlex.quote(endpoint(to.url, protocol.path))
+    else:
+        url = f'"${{LLM_BASE_URL%{"/v1" if to.strict_path else "/"}}}{to.strict_path}{protocol.path}"'
+    headers = {"content-type": "application/json"} | protocol.headers(to.variable and f"${to.variable}")
+    # No quote or bracket in these: an interactive zsh does not take them for comments.
+    advice = "Set LLM_BASE_URL and LLM_API_KEY, and put a model of that server in the body."
+    comments = f"# {to.stand_in}\n# {advice}\n" if to.stand_in else ""
+    # The body goes through a pipe, since an argument is limited in size and printf is built into the shell.
+    return comments + " \\\n  ".join(
+        [
+            f"printf %s {_quoted(exchange.content.decode())}",
+            f"| curl --silent --show-error --no-buffer --globoff --url {url}",
+            *(f'--header "{name}: {value}"' for name, value in headers.items()),
+            "--data-binary @-",
+        ]
+    )
+
+
+def _chosen(conversation: Conversation, number: int | None) -> Exchange:
+    every = conversation.exchanges
+    if number is None:
+        if last := next((item for item in reversed(conversation.path) if isinstance(item, Exchange)), None):
+            return last
+        raise InputError("No request has been sent on this branch. Send one, or export the messages instead.")
+    if not 1 <= number <= len(every):
+        raise InputError(f"There is no request {number}: this chat has {counted(len(every), 'request')}, from 1.")
+    return every[number - 1]
+
+
+def _quoted(text: str) -> str:
+    """Shell words that add up to `text`. Characters that could steer a terminal are spelled in octal."""
+    unsafe = {character for character in set(text) if printable(character) != character}
+    runs = ((odd, "".join(run)) for odd, run in groupby(text, unsafe.__contains__))
+    return " ".join(
+        "\"$(printf '" + "".join(f"\\{byte:03o}" for byte in run.encode()) + "')\"" if odd else shlex.quote(run)
+        for odd, run in runs
+    )

@@ -1,0 +1,174 @@
+"""The chat as a stand-alone Python program, filled in from `script.tmpl`.
+
+All that comes from the conversation enters the program as a literal, never as code or as a comment.
+"""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from string import Template
+from urllib.parse import parse_qsl, urlsplit
+
+from ...tools import weather_samples
+from ...tools.errors import InputError
+from ...tools.files import read_toml
+from ...tools.jsontext import Json, dumps
+from ...tools.tool import BUILT_IN
+from ...tools.toolbox import Toolbox
+from ...tools.weather import CONDITIONS
+from ..config import Config
+from ..conversation import Conversation
+from ..history import STANDARD_FIELDS, with_system
+from ..opening import restore
+from ..protocols import PROTOCOLS
+from ..request import build_request
+from ..session import Session
+from ..settings import Settings
+from ..vendors.vendor import PRACTICE, Vendor, shipped
+from .destination import destination
+
+WIDTH = 116
+STREAMING = ("stream", "stream_options", "tool_stream")
+# The SDKs refuse a keyword that they do not know, so every other field goes in extra_body.
+KEYWORDS = {
+    "chat": ("model", "tools", "tool_choice", "parallel_tool_calls"),
+    "responses": ("model", "instructions", "tools", "tool_choice", "parallel_tool_calls", "store"),
+    "anthropic": ("model", "system", "tools", "tool_choice", "max_tokens"),
+}
+
+
+class Code(str):
+    """Source text of our own, which `literal` leaves as it is."""
+
+
+def literal(value: object, indent: int = 0, taken: int = 0) -> str:
+    """A JSON value as Python, on one line if it fits. JSON's string escapes are all Python's too."""
+    if isinstance(value, str):
+        return value if isinstance(value, Code) else dumps(value)
+    if not isinstance(value, dict | list):
+        return repr(value)
+    pairs = [(f"{dumps(k)}: ", v) for k, v in value.items()] if isinstance(value, dict) else [("", v) for v in value]
+    items = [key + literal(item, indent + 4, len(key)) for key, item in pairs]
+    opening, closing = "{}" if isinstance(value, dict) else "[]"
+    line = ", ".join(items)
+    if "\n" not in line and indent + taken + len(line) <= WIDTH:
+        return opening + line + closing
+    return opening + "".join(f"\n{' ' * indent}    {item}," for item in items) + f"\n{' ' * indent}{closing}"
+
+
+def python_script(conversation: Conversation, config: Config) -> str:
+    prompts = [node.text for node in conversation.nodes if node.is_prompt and node.text]
+    if not prompts:
+        raise InputError("This branch has no prompt for the script to ask. Send a message first.")
+    settings, toolbox = _setup(conversation, config)
+    protocol = PROTOCOLS[settings.protocol]
+    to = destination(config, settings.vendor, settings.model, protocol.name, settings.strict)
+    traits = to.vendor.traits(settings.model, protocol.name)
+    first, later = (_options(settings, to.vendor, toolbox, mid_turn) for mid_turn in (False, True))
+    tools = later.get("tools", [])
+    later |= {"tools": Code("TOOLS")} if tools else {}
+    first |= {"tools": Code("TOOLS")} if tools and first["tools"] == tools else {}
+    if to.stand_in or not settings.model:
+        first["model"] = later["model"] = Code(f'env.get("LLM_MODEL", {literal(settings.model)})')
+    forced = {key: first.get(key, {}) for key in later | first if first.get(key) != later.get(key)}
+    functions, needed = _functions(toolbox, settings.offline)
+
+    sdk = "anthropic" if protocol.name == "anthropic" else "openai"
+    own_sdk = to.url == shipped()[sdk].url
+    base = urlsplit(to.url)
+    url = literal(base._replace(query="").geturl().removesuffix("/v1" if sdk == "anthropic" else ""))
+    if not to.url:
+        without_v1 = sdk == "anthropic" or to.strict_path
+        url = f'env["LLM_BASE_URL"].rstrip("/").removesuffix("{protocol.path}")'
+        url += '.removesuffix("/v1")' * bool(without_v1) + f" + {literal(to.strict_path)}" * bool(to.strict_path)
+    needs_key = bool(to.url and to.variable and to.vendor.hosted)
+    key = f"env[{literal(to.variable)}]" if needs_key else f'env.get({literal(to.variable)}) or "none"'
+    flags = {
+        "fixed_url": to.url,
+        "needs_key": needs_key,
+        "query": base.query,
+        "stand_in": to.stand_in,
+        "other_vendor": not own_sdk,
+        "forced": forced,
+        "strict": settings.strict,
+        "echo": traits.echo is not None and settings.adapt,
+        "needs_reasoning": traits.needs_reasoning and settings.adapt,
+        "forbidden": settings.tool_choice == "none",
+        "no_run": not settings.run_tools,
+    }
+    return _fill(
+        {protocol.name, *needed, *(flag for flag, on in flags.items() if on)},
+        sdk=sdk,
+        client="anthropic.Anthropic" if sdk == "anthropic" else "openai.OpenAI",
+        sent="options" if forced else "OPTIONS",
+        prefix=f"{sdk.upper()}_",
+        title=protocol.title,
+        stand_in=to.stand_in,
+        variable=to.variable,
+        url=url,
+        key=key if to.variable else '"none"',
+        query=literal(dict(parse_qsl(base.query))),
+        tools=literal(tools, taken=8),
+        options=literal(later, taken=10),
+        forced=literal(forced, taken=9),
+        functions=literal(functions, taken=12),
+        samples=literal(_samples()) if "sample_weather" in needed else "",
+        echo=literal([*STANDARD_FIELDS[:3], *(field for field in traits.echo or () if field.startswith("reasoning"))]),
+        history=literal(with_system([], protocol, settings.system), 4, 11),
+        prompts=literal(prompts, taken=10),
+        rounds=str(settings.max_rounds),
+    )
+
+
+def _setup(conversation: Conversation, config: Config) -> tuple[Settings, Toolbox]:
+    """The chat's last toggles and tools, read as `toolglass open` reads them, but keeping a vendor that has no key."""
+    session = Session(config, Settings(PRACTICE, protocol=conversation.protocol or "chat"))
+    restore(session, conversation, {})
+    named = {key: conversation.settings[key] for key in ("vendor", "model", "protocol") if key in conversation.settings}
+    return replace(session.settings, **named), session.toolbox
+
+
+def _options(settings: Settings, vendor: Vendor, toolbox: Toolbox, mid_turn: bool) -> Json:
+    request = build_request(settings, vendor, toolbox.definitions, [], mid_turn)
+    body = {key: value for key, value in request.body.items() if key not in (*STREAMING, request.protocol.array)}
+    keywords = {key: body.pop(key) for key in KEYWORDS[settings.protocol] if key in body}
+    return keywords | ({"extra_body": body} if body else {})
+
+
+def _functions(toolbox: Toolbox, offline: bool) -> tuple[dict[str, Code], set[str]]:
+    """The code behind each tool's name, and the parts of the template that this code needs."""
+    functions, needed = {}, set()
+    for key, tool in toolbox.tools.items():
+        if not tool.enabled:
+            continue
+        if tool.source == BUILT_IN:
+            code, part = key, key if key == "calculate" else "sample_weather" if offline else "live_weather"
+        elif re.fullmatch(r"(?!MCP )[^/\\:]+\.(?i:py)", tool.source):
+            code, part = f"from_file({literal(tool.source)}, {literal(key)})", "from_file"
+        elif tool.canned is not None:
+            code, part = f"lambda **arguments: {literal(tool.canned)}", "canned"
+        else:
+            code, part = "ask_for_result", "typed"
+        functions[tool.name] = Code(code)
+        needed.add(part)
+    return functions, needed
+
+
+def _samples() -> list[Code]:
+    cities = read_toml(Path(weather_samples.__file__).with_suffix(".toml"))["cities"]
+    rows = [literal([c["en"][0], c["zh"][0], c["now"][1], CONDITIONS[c["now"][0]][0]]) for c in cities]
+    return [Code(", ".join(rows[at : at + 2])) for at in range(0, len(rows), 2)]
+
+
+def _fill(flags: set[str], **values: str) -> str:
+    """In the template, `#if a b` ... `#end` is kept if any of its flags is set; `!a` means that a is not."""
+    kept: list[str] = []
+    conditions: list[bool] = []
+    for line in Path(__file__).with_suffix(".tmpl").read_text("utf-8").splitlines():
+        if line.startswith("#if "):
+            conditions.append(any((word.lstrip("!") in flags) != word.startswith("!") for word in line.split()[1:]))
+        elif line == "#end":
+            conditions.pop()
+        elif all(conditions):
+            kept.append(line)
+    return Template("\n".join(kept)).substitute(values)

@@ -1,0 +1,45 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from toolglass.core.export import export
+
+
+@pytest.fixture
+def nasty():
+    """Whatever could end a string, a command, a tag or a line early."""
+    return (
+        'it\'s "$(touch pwned)" `touch pwned` $HOME %s \\n \\ \'\'\' """\nEOF\n#end\n北京 🌧 '
+        "</script><script>window.pwned = 1</script><img src=x onerror='window.pwned = 1'>"
+        "\n```\n\x1b[2J\x7f\x9b\u202e\u2028"
+    )
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Exports a session as a script or a command, and runs that."""
+
+    def run(session, kind, request=None, typed="", **variables):
+        path = tmp_path / f"exported-{kind}"
+        path.write_text(export(session.conversation, kind, session.config, request), "utf-8")
+        command = [sys.executable if kind == "python" else "sh", path]
+        env = os.environ | variables
+        return subprocess.run(command, env=env, input=typed, capture_output=True, encoding="utf-8", timeout=60)
+
+    return run
+
+
+@pytest.fixture
+def own_vendor(server, tmp_path, monkeypatch):
+    """Puts a shipped vendor's traits, under the name `mine`, at the scripted server."""
+
+    def define(like):
+        (tmp_path / "home").mkdir(exist_ok=True)
+        table = f'[vendors.mine]\nlike = "{like}"\nurl = "{server.url}"\nkey_variable = "MINE_API_KEY"'
+        (tmp_path / "home/config.toml").write_text(table)
+        monkeypatch.setenv("MINE_API_KEY", "sk-mine-0123456789")
+        return "mine"
+
+    return define

@@ -1,0 +1,223 @@
+import ast
+import asyncio
+import contextlib
+import io
+import json
+import os
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support import KEY, answers
+from toolglass.core.export import export
+from toolglass.core.export.script import literal
+from toolglass.core.wording import printable
+
+FOREIGN = {
+    "OPENAI_API_KEY": "foreign-1",
+    "OPENAI_ADMIN_KEY": "foreign-2",
+    "OPENAI_ORG_ID": "foreign-3",
+    "OPENAI_PROJECT_ID": "foreign-4",
+    "OPENAI_CUSTOM_HEADERS": "x-secret: foreign-5",
+    "ANTHROPIC_API_KEY": "foreign-6",
+    "ANTHROPIC_AUTH_TOKEN": "foreign-7",
+    "ANTHROPIC_CUSTOM_HEADERS": "x-secret: foreign-8",
+}
+SUM = '{"expression": "6*7"}'
+RESULT = '{"expression": "6*7", "result": 42}'
+CALL = {"id": "c1", "type": "function", "function": {"name": "calculate", "arguments": SUM}}
+CALLING = {
+    "chat": [{"role": "assistant", "content": None, "reasoning_content": "Hm.", "tool_calls": [CALL]}],
+    "responses": [
+        {"type": "reasoning", "id": "r1", "summary": [], "encrypted_content": "sealed"},
+        {"type": "function_call", "call_id": "c1", "name": "calculate", "arguments": SUM},
+    ],
+    "anthropic": [
+        {"type": "thinking", "thinking": "Hm.", "signature": "signed"},
+        {"type": "tool_use", "id": "c1", "name": "calculate", "input": json.loads(SUM)},
+    ],
+}
+ANSWER = {
+    "chat": [{"role": "assistant", "content": "It is\x1b 42."}],
+    "responses": [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "It is 42."}]}],
+    "anthropic": [{"type": "text", "text": "It is 42."}],
+}
+
+
+def reply(protocol, items):
+    shapes = {"chat": {"choices": [{"message": items[0]}]}, "responses": {"output": items}}
+    return answers(shapes.get(protocol, {"role": "assistant", "content": items}))
+
+
+def load(session, tmp_path, name="exported"):
+    """The script's globals, after running it in this process."""
+    scope = {"__name__": name, "__file__": str(tmp_path / "exported.py")}
+    with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(io.StringIO()) as printed:
+        patch.setattr(sys, "argv", ["exported.py"])
+        exec(export(session.conversation, "python", session.config), scope)
+    return scope | {"printed": printed.getvalue()}
+
+
+@pytest.mark.parametrize("protocol", ["chat", "responses", "anthropic"])
+async def test_the_script_runs_the_whole_loop_as_toolglass_does(server, chat, nasty, protocol, tmp_path, monkeypatch):
+    server.script = [reply(protocol, CALLING[protocol]), reply(protocol, ANSWER[protocol])] * 2
+    session = chat(protocol=protocol, tool_choice="calculate", parallel=False, system=nasty, thinking=True)
+    assert await session.send(nasty)
+    for name, value in FOREIGN.items():
+        monkeypatch.setenv(name, value)
+    assert load(session, tmp_path, "__main__")["printed"].endswith(f"result: {RESULT}\nIt is 42.\n")
+    ours, theirs = server.received[:2], server.received[2:]
+    for original, again in zip(ours, theirs, strict=True):
+        assert again.body == {k: v for k, v in original.body.items() if not k.startswith("stream")}
+        assert (again.path, again.headers["authorization"]) == (original.path, f"Bearer {KEY}")
+        assert "foreign" not in str(again.headers)
+    assert theirs[0].body["tool_choice"] != theirs[1].body["tool_choice"]
+    assert os.environ["OPENAI_ORG_ID"] == "foreign-3"
+
+
+async def test_a_practice_chat_runs_alone_on_the_learners_server(server, chat, run, nasty, tmp_path):
+    session = chat(offline=True)
+    await session.send(nasty)
+    await session.send("And now?")
+    weather = CALL | {"function": {"name": "get_weather", "arguments": '{"city": "北京市"}'}}
+    server.script = [reply("chat", [{"role": "assistant", "tool_calls": [weather]}])]
+    server.otherwise = lambda request: reply("chat", ANSWER["chat"])
+    done = run(session, "python", LLM_BASE_URL=f"{server.url}/chat/completions")
+    assert (done.returncode, done.stderr) == (0, "")
+    last = server.received[-1].body
+    assert [m["content"] for m in last["messages"] if m["role"] == "user"] == [nasty, "And now?"]
+    assert json.loads(last["messages"][3]["content"])["temperature"] == 18.3
+    assert last["model"] == "mock"
+    assert "import toolglass" not in (tmp_path / "exported-python").read_text("utf-8")
+    assert not (tmp_path / "pwned").exists()
+
+
+async def test_a_vendors_conflicts_are_avoided_for_the_forced_request_only(server, chat, own_vendor, tmp_path):
+    session = chat(vendor=own_vendor("deepseek"), tool_choice="required", strict=True)
+    await session.send("6*7?")
+    calling = {"role": "assistant", "tool_calls": [CALL], "annotations": ["odd"]}
+    server.script = [reply("chat", [calling]), reply("chat", ANSWER["chat"])]
+    load(session, tmp_path, "__main__")
+    first, second = (request.body for request in server.received[1:])
+    assert (first["tool_choice"], first["thinking"]) == ("required", {"type": "disabled"})
+    assert (second["tool_choice"], second.get("thinking")) == ("auto", None)
+    assert second["messages"][2] == {
+        "role": "assistant",
+        "content": None,
+        "tool_calls": [CALL],
+        "reasoning_content": " ",
+    }
+    assert server.received[-1].path == "/beta/chat/completions"
+    assert server.received[-1].headers["authorization"] == "Bearer sk-mine-0123456789"
+
+
+async def test_the_loop_ends_and_extraction_runs_nothing(server, chat, tmp_path):
+    session = chat(max_rounds=2)
+    await session.send("6*7?")
+    server.otherwise = lambda request: reply("chat", CALLING["chat"])
+    with pytest.raises(SystemExit, match="after 2 rounds"):
+        load(session, tmp_path, "__main__")
+    session.configure(run_tools=False)
+    assert load(session, tmp_path, "__main__")["printed"] == f"> 6*7?\ncalculate {SUM}\n"
+    session.configure(run_tools=True, tool_choice="none")
+    assert "tool_choice is none" in load(session, tmp_path)["run_tool"]("calculate", SUM)
+
+
+async def test_a_url_from_dotenv_gets_no_key_from_the_environment(server, chat, tmp_path, monkeypatch):
+    session = chat()
+    await session.send("hi")
+    monkeypatch.delenv("LLM_BASE_URL")
+    with pytest.raises(SystemExit, match="Set LLM_BASE_URL"):
+        load(session, tmp_path)
+    (tmp_path / ".env").write_text(f"\ufeffLLM_BASE_URL={server.url}\r\n", "utf-8")
+    assert load(session, tmp_path)["client"].api_key == "none"
+
+
+async def test_a_missing_key_is_named(server, chat, tmp_path):
+    session = chat()
+    await session.send("hi")
+    session.configure(vendor="kimi")
+    assert 'base_url="https://api.moonshot.cn/v1"' in export(session.conversation, "python", session.config)
+    with pytest.raises(SystemExit, match="Set MOONSHOT_API_KEY"):
+        load(session, tmp_path)
+
+
+async def test_the_calculator_is_exact_and_bounded(server, chat, tmp_path):
+    session = chat()
+    await session.send("hi")
+    run_tool = load(session, tmp_path)["run_tool"]
+
+    def calculate(expression):
+        return json.loads(run_tool("calculate", json.dumps({"expression": expression})))
+
+    right = {
+        "0.1+0.2": 0.3,
+        "2^100": 2**100,
+        "-7%3": 2,
+        "sqrt(16)*factorial(5)": 480,
+        "round(pi, 2)": 3.14,
+        "-2**2": -4,
+    }
+    assert {expression: calculate(expression)["result"] for expression in right} == right
+    endless = ["9**9**9", "factorial(10**99)", "10**300*10**300", "1+" * 600 + "1", "-" * 999 + "1"]
+    for wrong in [*endless, "__import__('os')", "(1).real", "True+1", "1/0", "(-8)**(1/3)", "1e999", "'a'*9", 5]:
+        assert "error" in calculate(wrong), wrong
+    assert "error" in run_tool("calculate", "{broken")
+    assert "no tool named" in run_tool("other", "{}")
+
+
+async def test_live_weather_goes_where_the_variables_say(server, chat, tmp_path, monkeypatch):
+    session = chat()
+    await session.send("hi")
+    monkeypatch.setenv("OPEN_METEO_GEOCODING_URL", f"{server.url}/search?apikey=k")
+    monkeypatch.setenv("OPEN_METEO_FORECAST_URL", f"{server.url}/forecast")
+    village, city = {"name": "村", "latitude": 1}, {"name": "厦门市", "latitude": 24.5, "population": 3_000_000}
+    server.script = [answers(body) for body in ({"results": [village]}, {"results": [city]}, {"current": {"t": 0}}, {})]
+    run_tool = load(session, tmp_path)["run_tool"]
+    result = json.loads(run_tool("get_weather", '{"city": "厦门", "unit": "fahrenheit"}'))
+    assert (result["place"][0], result["current"]) == ("厦门市", {"t": 0})
+    assert server.received[1].path.startswith("/v1/search?apikey=k&name=%E5%8E%A6%E9%97%A8&language=zh")
+    assert "latitude=24.5" in server.received[3].path
+    assert "temperature_unit=fahrenheit" in server.received[3].path
+    assert "no place named Nowhere" in run_tool("get_weather", '{"city": "Nowhere"}')
+
+
+async def test_the_users_own_tools_run_and_the_rest_are_stood_in_for(server, chat, tmp_path, monkeypatch, nasty):
+    code, definitions = tmp_path / "my-tools.py", tmp_path / "more.json"
+    code.write_text(
+        "from datetime import date\nfrom os import getcwd\n"
+        "async def year(day: date, plus: int = 1):\n    return {'year': day.year + plus}\n"
+    )
+    definitions.write_text(json.dumps([{"name": name, "parameters": {"type": "object"}} for name in ("tin", "bare")]))
+    session = chat(strict=True)
+    await session.load_tools([code, definitions])
+    session.toolbox.edit("year", name="next_year")
+    session.toolbox.edit("tin", canned=nasty)
+    session.toolbox.edit("calculate", enabled=False)
+    await session.send("hi")
+    script = load(session, tmp_path)
+    monkeypatch.setattr(sys, "stdin", io.StringIO("typed\n"))
+    year = await asyncio.to_thread(script["run_tool"], "next_year", '{"day": "2030-01-02", "plus": null}')
+    assert year == '{"year": 2031}'
+    assert (script["run_tool"]("tin", '{"a": 1}'), script["run_tool"]("bare", "")) == (nasty, "typed")
+    assert "calculate" not in script
+
+    # A recording names the file and the function, and may be someone else's.
+    for file, name in (("os.py", "getcwd"), ("my-tools.py", "getcwd")):
+        with pytest.raises(SystemExit, match=r"Copy|no public function"):
+            script["from_file"](file, name)
+
+
+TEXT = st.text(st.characters(codec="utf-8") | st.sampled_from("\"'\\\n\r$\x00"))
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | TEXT,
+    lambda inner: st.lists(inner) | st.dictionaries(TEXT, inner),
+    max_leaves=8,
+)
+
+
+@given(JSON)
+def test_any_json_value_becomes_a_literal_of_itself(value):
+    assert ast.literal_eval(printable(literal(value))) == value
