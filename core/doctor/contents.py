@@ -14,6 +14,7 @@ SCANNED = 100_000  # a result or reply may run to megabytes; its faults show in 
 
 _PART_TYPE = re.compile("text|image|audio|video|file|document|refusal|resource|content|_result|_reference|_state")
 _IN_PLACE_OF_CONTENT = ("tool_calls", "function_call", "audio", "refusal", "reasoning_content")
+_REASONING = ("reasoning", "thinking", "redacted_thinking")
 _PYTHON_REPR = re.compile(r"\s*(?:\[*\{(?:'[^'\n]*'|-?\d+): |\[+'[^'\n]*'(?:, |\]))")
 _ESCAPE = re.compile(r"\\\\|\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2})|\\u[0-9a-fA-F]{4}")
 
@@ -74,10 +75,10 @@ def examine_reasoning(steps: Sequence[Step], body: Json, protocol: str, traits: 
     reasoned = False
     # Earlier turns count only while tools are offered.
     for step in steps if body.get("tools") or "model" not in body else steps[turn:]:
+        kinds = [holder.get("type") for holder in (step.message, *dicts_in(step.message.get("content")))]
+        reasoned = step.role == "assistant" and (reasoned or any(kind in _REASONING for kind in kinds))
         if protocol == "chat" and step.calls and step.message.get("reasoning_content") is None:
             yield found("missing-reasoning", "field", step.index)
-        elif protocol == "responses" and step.calls and not reasoned:
-            yield found("missing-reasoning", "item", step.index)
-        reasoned = step.role == "assistant" and (
-            reasoned or bool(step.calls) or step.message.get("type") == "reasoning"
-        )
+        elif protocol != "chat" and step.calls and not reasoned:
+            reasoned = True  # once for a reply, however many calls it has
+            yield found("missing-reasoning", "item" if protocol == "responses" else "block", step.index)

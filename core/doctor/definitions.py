@@ -10,7 +10,7 @@ from ...tools.schemas import schema_fault, walk
 from ..protocols.base import MODES, Protocol
 from .finding import Finding, found, type_name
 
-_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
+_SCHEMA_KEYS = ("parameters", "input_schema")
 _TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 _SHAPING = {"properties", "$ref", "anyOf", "oneOf", "allOf"}
 
@@ -96,12 +96,18 @@ def _examine_function(tool: Json, protocol: str, label: str) -> Iterator[Finding
         yield _bad("misspelt", True, tool=label, word=word, meant="description")
     if fields.get(key) is not None:
         yield from _examine_schema(fields[key], protocol, label, fields.get("strict") is True)
-    elif word := next((k for k in _SCHEMA_KEYS if fields.get(k) is not None), None) or _misspelt(fields, key):
+    elif word := _misplaced_schema(fields):
         yield _bad("misspelt", tool=label, word=word, meant=key)
     elif tool.get(key):
         yield _bad("shape-chat", tool=label)
     elif protocol == "anthropic":
         yield _bad("not-object-schema", tool=label, key=key)
+
+
+def _misplaced_schema(fields: Json) -> str | None:
+    """The key that holds the schema, if it is another protocol's or misspelt."""
+    given = [key for key, value in fields.items() if value is not None and not key.startswith("output")]
+    return next((key for key in given for known in _SCHEMA_KEYS if _resembles(key[:40].lower(), known)), None)
 
 
 def _examine_schema(schema: object, protocol: str, label: str, strict: bool) -> Iterator[Finding]:

@@ -1,7 +1,8 @@
 """What one exchange adds to the findings of its branch. Requests repeat the history; findings should not."""
 
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...tools.jsontext import Json
 from ..entries import Exchange, Item, Message
@@ -11,6 +12,7 @@ from .examine import examine_history, examine_request
 from .finding import ERRORS, Finding
 
 REFUSED = (400, 422)  # the other 4xx are about keys, quotas and addresses
+_WANTS_REASONING = re.compile("thinking mode must be passed back|reasoning_content is missing")
 
 # These were judged when the reply came, against the tools of that time.
 _OF_A_REPLY = ("bad-json", "schema-violation", "unknown-tool", "leaked-call", "repeated-call")
@@ -30,7 +32,9 @@ class News:
 
     def findings(self, body: Json, traits: Traits | None, explain: bool) -> list[Finding]:
         """What is new. With `explain`, also every older fault that can be why the request was refused."""
-        protocol = self.exchange.protocol
+        protocol, ended = self.exchange.protocol, self.exchange.ended
+        if ended and _WANTS_REASONING.search(ended.error or ""):  # an unknown vendor has made its rule known
+            traits = replace(traits or Traits(), thinks=True, needs_reasoning=True)
         start = self.exchange.carried - len(self.origins)
         if not self.previous or self.previous.carried != start:
             start = 0
