@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from string import Template
 
+from markdown_it import MarkdownIt
+
 from ...tools.jsontext import dumps
 from ..beats import MEANINGS, beats
 from ..conversation import Conversation
@@ -23,6 +25,8 @@ from .labels import byline, labels_for, language
 PAIR_COLOURS = 5
 ID_KEYS = ("id", "call_id", "tool_call_id", "tool_use_id")
 SHORT_LINE = 72
+# A model's emphasis, lists and tables are drawn. Its HTML, links and images stay text.
+_MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable(["link", "image", "autolink", "reference", "entity"])
 
 
 def html_page(conversation: Conversation) -> str:
@@ -98,9 +102,11 @@ def _chat(item: Item, labels: dict[str, str]) -> Iterator[str]:
         return
     for part in item.parts:
         match part:
+            case Text("assistant", text):
+                prose = re.sub(' style="[^"]*"', "", _MARKDOWN.render(text))  # the policy forbids a column's alignment
+                yield _tag("div", "card assistant", _tag("div", "who", labels["model"]), _tag("div", "prose", prose))
             case Text(role, text):
-                kind = role if role in ("user", "assistant") else "quiet"
-                yield _card(kind, _text(labels.get(f"role {role}", role)), text)
+                yield _card("user" if role == "user" else "quiet", _text(labels.get(f"role {role}", role)), text)
             case Thought(text) if text.strip():
                 yield _card("quiet", labels["reasoning"], text)
             case Call(call_id, name, arguments):

@@ -21,7 +21,10 @@ MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 @pytest.fixture
 async def session(server, chat, nasty):
-    server.script = [calls(("calculate", {"expression": "6*7"}), (nasty, nasty)), says(nasty)]
+    server.script = [
+        calls(("calculate", {"expression": "6*7"}), (nasty, nasty)),
+        says(f"**Bold** ![a](http://127.0.0.1:9) [b](c) {nasty}"),
+    ]
     server.script.append(answers({"error": nasty}, 400))
     session = chat()
     await session.send(nasty)
@@ -70,7 +73,8 @@ def test_any_words_survive_markdown(text):
 
 async def test_the_page_holds_only_its_own_elements(session):
     page = export(session.conversation, "html", session.config)
-    assert (page.count("<script"), page.count("<img")) == (1, 0)
+    assert (page.count("<script"), page.count("<img"), page.count("<a ")) == (1, 0, 0)
+    assert "<strong>Bold</strong>" in page
     assert "default-src 'none'" in page
     assert "request 2 sent messages 0-4" in page
     assert "2 calls answered on this machine" in page

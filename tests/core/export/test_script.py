@@ -154,7 +154,7 @@ async def test_the_calculator_is_exact_and_bounded(server, chat, tmp_path):
 
     right = {
         "0.1+0.2": 0.3,
-        "2^100": 2**100,
+        "2^1000": 2**1000,
         "-7%3": 2,
         "sqrt(16)*factorial(5)": 480,
         "round(pi, 2)": 3.14,
