@@ -54,6 +54,7 @@ TEMPERATURE = "37"
 RESULT = f'{{"temperature_celsius": {TEMPERATURE}}}'
 
 TOKEN_CAP = 128
+DROPPED_SECONDS = 5  # no response this soon is a dropped connection, not a timeout
 REFUSALS = (400, 422)  # any other status is about the key, the quota, the address or the server's health
 
 
@@ -103,6 +104,8 @@ class _Trial:
             if parallel is None:  # a vendor that refuses this field should fail only the checks that are about it
                 request.body.pop("parallel_tool_calls", None)
             reply = await self._client.step(request, self._conversation)
+            if reply.status is None and self._conversation.exchanges[-1].seconds < DROPPED_SECONDS:
+                reply = await self._client.step(request, self._conversation)  # other checks may rest on this one
             spent_on_thought = reply.finish in CUT_SHORT and self.thought(reply)
             if cap and (spent_on_thought or (reply.status in REFUSALS and self._cap_field in (reply.error or ""))):
                 self._capped = False

@@ -100,6 +100,16 @@ async def test_a_dead_connection_is_inconclusive(server, chat):
     assert len(having(await verdicts(chat()), "inconclusive")) == len(CHECKS)
 
 
+async def test_one_dropped_connection_spoils_no_check(server, chat):
+    def drop_the_first(request):
+        if len(server.received) == 1:
+            raise ConnectionResetError
+        return obedient(request)
+
+    server.otherwise = drop_the_first
+    assert not having(await verdicts(chat()), "inconclusive")
+
+
 @pytest.mark.parametrize(("status", "outcome"), [(400, "refused"), (429, "inconclusive"), (500, "inconclusive")])
 async def test_only_a_rejection_of_the_request_is_a_refusal(server, chat, status, outcome):
     server.otherwise = lambda r: refusal("not that", status) if r.body["tool_choice"] == "none" else obedient(r)
