@@ -1,0 +1,166 @@
+"""A real model with no key: a GGUF file behind llama.cpp's own server, in a child process on loopback."""
+
+import asyncio
+import os
+import re
+import secrets
+import signal
+import sys
+import tempfile
+from contextlib import suppress
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+
+from ...tools.errors import InputError
+from ...tools.guard import guarded
+from ...tools.jsontext import Json, encode, parse_object
+from ..calls import Supervisor
+from .vendor import LOCAL, Vendor, shipped
+
+DEFAULT_SIZE = "1.8 GB"
+HUB_FILE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)/((?:\w[^/\\]*/)*\w[^/\\]*\.gguf)", re.IGNORECASE)
+HOW_TO_NAME = "Give --model the path of a .gguf file, or one on Hugging Face as owner/repo/file.gguf."
+TIDY_SECONDS = 3.0
+
+
+class _Worker:
+    """One run of `local_worker`. It writes to a pipe and a nameless file, so nothing of it reaches the terminal."""
+
+    def __init__(self, job: Json) -> None:
+        self._job = job
+        self._serves = job["job"] == "serve"
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
+        self._process: asyncio.subprocess.Process | None = None
+
+    @property
+    def alive(self) -> bool:
+        return self._process is not None and self._process.returncode is None
+
+    async def start(self, supervisor: Supervisor) -> Json:
+        """Its answer; or, if it ended without one, what it last complained of."""
+        command = [sys.executable, "-P", "-m", f"{__package__}.local_worker"]
+        # A server that is loading cannot notice that we are gone. A download can, and must tidy up first.
+        self._process = process = await asyncio.create_subprocess_exec(
+            *(guarded(command) if self._serves else command),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=self._log,
+            start_new_session=True,
+        )
+        assert process.stdin and process.stdout
+        process.stdin.write(encode(self._job) + b"\n")  # not as arguments, where every user could read the key
+        async for line in process.stdout:
+            said = parse_object(line.decode()) or {}
+            if "done" not in said:
+                return said
+            supervisor.progress(f"Downloading {Path(self._job['file']).name}", said["done"], said["total"])
+        return {"error": "it was stopped" if self._log.closed else self._complaint()}
+
+    def _complaint(self) -> str:
+        self._log.seek(0)
+        lines = [line.strip() for line in self._log.read().decode("utf-8", "replace").splitlines() if line.strip()]
+        errors = [re.sub(r"^[\d.]+ E ", "", line) for line in lines if re.search("(?i)error|failed", line)]
+        return (errors or lines[-1:] or ["the process ended without a word, perhaps for lack of memory"])[0][:300]
+
+    async def stop(self) -> None:
+        self._log.close()
+        if (process := self._process) is None:
+            return
+        assert process.stdin
+        process.stdin.close()
+        try:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(process.wait(), TIDY_SECONDS)
+        finally:
+            if process.returncode is None:
+                with suppress(OSError):
+                    if sys.platform == "win32":
+                        process.kill()
+                    else:
+                        os.killpg(process.pid, signal.SIGKILL)
+        await process.wait()
+
+
+class LocalServer:
+    """Serves one model at a time."""
+
+    def __init__(self) -> None:
+        self._changing = asyncio.Lock()
+        self._worker: _Worker | None = None
+        self._serving: tuple[str, str, str] | None = None
+        """The model, and its server's URL and key."""
+
+    async def serve(self, vendor: Vendor, model: str, supervisor: Supervisor) -> Vendor:
+        """`vendor` with the URL and key of a server that has `model` loaded. Downloads and starts what it must."""
+        async with self._changing:
+            if not (self._serving and self._serving[0] == model and self._worker and self._worker.alive):
+                self._serving = model, *await self._start(model, supervisor)
+            return replace(vendor, url=self._serving[1], key=self._serving[2])
+
+    async def close(self) -> None:
+        worker, self._worker, self._serving = self._worker, None, None
+        if worker:
+            await worker.stop()
+
+    async def _start(self, model: str, supervisor: Supervisor) -> tuple[str, str]:
+        _require("xllamacpp")
+        path = await self._find(model, supervisor)
+        try:
+            with path.open("rb") as file:
+                magic = file.read(4)
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}. {HOW_TO_NAME}") from None
+        if magic != b"GGUF":
+            raise InputError(f"{path} is not a GGUF model file. {HOW_TO_NAME}")
+        supervisor.report(f"Loading {path.name}…")
+        key = secrets.token_urlsafe(24)
+        said = await self._run({"job": "serve", "file": str(path.absolute()), "key": key}, supervisor)
+        if "error" in said:
+            raise InputError(
+                f"llama.cpp could not load {path.name}: {said['error']}. "
+                "If the file is incomplete, download it again; otherwise try a smaller model."
+            )
+        return f"{said['address']}/v1", key
+
+    async def _find(self, model: str, supervisor: Supervisor) -> Path:
+        path = Path(os.path.expanduser(model))  # noqa: PTH111 (Path's own raises for an unknown user)
+        if os.path.isfile(path):  # noqa: PTH113 (Path's own raises for a name that is too long)
+            return path
+        if not (on_hub := HUB_FILE.fullmatch(model)):
+            raise InputError(f"There is no model file at {model}. {HOW_TO_NAME}")
+        _require("huggingface_hub")
+        wanted = {"repo": on_hub[1], "file": on_hub[2]}
+        said = await self._run({"job": "look"} | wanted, supervisor)
+        if not said.get("path") and "error" not in said:
+            size = f" ({DEFAULT_SIZE})" if model == shipped()[LOCAL].model else ""
+            if not await supervisor.allow_download(f"{model}{size} from Hugging Face"):
+                raise InputError(
+                    f"{model}{size} is not on this machine, and was not downloaded. "
+                    "Allow the download (--yes), or give --model the path of a .gguf file."
+                )
+            said = await self._run({"job": "download"} | wanted, supervisor)
+        if "error" in said:
+            raise InputError(
+                f"Cannot download {model}: {said['error']}. Check the name and the network, "
+                "set HF_ENDPOINT to a mirror, or give --model the path of a .gguf file."
+            )
+        return Path(said["path"])
+
+    async def _run(self, job: Json, supervisor: Supervisor) -> Json:
+        """Run a job in place of the last. Only a server that has started is left running."""
+        await self.close()
+        self._worker, said = _Worker(job), {}
+        try:
+            said = await self._worker.start(supervisor)
+            return said
+        finally:
+            if "address" not in said:
+                await self.close()
+
+
+def _require(module: str) -> None:
+    if find_spec(module) is None:
+        raise InputError(
+            "The local vendor needs toolglass's local extra. Install it with: pip install xllamacpp huggingface-hub"
+        )
