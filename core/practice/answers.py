@@ -1,0 +1,254 @@
+"""What the practice vendor says. Every fact in it comes from a tool's result, true or not."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from ...tools.jsontext import Json, as_dict, as_str, dicts_in, dumps, parse_object
+from ..protocols.parts import Call, Result
+from ..wording import shorten
+from .questions import Question
+from .words import has
+
+UMBRELLA_PERCENT = 40
+QUOTE_LENGTH = 600
+
+
+@dataclass(eq=False)
+class Done:
+    """A call and its result, which may hold anything."""
+
+    call: Call
+    result: Result
+
+    @cached_property
+    def data(self) -> Json:
+        return parse_object(self.result.content) or {}
+
+    @property
+    def error(self) -> str:
+        if error := self.data.get("error"):
+            return as_str(error) or dumps(error)
+        return self.result.content if self.result.failed and "error" not in self.data else ""
+
+    @property
+    def rejected(self) -> bool:
+        """Whether the arguments never reached the tool."""
+        return has(r"\barguments\b.*\b(?:json|schema)\b|\b(?:invalid|bad) (?:json|arguments)", self.error[:200])
+
+    @property
+    def number(self) -> object:
+        return None if self.error or "expression" not in self.data else self.data.get("result")
+
+    @property
+    def current(self) -> Json:
+        return {} if self.error else as_dict(self.data.get("current"))
+
+    @property
+    def unit(self) -> str:
+        return as_str(self.data.get("unit"))
+
+    @property
+    def place(self) -> str:
+        asked = as_dict(parse_object(self.call.arguments)).get("city")
+        return _plain(as_dict(self.data.get("place")).get("name") or asked)
+
+    def day(self, tomorrow: bool) -> Json:
+        label = "tomorrow" if tomorrow else "today"
+        return next((day for day in dicts_in(self.data.get("outlook")) if day.get("day") == label), {})
+
+    def temperature(self, tomorrow: bool) -> float | None:
+        """Now, or tomorrow's high."""
+        value = self.day(True).get("high") if tomorrow and self.current else self.current.get("temperature")
+        return value if isinstance(value, int | float) else None
+
+
+def _plain(value: object) -> str:
+    """A value from a result, as text that Markdown leaves alone."""
+    text = shorten("?" if value is None else as_str(value) or dumps(value), QUOTE_LENGTH)
+    return re.sub(r"[\\`*\[\]<~&]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+
+
+def _code(text: str) -> str:
+    text = shorten(text, QUOTE_LENGTH) or " "
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
+@dataclass(frozen=True)
+class Writer:
+    chinese: bool
+    question: Question
+
+    def say(self, english: str, chinese: str) -> str:
+        return chinese if self.chinese else english
+
+    # Results
+
+    def result(self, done: Done) -> str:
+        name, content = _code(done.call.name), done.result.content
+        if done.error:
+            return self.say(f"{name} gave an error: {_plain(done.error)}", f"{name} 返回了错误：{_plain(done.error)}")
+        if done.number is not None:
+            sign = "≈" if done.data.get("approximate") else "="
+            return f"{_code(str(done.data['expression']))} {sign} **{_plain(done.number)}**"
+        if done.current:
+            return self._conditions(done)
+        if not content.strip():
+            return self.say(f"{name} returned nothing.", f"{name} 什么也没有返回。")
+        if content.startswith("{") and parse_object(content) is None:
+            return self.say(
+                f"{name} returned something that is not JSON, so I can only quote it: {_code(content)}",
+                f"{name} 返回的不是 JSON，我只能照抄：{_code(content)}",
+            )
+        shown = _code(dumps(done.data) if done.data else content)
+        return self.say(f"{name} returned {shown}", f"{name} 返回了 {shown}")
+
+    def _conditions(self, done: Done) -> str:
+        question, now, unit = self.question, done.current, _plain(done.unit or "°")
+        day = done.day(question.tomorrow)
+        low, high, chance, sky = (_plain(day.get(key)) for key in ("low", "high", "rain_chance_percent", "condition"))
+        when = self.say("tomorrow", "明天") if question.tomorrow else self.say("today", "今天")
+        outlook = self.say(
+            f"{sky}, {low} to {high}{unit}, {chance}% chance of rain.",
+            f"{sky}，{low} 至 {high}{unit}，降水概率 {chance}%。",
+        )
+        if question.tomorrow and day:
+            text = self.say(f"**{done.place}** tomorrow: {outlook}", f"**{done.place}**明天{outlook}")
+        else:
+            degrees, feels, humidity, wind, sky = (
+                _plain(now.get(key)) for key in ("temperature", "feels_like", "humidity_percent", "wind", "condition")
+            )
+            text = self.say(f"**{done.place}**: {degrees}{unit}, {sky}", f"**{done.place}**现在 {degrees}{unit}，{sky}")
+            brief = len(question.cities) > 1 or question.convert or question.formula
+            if not brief:
+                text += self.say(
+                    f" (feels like {feels}{unit}, humidity {humidity}%, wind {wind})",
+                    f"（体感 {feels}{unit}，湿度 {humidity}%，风速 {wind}）",
+                )
+            text += self.say(".", "。")
+            if day and (question.rain or not brief):
+                text += self.say(f" {when.title()}: {outlook}", when + outlook)
+        if question.rain and isinstance(percent := day.get("rain_chance_percent"), int | float):
+            wet = percent >= UMBRELLA_PERCENT
+            text += (
+                self.say(" Take an umbrella.", "建议带伞。") if wet else self.say(" No umbrella needed.", "不用带伞。")
+            )
+        return text
+
+    def weather(self, results: list[Done], complete: bool) -> list[str]:
+        lines, question = [self.result(done) for done in results], self.question
+        if len(lines) < 2:
+            return lines
+        paragraphs = ["\n".join(f"- {line}" for line in lines)]
+        known = [(t, done.place) for done in results if (t := done.temperature(question.tomorrow)) is not None]
+        comparable = complete and len(known) == len(results) and len({done.unit for done in results}) == 1
+        if comparable and question.comparison in ("warmer", "colder", "difference"):
+            colder, two = question.comparison == "colder", len(known) == 2
+            extreme = (min if colder else max)(known)[0]
+            winners = [f"**{place}**" for degrees, place in known if degrees == extreme]
+            word, word_zh = ("cold", "冷") if colder else ("warm", "暖和")
+            if len(winners) == len(known):
+                paragraphs.append(self.say(f"They are equally {word}.", f"气温相同，一样{word_zh}。"))
+            else:
+                verb = "is" if len(winners) == 1 else "are"
+                english = f"{' and '.join(winners)} {verb} {word}{'er' if two else 'est'}."
+                paragraphs.append(self.say(english, f"{'、'.join(winners)}{'更' if two else '最'}{word_zh}。"))
+        return paragraphs
+
+    def label(self, done: Done) -> str:
+        return done.place + (self.say(", tomorrow's high", "明天的最高气温") if self.question.tomorrow else "")
+
+    def step(self, label: str, done: Done, unit: str) -> str:
+        """A sum that was done on the weather."""
+        if done.number is None:
+            return self.result(done)
+        return f"{label}{self.say(': ', '：')}{self.result(done).removesuffix('**')}{_plain(unit) if unit else ''}**"
+
+    def sources(self, results: list[Done]) -> list[str]:
+        weather = [done.data for done in results if done.current]
+        if any(data.get("sample") for data in weather):
+            return [self.say("*This is an offline sample, not real weather.*", "*这是离线示例数据，不是真实天气。*")]
+        named = dict.fromkeys(_plain(data["source"]) for data in weather if data.get("source"))
+        return [self.say(f"Source: {source}", f"来源：{source}") for source in named]
+
+    # Remarks
+
+    def corrected(self, done: Done) -> str:
+        name, error = _code(done.call.name), _plain(done.error)
+        return self.say(
+            f"My first call to {name} failed, so I corrected it. The error was: {error}",
+            f"我第一次调用 {name} 失败了，于是改正后重试。当时的错误是：{error}",
+        )
+
+    def needless(self, done: Done) -> str:
+        name = _code(done.call.name)
+        return self.say(
+            f"Your message did not need {name}. When `tool_choice` forces a call, I have to make one up.",
+            f"你的消息本来用不到 {name}。`tool_choice` 强制调用时，我只好编一个。",
+        )
+
+    def forbidden(self, name: str) -> str:
+        return self.say(
+            f"I cannot answer that without tools: I would call {_code(name)}, but `tool_choice` is `none`.",
+            f"不用工具我答不了：我本想调用 {_code(name)}，但 `tool_choice` 是 `none`。",
+        )
+
+    def no_tool(self, parameter: str) -> str:
+        return self.say(
+            f"I cannot answer that without a tool that takes `{parameter}`, and none is offered.",
+            f"我需要一个带 `{parameter}` 参数的工具才能回答，但请求里没有。",
+        )
+
+    def which_city(self) -> str:
+        return self.say("Which city do you mean?", "你想查哪个城市？")
+
+    def small_talk(self, own_tools: list[str]) -> str:
+        text = self.question.text
+        if has(r"^\W*(?:thanks?|thx|cheers)\b|谢谢|多谢", text):
+            return self.say("You're welcome.", "不客气。")
+        if has(
+            r"^\W*(?:hi|hello|hey|good (?:morning|afternoon|evening))\b.{0,24}$|^(?:[你您]好|嗨|早上好).{0,6}$", text
+        ):
+            opening = self.say("Hello! ", "你好！")
+        elif has(r"^\W*help\W*$|(?:who|what) are you|what can you|你是谁|[能会]做什么|^帮助", text):
+            opening = ""
+        else:
+            opening = self.say("I did not understand that. ", "这句话我没看懂。")
+        own = ", ".join(map(_code, own_tools[:10]))
+        return opening + self.say(
+            "I am a small set of rules, not a language model. I can:\n\n"
+            "- look up the weather: *Warmer now: Beijing or Oslo?*\n"
+            "- calculate: *What is 1234 × 5678?*\n"
+            "- chain the two: *Convert the temperature in Tokyo to Fahrenheit.*\n"
+            "- make a mistake and mend it: *Weather in Paris, with bad arguments.*"
+            + (f"\n- call a tool that you name: {own}" if own else ""),
+            "我只是一小组规则，不是语言模型。我可以：\n\n"
+            "- 查天气：*成都和广州哪边更暖和？*\n"
+            "- 做计算：*1234 乘以 5678 等于多少？*\n"
+            "- 把两者串起来：*用计算器把哈尔滨此刻的温度换成华氏度。*\n"
+            "- 先犯错再改正：*用错误的参数查北京的天气。*" + (f"\n- 调用你点名的工具：{own}" if own else ""),
+        )
+
+    # Reasoning
+
+    def thought_on_calls(self, names: list[str], needed: int, forced: bool, correcting: bool) -> str:
+        tools = ", ".join(dict.fromkeys(names))
+        if forced:
+            why = self.say("tool_choice says that I must call a tool.", "tool_choice 要求我必须调用工具。")
+        elif correcting:
+            why = self.say("The error says that my arguments were wrong.", "错误信息说我的参数不对。")
+        else:
+            why = self.say("I need a result that I do not have yet.", "我还缺少需要的结果。")
+        if len(names) > 1:
+            how = self.say(" The calls are independent, so they go together.", "这些调用互不依赖，可以一起发出。")
+        else:
+            how = (
+                self.say(" Parallel calls are off: one at a time.", "并行调用已关闭，一次一个。") if needed > 1 else ""
+            )
+        return why + self.say(f" I will call {tools}.", f"我要调用 {tools}。") + how
+
+    def thought_on_answer(self, has_results: bool) -> str:
+        if has_results:
+            return self.say("The results are in. I will answer from them alone.", "结果已经拿到，我只根据结果回答。")
+        return self.say("I see no call to make, so I will answer in words.", "没有可以发出的调用，直接回答。")

@@ -1,0 +1,141 @@
+"""Finding the arithmetic in a sentence, and writing it as expressions. The working out is the calculator's job."""
+
+import re
+from decimal import Decimal
+
+from .words import has
+
+PREVIOUS = "ans"
+"""Stands for the result of the sum before."""
+
+_SMALL = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
+    "eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety"
+)
+_VALUES = dict(zip(_SMALL.split(), [*range(20), *range(20, 100, 10)], strict=True))
+_VALUES |= dict(zip("零一二三四五六七八九〇两", [*range(10), 0, 2], strict=True))
+_SCALES = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "亿": 10**8}
+_SCALES |= {"hundred": 100, "thousand": 1000, "million": 10**6, "billion": 10**9}
+_DIGITS = r"\d{1,15}(?:\.\d+)?"
+_WORD = "|".join(sorted((word for word in _VALUES | _SCALES if word.isascii()), key=len, reverse=True))
+_HAN = "".join(word for word in _VALUES | _SCALES if not word.isascii())
+_SPELT = re.compile(
+    rf"\b(?:{_DIGITS} (?=hundred|thousand|[mb]illion))?(?:{_WORD})(?:(?:[ -]|(?<=[dn]) and )(?:{_WORD}))*\b"
+    rf"|(?:(?<![\d.]){_DIGITS}(?=[十百千万亿])|[{_HAN}])+",
+    re.A,
+)
+
+_NUMBER = r"(?:0x[0-9a-f]+|(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:e[-+]?\d+)?|\.\d+)"
+_TERM = rf"((?:(?<![\d)] )(?<![\w)])-)?(?<![\d.]){_NUMBER}|\([^()]*\)|\b(?:{PREVIOUS}|pi)\b)"
+_FUNCTION = r"(?:sqrt|abs|round|floor|ceil|min|max|factorial|exp|pow|ln|log(?:10|2)?|a?(?:sin|cos|tan)|radians|degrees)"
+_C, _F = (
+    r"(?:°\s?c\b|℃|(?:degrees? )?(?:celsius|c)\b|摄氏度|度)",
+    r"(?:°\s?f\b|℉|(?:degrees? )?(?:fahrenheit|f)\b|华氏度)",
+)
+TO_FAHRENHEIT, TO_CELSIUS = "{} * 9 / 5 + 32", "({} - 32) * 5 / 9"
+
+# Applied in order. In a pattern, N is a number or a bracket, and a space is any amount of space.
+_PHRASES = [
+    (r"\b(?:that|it|this|the (?:result|answer))\b|结果|它", PREVIOUS),
+    (r"(?:\bnegative|负|零下) (?=\d)", "-"),
+    (r"(?<=\d) (?:点|point) (?=\d)", "."),
+    (rf"N {_C}[^\d]{{0,24}}?(?:fahrenheit|华氏|°f|\bf\b)", TO_FAHRENHEIT.format(r"\1")),
+    (rf"N {_F}[^\d]{{0,24}}?(?:celsius|摄氏|°c|\bc\b)", TO_CELSIUS.format(r"\1")),
+    (r"100分之N", r"\1%"),
+    (r"N分之N", r"(\2 / \1)"),
+    (r"N (?:%|per ?cent) (?:of|tip on) [$€£]?N", r"\2 * \1 / 100"),
+    (r"N 的 N %", r"\1 * \2 / 100"),
+    (
+        r"(?:the )?(?:square root of|sqrt of|sqrt(?!\()|根号下?|√) N|N 的?(?:算术)?(?:平方根|开平?方|开根号)",
+        r"sqrt(\1\2)",
+    ),
+    (r"(?:the )?factorial of N|N (?:factorial|的?阶乘|!(?!=))", r"factorial(\1\2)"),
+    (r"N (?:squared|的?平方|²)|the square of N", r"<\1\2> ** 2"),
+    (r"N (?:cubed|的?立方|³)|the cube of N", r"<\1\2> ** 3"),
+    (r"N (?:(?:raised )?to the(?: power(?: of)?)?) N(?:st|nd|rd|th)?(?: power)?", r"<\1> ** \2"),
+    (r"N 的 N 次[方幂]", r"<\1> ** \2"),
+    (r"<(-[^<>]+)>(?=\ \*\*)", r"(\1)"),
+    (r"<([^<>]+)>(?=\ \*\*)", r"\1"),
+    (r"\b(?:half of|halve) N|N 的1半", r"\1\2 / 2"),
+    (r"\b(?:double|twice) N", r"\1 * 2"),
+    (r"N 的 N 倍", r"\1 * \2"),
+    (r"\b(?:add|sum of) N (?:and|to) N", r"\1 + \2"),
+    (r"\b(?:subtract|take) N from N", r"\2 - \1"),
+    (r"\bdifference between N and N", r"\1 - \2"),
+    (r"\b(?:multiply|product of) N (?:and|by|with) N", r"\1 * \2"),
+    (r"\bdivide N by N", r"\1 / \2"),
+    (r"N [和与跟] N (?:的和|之和|相加)", r"\1 + \2"),
+    (r"N [和与跟] N (?:的乘?积|相乘)", r"\1 * \2"),
+    (r"N [和与跟] N 的差", r"\1 - \2"),
+    (r"N 除以 N 的余数", r"\1 % \2"),
+    (r" (?:\b(?:plus|add)\b|加上?) ", " + "),
+    (r" (?:\b(?:minus|subtract)\b|减[去掉]?) ", " - "),
+    (r" (?:\b(?:times|multipl(?:y|ied) by)\b|乘[以上]?|[×✕]|(?<=[\d)])(?<!\b0) x (?=[\d(])) ", " * "),
+    (r" (?:\bdivided? by\b|(?<=\d) over(?= \d)|除以?|÷) ", " / "),
+    (r" \bmod(?:ulo)?\b ", " % "),
+]
+_RULES = [
+    (re.compile(re.sub(r"(?<!\\) \??", lambda _: r"\s?", pattern).replace("N", _TERM), re.A), written)
+    for pattern, written in _PHRASES
+]
+_PIECE = rf"{_NUMBER}|\b{_FUNCTION}\(|\b(?:pi|e|{PREVIOUS})\b|[-+*/%^() ]"
+_SPAN = re.compile(rf"(?<![\w.])(?:{_PIECE}|,(?=[^()]*\)))+", re.A)
+_PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("−"): ord("-")}
+_ASK = (
+    r"\b(?:calculate|compute|evaluate|eval|work out|calculator(?: on| with| for)?)\b|计算器?(?:计?算)?(?:一下)?|算一下"
+)
+_CODE = r"__|\blambda\b|\bimport\b|\w\.[a-z_]+\(|[a-z_]\(\s*['\")]|[\[{]|<<|['\"]\s*[*+]|^(?!.*\s[a-z]+\s)[a-z_]+\("
+
+
+def find_sums(text: str) -> list[str]:
+    """The expressions that a sentence asks for. Code goes through as it is: refusing it is the tool's job."""
+    if (asked := _after(rf"{_ASK}|\bwhat(?:'s| is)\b|^(?=__)", text)) and has(_CODE, re.sub(_FUNCTION, "", asked)):
+        return [asked]
+    plain = _SPELT.sub(_in_digits, " ".join(text.translate(_PLAIN).lower().replace("π", "pi").split()))
+    for pattern, written in _RULES:
+        plain = pattern.sub(written, plain)
+    # "Then times 2" goes on from the last result.
+    plain = re.sub(r"(^|\b(?:then|now|and)\b|再|然后)\s?(?=[*/] |[-+] )", rf"\1; {PREVIOUS} ", plain, flags=re.A)
+    wanted = has(rf"{_ASK}|what|how much|=|等于|多少|[得是]几", text)
+    sums = []
+    for match in _SPAN.finditer(plain):
+        span = " ".join(match[0].split()).lstrip("*/%^) ").rstrip("-+*/^( ")
+        operands = re.findall(rf"{_NUMBER}|\b(?:pi|e|{PREVIOUS})\b", span)
+        if not has(r"\d|pi", span) or (len(operands) < 2 and not has(r"\w\(", span)):
+            continue
+        # Dates, phone numbers, ranges and order numbers only look like sums.
+        lookalike = has(r"^\d{4}-\d\d-\d\d$|^\d\d?/\d\d?/\d{4}$", span) or (
+            not wanted and has(r"^[+(]?[\d ()]*\d(?:[-/]\d+)+$", span) and span != plain.strip("?. ")
+        )
+        if has(r"[\w)] ?[-+*/%^]|\w\(|[\d)]\(", span) and not lookalike:
+            sums.append(span)
+    return sums
+
+
+def asked_outright(text: str) -> str:
+    """What follows "calculate", whatever it is."""
+    return _after(r"^(?:please )?(?:calculate|compute|evaluate)\b|^请?(?:用计算器)?(?:计算(?!器|机)|算一下)", text)
+
+
+def _after(pattern: str, text: str) -> str:
+    match = re.search(rf"(?:{pattern})(?:\s*(?:to )?(?:{_ASK}))?[\s:：]*(.+)", text.strip(), re.I | re.S | re.A)
+    return match[1].rstrip("?？。. ").strip("`") if match else ""
+
+
+def _in_digits(match: re.Match[str]) -> str:
+    """一百二十三, 3.5万 and "two hundred and six" as digits."""
+    pieces = re.findall(rf"{_DIGITS}|{_WORD}|[{_HAN}]", match[0], re.A)
+    if len(pieces) > 24:
+        return match[0]
+    if all(piece in _VALUES and _VALUES[piece] < 10 for piece in pieces):
+        return "".join(str(_VALUES[piece]) for piece in pieces)  # read out one by one, as after a decimal point
+    amounts: list[Decimal] = []
+    for piece in pieces:
+        if scale := _SCALES.get(piece):
+            smaller = [amount for amount in amounts if amount < scale]
+            amounts = [amount for amount in amounts if amount >= scale] + [(sum(smaller) or Decimal(1)) * scale]
+        else:
+            amounts.append(Decimal(_VALUES.get(piece, piece)))
+    if not match[0].isascii() and pieces[-1] in _VALUES and pieces[-2] in _SCALES:
+        amounts[-1] *= _SCALES[pieces[-2]] // 10  # 两万五 is 25000
+    return f"{sum(amounts, Decimal(0)).normalize():f}"
