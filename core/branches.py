@@ -96,6 +96,8 @@ async def repeat(session: Session, times: int) -> bool:
             for _ in range(times):
                 conversation.move_to(start)
                 replies.append(await session.ask_model())
+                if replies[-1].status != 200:
+                    break  # the model was not reached, so more tries would tell nothing about it
         finally:
             conversation.move_to(home)
             session.check_vendor()

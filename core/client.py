@@ -133,7 +133,7 @@ class Client:
                     tokens_in=reply.tokens_in,
                     tokens_out=reply.tokens_out,
                     repairs=reply.repairs,
-                    partial=reply.messages if reply.error or cancelled else [],
+                    partial=reply.messages if reply.error or cancelled or reply.blank else [],
                     retry_in=ended.retry_in,
                 )
             )
@@ -168,6 +168,7 @@ class Client:
         previous = conversation.exchanges[-1] if conversation.exchanges else None
         before, array = previous.fields if previous else {}, request.protocol.array
         messages = request.body[array]
+        changed = {k: v for k, v in request.body.items() if k != array and not (k in before and _alike(before[k], v))}
         keep = _shared(conversation.last_sent, messages)
         return ExchangeStarted(
             vendor=request.vendor.name,
@@ -175,11 +176,7 @@ class Client:
             url=self.secrets.hide(request.url),
             headers=connection.masked_headers,
             fields=list(request.body),
-            changed={
-                k: v
-                for k, v in request.body.items()
-                if k != array and (k not in before or encode(before[k]) != encode(v))
-            },
+            changed=self.secrets.hide_in(changed),
             keep=keep,
             added=messages[keep:],
             notes=request.notes,
@@ -189,15 +186,29 @@ class Client:
 
 
 def _connection(vendor: Vendor, protocol: str) -> "Connection":
+    from httpx2 import InvalidURL
+
     from .vendors.connection import Connection
 
-    return Connection(vendor, protocol)
+    try:
+        return Connection(vendor, protocol)
+    except (ValueError, OSError, InvalidURL) as error:
+        cause = (
+            "a proxy setting is not a URL" if "proxy" in str(error) else type(error).__name__
+        )  # it may hold a password
+        advice = "Check its URL, and any HTTPS_PROXY, ALL_PROXY or SSL_CERT_FILE."
+        raise InputError(f"Cannot prepare to reach {vendor.title}: {cause}. {advice}") from None
+
+
+def _alike(a: object, b: object) -> bool:
+    """`==` would confuse 1 with true, and miss the order of keys."""
+    return encode(a) == encode(b)
 
 
 def _shared(old: list[Json], new: list[Json]) -> int:
-    """How many leading messages serialise alike. `==` would confuse 1 with true, and miss the order of keys."""
+    """How many leading messages serialise alike."""
     for count, (a, b) in enumerate(zip(old, new, strict=False)):
-        if a is not b and encode(a) != encode(b):
+        if a is not b and not _alike(a, b):
             return count
     return min(len(old), len(new))
 

@@ -16,6 +16,8 @@ from .records import ToolEnded, ToolStarted
 if TYPE_CHECKING:
     from .session import Session
 
+TOGETHER = "in parallel"
+
 
 async def run_turn(session: "Session") -> bool:
     """Go back and forth until the model answers in words. False if the turn failed or was stopped."""
@@ -85,7 +87,7 @@ def _batches(session: "Session", calls: list[Call]) -> list[tuple[list[Call], st
     batches: list[tuple[list[Call], str]] = []
     for read_only, group in groupby(calls, lambda call: call.name not in tools or tools[call.name].read_only):
         if read_only:
-            batches.append((batch := list(group), "in parallel" if len(batch) > 1 else ""))
+            batches.append((batch := list(group), TOGETHER if len(batch) > 1 else ""))
         else:
             batches += [([call], "one by one: it may have side effects") for call in group]
     return batches

@@ -10,6 +10,7 @@ from ..tools.definitions import read_definitions
 from ..tools.errors import InputError
 from ..tools.files import decode, parse_json, read_bytes, validated
 from ..tools.jsontext import Json, as_dict, as_str
+from ..tools.runner import failure
 from ..tools.tool import BUILT_IN, Tool
 from .config import toggles_in
 from .conversation import Conversation
@@ -22,13 +23,14 @@ from .recording import is_recording, parse_recording
 from .records import ExchangeEnded, ToolEnded
 from .session import Session
 from .settings import LANGUAGES, Settings
-from .vendors.vendor import PRACTICE
+from .vendors.vendor import CUSTOM, LOCAL, PRACTICE
 
 OPENED = "opened file"
 EDITABLE = {"name": str, "description": str, "parameters": dict, "enabled": bool, "canned": str}
+Document = tuple[bytes, Conversation | tuple[Protocol, Json]]
 
 
-def read_document(path: Path) -> tuple[bytes, Conversation | tuple[Protocol, Json]]:
+def read_document(path: Path) -> Document:
     """A file's bytes, and the recording or the request body that they hold. A bare array is made a body."""
     data = read_bytes(path, limits.RECORDING_BYTES)
     if is_recording(data):
@@ -46,12 +48,12 @@ def read_document(path: Path) -> tuple[bytes, Conversation | tuple[Protocol, Jso
     raise InputError(f'{path} is not a recording, a request body with "messages" or "input", or an array of messages.')
 
 
-def open_file(session: Session, path: Path, flags: Json | None = None) -> None:
+def open_file(session: Session, path: Path, flags: Json | None = None, read: Document | None = None) -> None:
     """Flags outrank what the file says. No tool is run and no code is loaded."""
-    data, document = read_document(path)
+    data, document = read or read_document(path)
     if isinstance(document, Conversation):
         restore(session, document, flags or {})
-        session.record(path, data)
+        session.record(*(path, data) if path.is_file() else ())
         settle(session)
     else:
         _open_request(session, *document, path, flags or {})
@@ -65,9 +67,13 @@ def restore(session: Session, conversation: Conversation, flags: Json) -> None:
     if settings.protocol not in PROTOCOLS or settings.lang not in LANGUAGES or settings.max_rounds < 1:
         raise InputError("The recorded settings name a protocol, language or number of rounds that cannot be used.")
     current, vendor = session.settings, session.config.vendors.get(settings.vendor)
-    if flags.get("vendor") or flags.get("offline") or not (vendor and vendor.ready):
+    urls = [exchange.record.url for exchange in conversation.exchanges if exchange.record.vendor == CUSTOM][-1:]
+    moved = (
+        settings.vendor == CUSTOM and vendor and not all(url.startswith(vendor.url.partition("?")[0]) for url in urls)
+    )
+    if flags.get("vendor") or flags.get("offline") or moved or not (vendor and vendor.ready):
         settings = replace(settings, vendor=current.vendor, model=current.model, protocol=current.protocol)
-    elif settings.vendor == "local" and settings.model != current.model:
+    elif settings.vendor == LOCAL and settings.model != current.model:
         settings = replace(settings, model=vendor.model)  # a file must not choose what gets loaded or downloaded
     tools = conversation.tools.tools if conversation.tools else []
     edits = conversation.tools.edits if conversation.tools else {}
@@ -84,7 +90,7 @@ def settle(session: Session) -> None:
             conversation.apply(ExchangeEnded(exchange=exchange.record.id, outcome="error", error=lost, at=at))
     for run in conversation.runs:
         if not run.ended:
-            conversation.apply(ToolEnded(run=run.record.id, status="cancelled", result=f'{{"error": "{lost}"}}', at=at))
+            conversation.apply(ToolEnded(run=run.record.id, status="cancelled", result=failure(lost).content, at=at))
     close_calls(session, "This call was not run.")
 
 
@@ -142,7 +148,7 @@ def _open_request(session: Session, protocol: Protocol, body: Json, path: Path, 
         extra_body={k: v for k, v in body.items() if k not in (*ours, protocol.array, protocol.system_field)},
         **toggles_in(body, protocol.name),
     )
-    if as_str(body.get("model")) and settings.vendor not in (PRACTICE, "local"):
+    if as_str(body.get("model")) and settings.vendor not in (PRACTICE, LOCAL):
         settings = replace(settings, model=body["model"])
     conversation = Conversation()
     conversation.add_messages(protocol.name, messages, "file")

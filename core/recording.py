@@ -4,8 +4,9 @@ import os
 import secrets
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
-from io import FileIO
+from io import BytesIO, FileIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -39,38 +40,44 @@ def _adapter(kind: str) -> "TypeAdapter[Any]":
     return TypeAdapter(RECORD_TYPES[kind])
 
 
-def _without_torn_line(data: bytes) -> bytes:
-    """A crash can leave half of the last line. A whole one that only lacks its newline is kept."""
-    last = data.rpartition(b"\n")[2]
-    if parse_object(last.decode("utf-8-sig", "replace")) is not None:
-        return data + b"\n"
-    return data[: len(data) - len(last)]
+def _whole_length(data: bytes) -> int:
+    """A crash can leave half of the last line. A whole one that only lacks its newline counts."""
+    start = data.rfind(b"\n") + 1
+    return start if parse_object(data[start:].decode("utf-8-sig", "replace")) is None else len(data)
 
 
 def parse_recording(data: bytes, path: Path) -> Conversation:
     """Reading runs nothing. Record types from a later release are passed over, and stay in the file."""
     if not is_recording(data):
         raise InputError(f"{path} is not a toolglass recording. `toolglass open` with no file lists yours.")
-    conversation = Conversation()
-    for number, line in enumerate(decode(_without_torn_line(data), path).split("\n"), 1):
-        if not line.strip():
-            continue
-        fields, place = parse_object(line), f"{path}, line {number}"
-        if fields is None:
-            raise InputError(f"{place} is not a JSON object. Mend that line, or delete it and all after it.")
-        kind = as_str(fields.get("type"))
-        if kind == "recording" and fields.get("version") != VERSION:
-            raise InputError(
-                f"{path} has format version {fields.get('version')}; this toolglass reads {VERSION}. Upgrade it."
-            )
-        if kind in RECORD_TYPES:
+    conversation, torn = Conversation(), _whole_length(data) < len(data)
+    for number, line in enumerate(BytesIO(data), 1):
+        if line.strip() and (line.endswith(b"\n") or not torn):
             try:
-                conversation.apply(validated(_adapter(kind), fields, place))
+                if record := _parse_line(line, path, number):
+                    conversation.apply(record)
             except KeyError as missing:
-                raise InputError(
-                    f"{place} refers to {missing}, which does not fit the lines above. Restore them, or cut it there."
-                ) from None
+                fault = f"refers to {missing}, which does not fit the lines above"
+                raise InputError(f"{path}, line {number} {fault}. Restore them, or cut the file there.") from None
     return conversation
+
+
+def _parse_line(line: bytes, path: Path, number: int) -> Record | None:
+    record: Record
+    if line.startswith(b'{"type":"chunk",'):  # nine lines in ten, so they take the short way if they can
+        with suppress(ValueError):
+            record = _adapter("chunk").validate_json(line)
+            return record
+    fields, place = parse_object(decode(line, path)), f"{path}, line {number}"
+    if fields is None:
+        raise InputError(f"{place} is not a JSON object. Mend that line, or delete it and all after it.")
+    kind, version = as_str(fields.get("type")), fields.get("version")
+    if kind == "recording" and version != VERSION:
+        raise InputError(f"{path} has format version {version}, and this toolglass reads {VERSION}. Upgrade toolglass.")
+    if kind not in RECORD_TYPES:
+        return None
+    record = validated(_adapter(kind), fields, place)
+    return record
 
 
 def read_recording(path: Path) -> Conversation:
@@ -130,19 +137,20 @@ class Recorder:
 
     def _open(self) -> FileIO:
         if self._existing:
-            whole = _without_torn_line(self._existing)
+            existing, self._existing = self._existing, b""
+            length = _whole_length(existing)
+            ending = b"" if existing.endswith(b"\n", 0, length) else b"\n"
             try:
-                file = claim(self.path, len(self._existing))
-                file.truncate(min(len(whole), len(self._existing)))
-                self._pending[:0] = whole[len(self._existing) :]
+                file = claim(self.path, len(existing))
+                file.truncate(length)
+                self._pending[:0] = ending
                 return file
             except OSError as error:
                 if self._spare is None:
+                    self._existing = existing
                     raise
-                self._report(
-                    f"The recording cannot be continued in place ({error.strerror}), so this chat goes on in a copy."
-                )
-                self.path, self._existing, self._pending[:0] = new_path(self._spare), b"", whole
+                self._report(f"This recording cannot be added to ({error.strerror}), so the chat goes on in a copy.")
+                self.path, self._pending[:0] = new_path(self._spare), existing[:length] + ending
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         return claim(self.path, 0)
 

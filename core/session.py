@@ -115,8 +115,8 @@ class Session:
 
     @property
     def choice_sent(self) -> str | None:
-        exchanges = self.conversation.exchanges
-        return exchanges[-1].protocol.read_offer(exchanges[-1].fields).choice if exchanges else None
+        last = self._last_exchange()
+        return last.protocol.read_offer(last.fields).choice if last else None
 
     def configure(self, **changes: Any) -> None:
         """Change toggles. They take effect with the next request, even in the middle of a turn."""
@@ -173,7 +173,7 @@ class Session:
     def check_can_send(self, text: str = "") -> None:
         self.check_idle()
         self.config.ready_vendor(self.settings.vendor)
-        self._refuse_keys(text)
+        self._refuse_keys([text, self.settings.system])
 
     async def send(self, text: str) -> bool:
         """Add a prompt and run the turn. False if it failed, was stopped or was cancelled."""
@@ -233,18 +233,20 @@ class Session:
         self._refuse_keys(messages)
         protocol = self.history_protocol
         self.conversation.rewrite(protocol.name, messages, Noted(kind="edit", text=what, code=code))
-        if not protocol.system_field:
-            self.settings = replace(self.settings, system=system_of(messages, protocol) or "")
-        self._fitted = self._target()
+        self._follow_branch()
 
     def check_out(self, head: int | None) -> None:
         """Move to another branch, or back along this one, with the protocol and system prompt that it has."""
         self.conversation.move_to(head)
+        self._follow_branch()
+        self.check_vendor()
+
+    def _follow_branch(self) -> None:
         protocol, messages = self.history_protocol, self.conversation.messages
         system = self.settings.system if protocol.system_field or not messages else system_of(messages, protocol) or ""
-        self.settings = replace(self.settings, system=system)
+        spoken = protocol.name if protocol.name in self.traits.protocols else self.settings.protocol
+        self.settings = replace(self.settings, system=system, protocol=spoken)
         self._fitted = self._target()
-        self.check_vendor()
 
     async def close(self) -> None:
         await self.cancel()
@@ -276,7 +278,7 @@ class Session:
         request, traits, lang, adapt = await self.next_request(), self.traits, self.settings.lang, self.settings.adapt
         reply = await self.client.step(request, conversation)
         note_request_findings(conversation, request, traits, lang)
-        if not reply.error:
+        if not reply.error and not reply.blank:
             messages, changes = fit(reply.messages, request.protocol, traits) if adapt else (reply.messages, [])
             unparsed = reply.unparsed | {
                 c.id: c.arguments for c in reply.calls if changes and parse_object(c.arguments) is None

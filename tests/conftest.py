@@ -76,3 +76,12 @@ async def chat():
     yield lambda supervisor=None, **flags: sessions.append(new_session(supervisor, **flags)) or sessions[-1]
     for session in sessions:
         await session.close()
+
+
+@pytest.fixture(autouse=True)
+def practice_at_once(monkeypatch):
+    from toolglass.core.practice import transport
+    from toolglass.tools import weather_samples
+
+    monkeypatch.setattr(transport, "PACE", 0)
+    monkeypatch.setattr(weather_samples, "DELAY_SECONDS", 0.02)

@@ -20,7 +20,7 @@ _TEXTS = {
         "calculate": "Work out an arithmetic expression. Use it for any calculation instead of computing yourself.",
         "expression": f"Such as (2 + 3) * 4.5. Operators: + - * / // % **. Constants: pi e. Functions: {_FUNCTIONS}.",
         "get_weather": "Get a city's current weather and its forecast for today and tomorrow.",
-        "city": "One city, in English or Chinese. If the name is ambiguous, add a comma and its region or country.",
+        "city": "One city, as the user wrote it. If the name is ambiguous, add a comma and its region or country.",
         "unit": "The temperature unit. The default is celsius.",
     },
     "zh": {

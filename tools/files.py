@@ -1,8 +1,10 @@
 """Reading the files that users hand us, and writing the ones that only they may read."""
 
+import io
 import os
 import sys
 import tomllib
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -18,17 +20,17 @@ T = TypeVar("T")
 
 def read_bytes(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
     """The file's content; `-` is standard input."""
+    data = io.BytesIO()
     try:
-        if str(path) == "-":
-            data = sys.stdin.buffer.read(limit + 1)
-        else:
-            with path.open("rb") as file:
-                data = file.read(limit + 1)
+        with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
+            size = 0 if str(path) == "-" else path.stat().st_size  # a pipe has none, so the reading is counted too
+            while max(size, data.tell()) <= limit and data.write(file.read(limits.MB)):
+                pass
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if len(data) > limit:
+    if max(size, data.tell()) > limit:
         raise InputError(f"{path} is larger than the limit of {limit // limits.MB} MB. Split or shorten it.")
-    return data
+    return data.getvalue()
 
 
 def decode(data: bytes, path: Path) -> str:

@@ -2,12 +2,14 @@
 
 import json
 import math
+from itertools import chain
 from typing import Any
 
 from . import limits
 
 Json = dict[str, Any]
 
+_CONTAINERS = (dict, list)
 _COMPACT = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 
@@ -43,14 +45,11 @@ def loads(text: str) -> Any:
 
 
 def _too_deep(value: object) -> bool:
-    level = [value]
+    level: list[Any] = [[value]]
     for _ in range(limits.JSON_DEPTH + 1):
-        containers = [
-            item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)
-        ]
-        if not containers:
+        children = chain.from_iterable(item.values() if type(item) is dict else item for item in level)
+        if not (level := [child for child in children if type(child) in _CONTAINERS]):
             return False
-        level = [child for container in containers for child in container]
     return True
 
 

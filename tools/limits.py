@@ -3,10 +3,11 @@
 MB = 1024 * 1024
 
 FILE_BYTES = 32 * MB
-RECORDING_BYTES = 256 * MB
+RECORDING_BYTES = 512 * MB
 JSON_DEPTH = 100
 EVENT_BYTES = 8 * MB
 REPLY_BYTES = 64 * MB  # as sent: a streamed token costs about 250 bytes of framing
+REPLY_CHUNKS = 500_000
 RESULT_BYTES = 8 * MB
 RESULT_TOO_LARGE = f"The result is larger than the limit of {RESULT_BYTES // MB} MB. Ask for less."
 

@@ -14,8 +14,8 @@ from . import limits
 from .errors import InputError, ToolError
 from .files import read_text
 from .guard import guarded
-from .jsontext import Json, encode, loads
-from .tool import Tool
+from .jsontext import Json, encode
+from .tool import Serialised, Tool
 
 
 class _Child:
@@ -144,4 +144,4 @@ class PythonFile:
                 self.retire()
         if "error" in reply:
             raise ToolError(reply["error"])
-        return loads(reply["result"])
+        return Serialised(reply["result"])

@@ -7,7 +7,7 @@ from . import limits
 from .errors import ToolError
 from .jsontext import Json, dumps, loads
 from .schemas import drop_unset, violation
-from .tool import Tool
+from .tool import Serialised, Tool
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,8 @@ async def run_tool(tool: Tool, arguments: str) -> Outcome:
                 raise ToolError(f"{tool.name} is only a definition: it has no code and no canned result.")
             return Outcome(tool.canned, "canned")
         async with asyncio.timeout(tool.timeout) as deadline:
-            content = dumps(await tool.run(parsed))
+            value = await tool.run(parsed)
+        content = value.text if isinstance(value, Serialised) else dumps(value)
     except ToolError as error:
         return failure(str(error))
     except Exception as error:

@@ -10,6 +10,13 @@ BUILT_IN = "built-in"
 
 
 @dataclass(frozen=True)
+class Serialised:
+    """A result that is JSON text already. Parsing a large one only to write it again would stall the screen."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Tool:
     name: str
     description: str

@@ -1,6 +1,6 @@
 """The tools of one chat: what each source provides, with the user's edits laid on top."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -28,6 +28,17 @@ class Toolbox:
             if edit.get("name") in arrived:  # or one of the two would silently not be sent
                 del edit["name"]
         self._rebuild()
+
+    def borrow(self, source: str) -> Callable[[], None]:
+        """Set the user's edits aside, for a lesson or a replay. Returns the way to get them, and `source`, back."""
+        edits, tools = self.edits, self._sources.get(source, [])
+        self.edits = {}
+
+        def give_back() -> None:
+            self.edits = edits
+            self.provide(source, tools)
+
+        return give_back
 
     def edit(self, key: str, **changes: Any) -> None:
         """Change fields of a tool. A field set back to its original value stops being an edit."""

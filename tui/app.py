@@ -6,6 +6,7 @@ import os
 import time
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -63,7 +64,7 @@ class Toolglass(App[None], inherit_bindings=False):
         self.presenting = False
         self.notice = ("", "")
         self.panes = Panes(self.scene)
-        self.prompt = Prompt(lambda text: complete(session, text))
+        self.prompt = Prompt(lambda text: complete(session, text), self.player.takes)
         self._bars = (
             Bar(lambda width: chrome.top_lines(self, width)),
             Bar(lambda width: chrome.bottom_lines(self, width)),
@@ -87,7 +88,8 @@ class Toolglass(App[None], inherit_bindings=False):
         """Only Textual is loaded before the first paint. The rest loads while the user types."""
         await asyncio.sleep(0.15)
         if not self.player.active:
-            await self.session.client.connect(self.session.vendor, self.session.settings.protocol)
+            with suppress(InputError):  # the first message will report it
+                await self.session.client.connect(self.session.vendor, self.session.settings.protocol)
         await asyncio.to_thread(_import_the_rest)
         gc.freeze()
         gc.enable()
@@ -159,7 +161,7 @@ class Toolglass(App[None], inherit_bindings=False):
 
     def command(self, text: str) -> None:
         """Run a slash command. Every key, click and palette entry comes through here."""
-        self.run_worker(self._command(text))
+        self.run_worker(self._command(text), group="command")
 
     async def _command(self, text: str) -> None:
         name, _, argument = (
@@ -195,7 +197,8 @@ class Toolglass(App[None], inherit_bindings=False):
             if self.player.active:
                 raise InputError("This is a replay. ctrl+l goes live from here.")
         except InputError as error:
-            self.prompt.fill(self.session.config.secrets.hide(text))  # nothing that was typed is lost
+            self.prompt.sent[-1] = self.session.config.secrets.hide(text)
+            self.prompt.fill(self.prompt.sent[-1])  # nothing that was typed is lost
             self.flash(str(error), "error")
         else:
             self.command(f"/send {text}")
@@ -213,7 +216,7 @@ class Toolglass(App[None], inherit_bindings=False):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         on_top = len(self.screen_stack) == 1
         if action == "replay_key":
-            return on_top and self.player.active and (self.player.typing or not self.prompt.text)
+            return on_top and self.player.active and not self.prompt.has_focus  # the prompt takes its keys in order
         return on_top or action != "key" or parameters == ("/quit",)
 
     def action_key(self, command: str) -> None:
@@ -261,7 +264,9 @@ class Toolglass(App[None], inherit_bindings=False):
 
 def _import_the_rest() -> None:
     from ..core.doctor import live  # noqa: F401
+    from ..tools.schemas import violation
     from .commands import chat  # noqa: F401
     from .draw.markdown import markdown_lines
 
     markdown_lines("*warm*", 10)
+    violation({}, {})

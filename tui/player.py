@@ -1,6 +1,7 @@
 """Replay on the main screen: stepping, playing, and going live and back."""
 
 import asyncio
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ..core.conversation import Conversation
@@ -35,10 +36,18 @@ class Player:
         self.typing = False
         self._task: asyncio.Task[None] | None = None
         self._live_with: Settings | None = None
+        self._give_back: Callable[[], None] = lambda: None
 
     @property
     def active(self) -> bool:
         return self.replay is not None and not self.live
+
+    def takes(self, key: str) -> bool:
+        """Replay's keys work in the input line until the user starts typing a command."""
+        if self.active and key in KEYS and (self.typing or not self._app.prompt.text):
+            self._app.command(KEYS[key])
+            return True
+        return False
 
     def require(self) -> "Replay":
         if self.replay is None or self.live:
@@ -46,13 +55,17 @@ class Player:
         return self.replay
 
     def start(self, replay: "Replay") -> None:
+        from ..core.opening import OPENED
+
         self.replay, self._live_with = replay, self._app.session.settings
+        self._give_back = self._app.session.toolbox.borrow(OPENED)
         self._show_recording()
 
     async def end(self) -> None:
         await self.stop()
-        if self.active and self._live_with:
+        if self.replay and self._live_with:
             self._app.session.take_settings(self._live_with)
+            self._give_back()
         self.replay, self.live, self._app.scene.guest = None, False, None
 
     def _show_recording(self) -> None:

@@ -74,10 +74,9 @@ class Course:
         self.session, self.lesson = session, lesson
         self.passed = 0
         self._seen = 0
-        self._before = session.settings, session.toolbox.edits
+        self._settings, self._give_back = session.settings, session.toolbox.borrow(SOURCE)
         session.begin(Conversation())
         session.record()
-        session.toolbox.edits = {}
         session.toolbox.provide(SOURCE, [Tool(**definition, source=SOURCE) for definition in lesson.tools])
         protocols = session.traits.protocols
         session.configure(**PLAIN_TOGGLES, protocol="chat" if session.settings.vendor == "practice" else protocols[0])
@@ -127,7 +126,6 @@ class Course:
 
     def close(self) -> None:
         """Give the user back their own toggles and tool edits."""
-        (settings, edits), session = self._before, self.session
-        session.toolbox.edits = edits
-        session.toolbox.provide(SOURCE, [])
-        session.take_settings(replace(session.settings, **{name: getattr(settings, name) for name in PLAIN_TOGGLES}))
+        self._give_back()
+        own = {name: getattr(self._settings, name) for name in PLAIN_TOGGLES}
+        self.session.take_settings(replace(self.session.settings, **own))

@@ -37,6 +37,11 @@ class Reply:
     unparsed: dict[str, str] = field(default_factory=dict)
     """Arguments, by call id, that the messages have no place for because they are not JSON."""
 
+    @property
+    def blank(self) -> bool:
+        """No words and no calls. Some vendors refuse a history that holds such a reply."""
+        return not self.calls and not self.text.strip()
+
 
 class Pieces(list[str]):
     """A string that is still arriving."""

@@ -119,9 +119,11 @@ class _Limited(httpx2.AsyncByteStream):
         self._stream = stream
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
+        size = count = 0
         async for chunk in self._stream:
-            size += len(chunk)
+            size, count = size + len(chunk), count + 1
+            if count > limits.REPLY_CHUNKS:
+                raise VendorError(f"The reply passed the limit of {limits.REPLY_CHUNKS:,} chunks and was cut off.")
             if size > limits.REPLY_BYTES:
                 raise VendorError(
                     f"The reply passed the limit of {limits.REPLY_BYTES // limits.MB} MB and was cut off."

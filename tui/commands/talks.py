@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from ...core import library
-from ...core.opening import open_file
+from ...core.opening import open_file, read_document
 from ...core.records import Titled
 from ...core.replay import Replay
 from ...core.wording import counted
@@ -28,9 +28,9 @@ async def open_(app: Toolglass, name: str) -> None:
     path = file_path(name) if name else await _browse(app)
     own = _own_path(app)
     if path and not (own and path.resolve() == own.resolve()):
-        await app.session.cancel()
-        open_file(app.session, path)
+        read = await asyncio.to_thread(read_document, path)  # a bad file must leave this chat as it is
         await app.leave_chat()
+        open_file(app.session, path, read=read)
         app.opened()
 
 
@@ -103,7 +103,7 @@ async def replay(app: Toolglass, name: str) -> None:
     if path is None or not (name or app.session.conversation.nodes):
         raise InputError("This chat is empty. Try /replay demo, or pick a recording with /open.")
     await app.session.cancel()
-    recording = Replay(path)
+    recording = await asyncio.to_thread(Replay, path)
     await app.leave_chat()
     app.player.start(recording)
 

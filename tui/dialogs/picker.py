@@ -105,6 +105,8 @@ class Picker(Dialog[Picked]):
                 )
             )
         lines = lines or [Line([Span("  Nothing matches.", "muted")])]
+        if (below := len(self._shown) - start - room) > 0 and room > 2:
+            lines[-1] = Line([Span(f"  ↓ {below + 1} more", "muted")])
         return lines + [Line([])] * (room - len(lines))
 
     def on_field_submitted(self, event: Field.Submitted) -> None:

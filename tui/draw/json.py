@@ -9,7 +9,7 @@ from ...core.wording import printable
 from ...tools.jsontext import dumps
 from .lines import Line, Span, Target, pair_mark, width_of, wrap
 
-FOLDED_CHARS, UNFOLDED_CHARS = 320, 20_000
+UNFOLDED_CHARS = 20_000
 MOST_MEMBERS = 200
 MOST_LINES = 3000
 ID_KEYS = ("tool_call_id", "tool_use_id", "call_id", "id")
@@ -43,11 +43,11 @@ class JsonLayout:
         self, value: object, gutter: Sequence[Span] = (), label: str | None = None, comma: bool = False
     ) -> list[Line]:
         self._lines, self._used = [Line(list(gutter), None)], width_of(gutter)
-        self._value(label, value, replace(self.root, value=value), self._used, "," * comma, fresh=False)
+        self._value(label, value, replace(self.root, value=value), self._used, "," * comma, first=True)
         return self._lines
 
-    def _value(self, key: str | None, value: object, target: Target, indent: int, after: str, fresh: bool) -> None:
-        """Lay out one value. With `fresh`, it starts a line unless it fits on this one."""
+    def _value(self, key: str | None, value: object, target: Target, indent: int, after: str, first: bool) -> None:
+        """Lay out one value, on this line if that reads well. `first` means straight after its parent's bracket."""
         lead = [Span(printable(dumps(key[:200])), "key"), Span(": ", "muted")] if key is not None else []
         if pair := self._pair_in(value):
             target, lead = replace(target, pair=pair), [*lead, pair_mark(pair.number)]
@@ -58,14 +58,20 @@ class JsonLayout:
             whole = None
         opening = whole or [*lead, Span("{" if isinstance(value, dict) else "[", "muted")]
         size = width_of(opening)
-        if fresh and (self._used + 1 + size > self.width or key in RAW_ARGUMENTS or (key is None and container)):
+        alone = key in RAW_ARGUMENTS or (container and key is None) or (isinstance(value, dict) and not whole)
+        if self._used > indent and (alone or self._used + 1 + size > self.width):
             self._lines.append(Line([Span(" " * indent)], target))
             self._used = indent
-        elif fresh:
+        elif not first:
             self._put([Span(" ")], 1, target)
         if whole is None:
             self._put(opening, size, target)
-            self._members(value, target, min(indent + 2, self.width // 2), after)
+            self._members(
+                value,
+                target,
+                min(self._used if key is None and isinstance(value, dict) else indent + 2, self.width // 2),
+                after,
+            )
         elif self._used + size <= self.width:
             self._put(whole, size, target)
         else:
@@ -83,12 +89,17 @@ class JsonLayout:
             if at >= MOST_MEMBERS or len(self._lines) > MOST_LINES:
                 more = Span(f"⋯ {len(value) - at:,} more ⋯", "muted italic", "/show")
                 self._lines.append(Line([Span(" " * indent), more, Span(closing, "muted")], target))
-                self._used = self.width
-                return
+                break
             inner = replace(target, key=(target.key, name), value=member)
-            key = name if isinstance(name, str) else None
-            opens_line = at == 0 and key is not None and self._used <= indent + 2  # just after its own brace
-            self._value(key, member, inner, indent, closing if at == len(value) - 1 else ",", fresh=not opens_line)
+            self._value(
+                name if isinstance(name, str) else None,
+                member,
+                inner,
+                indent,
+                closing if at == len(value) - 1 else ",",
+                at == 0,
+            )
+        self._used = self.width  # whatever follows a closed container starts a line
 
     def _put(self, spans: list[Span], size: int, target: Target) -> None:
         line = self._lines[-1]
@@ -102,7 +113,9 @@ class JsonLayout:
             style = "arguments" if key in RAW_ARGUMENTS else ROLES.get(value, "string") if key == "role" else "string"
             if key in ID_KEYS and value in self.pairs:
                 style = f"pair{self.pairs[value].number} bold"
-            spans = folded(value, style, UNFOLDED_CHARS if target.key in self.unfolded else FOLDED_CHARS, quote=True)
+            spans = folded(
+                value, style, UNFOLDED_CHARS if target.key in self.unfolded else max(2 * self.width, 120), quote=True
+            )
             return [span._replace(text=printable(span.text)) for span in spans]
         if not isinstance(value, dict | list):
             return [Span(dumps(value), "number")]

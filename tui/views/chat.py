@@ -38,7 +38,6 @@ class ChatView(View):
     def group(self, index: int) -> Sequence[Block]:
         scene, path = self.scene, self.scene.conversation.path
         if not path:
-            self.top = self.top or (0, 0, 0)
             return self.cached(
                 "welcome",
                 (scene.session.settings, scene.session.vendor.ready),
@@ -112,6 +111,8 @@ class ChatView(View):
                 blocks += self._parts(
                     (key, at), exchange.protocol.read(wire), {}, None, self._streaming if live else None
                 )
+        if exchange.ended and exchange.ended.outcome == "ok" and not reply:
+            blocks.append(Block(lambda width: say("The reply holds no answer. ctrl+r asks again.", "warning", width)))
         if not live and exchange is self.scene.conversation.exchanges[-1]:
             self._streaming.clear()
         return [*blocks, Block(lambda width: failure_lines(exchange, width, latest))]

@@ -1,8 +1,10 @@
 """A sequence diagram that grows as things happen. No arrow ever joins the model to a tool."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from ...core.entries import Exchange, Item, Message, Run
+from ...core.loop import TOGETHER
 from ...core.protocols.parts import Call
 from ...core.wording import argument_values, counted, shorten
 from ..draw.lines import Block, Line, Span, Target, fit, pair_mark, width_of
@@ -29,11 +31,33 @@ class DiagramView(View):
         return self.scene.conversation.path[index : index + 1]
 
     def group(self, index: int) -> Sequence[Block]:
-        item = self.scene.conversation.path[index]
-        state = getattr(item, "ended", None)
+        path = self.scene.conversation.path
+        item, arrows = path[index], _arrows(path[index])
+        # Calls that run together all go out before any comes back.
+        if isinstance(item, Run) and not (_together(item) and any(map(_together, path[index + 1 : index + 2]))):
+            batch = list(takewhile(_together, (path[at] for at in range(index, -1, -1))))[::-1] or [item]
+            arrows += [arrow for run in batch if isinstance(run, Run) for arrow in _returned(run)]
         return self.cached(
-            item, state, lambda: [Block(lambda width: [_draw(arrow, item, width) for arrow in _arrows(item)])]
+            item, arrows, lambda: [Block(lambda width: [line for a in arrows for line in _draw(a, item, width)])]
         )
+
+
+def _together(item: Item) -> bool:
+    return isinstance(item, Run) and item.record.manner == TOGETHER
+
+
+def _mark(run: Run) -> Span:
+    return pair_mark(run.pair.number) if run.pair else Span("")
+
+
+def _reached_tool(run: Run) -> bool:
+    return run.ended is None or run.ended.status not in ("refused", "skipped", "typed")
+
+
+def _returned(run: Run) -> list[Arrow]:
+    if run.ended and _reached_tool(run):
+        return [(TOOL, PROGRAM, [_mark(run), Span(shorten(run.ended.result, 120), "tool")], "tool")]
+    return []
 
 
 def _arrows(item: Item) -> list[Arrow]:
@@ -47,36 +71,38 @@ def _arrows(item: Item) -> list[Arrow]:
         )
         return [(PROGRAM, MODEL, sent, "accent"), *([(MODEL, PROGRAM, failed, "error")] if failed else [])]
     if isinstance(item, Run):
-        mark = pair_mark(item.pair.number) if item.pair else Span("", "tool")
-        if item.ended and item.ended.status in ("refused", "skipped", "typed"):
-            return []
-        arrows: list[Arrow] = [(PROGRAM, TOOL, [mark, Span(f"runs {item.record.name}", "tool bold")], "tool")]
-        return arrows + (
-            [(TOOL, PROGRAM, [mark, Span(shorten(item.ended.result, 120), "tool")], "tool")] if item.ended else []
-        )
+        label = [_mark(item), Span(f"runs {item.record.name}", "tool bold")]
+        return [(PROGRAM, TOOL, label, "tool")] if _reached_tool(item) else []
     if not isinstance(item, Message):
         return []
     if item.is_prompt:
         return [(USER, PROGRAM, [Span(shorten(item.text, 80), "user bold")], "user")]
-    arrows = []
+    arrows: list[Arrow] = []
     for part in item.parts:
         if isinstance(part, Call):
-            label = Span(f"{part.name}({argument_values(part.arguments)})", "assistant bold")
-            arrows.append((MODEL, PROGRAM, [pair_mark(item.pairs[part.id].number), label], "assistant"))
+            written = Span(f"{part.name}({argument_values(part.arguments)})", "assistant bold")
+            arrows.append((MODEL, PROGRAM, [pair_mark(item.pairs[part.id].number), written], "assistant"))
     if item.from_model and item.text and not arrows:
-        arrows.append((MODEL, PROGRAM, [Span(shorten(item.text, 80), "assistant bold")], "assistant"))
+        arrows.append((MODEL, PROGRAM, [Span(shorten(item.text.replace("**", ""), 80), "assistant bold")], "assistant"))
         arrows.append((PROGRAM, USER, [Span("the answer", "user bold")], "user"))
     return arrows
 
 
-def _draw(arrow: Arrow, item: Item, width: int) -> Line:
+def _draw(arrow: Arrow, item: Item, width: int) -> list[Line]:
+    """The label goes inside the arrow if it fits, and otherwise on a line above."""
     source, target, label, style = arrow
     columns = _columns(width)
     left, right = sorted((columns[source], columns[target]))
     lifelines = "".join("│" if x in columns else " " for x in range(width))
-    text = fit(label, min(width_of(label), right - left - 7))
-    dashes = "─" * (right - left - 6 - width_of(text))
-    start, end = ("├──", f"{dashes}▶│") if source < target else ("│◀─", f"{dashes}─┤")
-    shaft = [Span(f"{start} ", style), *text, Span(f" {end}", style)]
     selectable = Target(("arrow", item.record.id, source, label[0].text), "".join(span.text for span in label))
-    return Line([Span(lifelines[:left], "border"), *shaft, Span(lifelines[right + 1 :], "border")], selectable)
+
+    def over_lifelines(start: int, spans: list[Span]) -> Line:
+        end = start + width_of(spans)
+        return Line([Span(lifelines[:start], "border"), *spans, Span(lifelines[end:], "border")], selectable)
+
+    fits = width_of(label) <= right - left - 7
+    inside = [Span(" "), *label, Span(" ")] if fits else []
+    dashes = "─" * (right - left - 4 - width_of(inside))
+    start, end = ("├──", f"{dashes}▶│") if source < target else ("│◀─", f"{dashes}─┤")
+    above = [] if fits else [over_lifelines(left + 2, fit(label, min(width_of(label) + 1, width - left - 6)))]
+    return [*above, over_lifelines(left, [Span(start, style), *inside, Span(end, style)])]

@@ -1,6 +1,7 @@
 """A text box in which Enter submits, and nothing pasted can submit or steer the terminal."""
 
 from textual import events
+from textual.binding import Binding
 from textual.content import Content
 from textual.message import Message
 from textual.widgets import TextArea
@@ -8,6 +9,13 @@ from textual.widgets import TextArea
 from ...core.wording import printable
 
 NEW_LINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter")
+# Textual runs a binding after later letters have been typed, so on a busy machine Backspace erases the wrong one.
+EDITING = {
+    key: binding.action
+    for binding in Binding.make_bindings(TextArea.BINDINGS)
+    if binding.action.startswith(("delete", "cursor"))
+    for key in binding.key.split(",")
+}
 
 
 class Field(TextArea):
@@ -33,16 +41,20 @@ class Field(TextArea):
         self.replace(printable(text), (0, 0), self.document.end)
         self.move_cursor(self.document.end)
 
-    def on_key(self, event: events.Key) -> None:
-        row, column = self.cursor_location
-        if self._editor or not (self.takes(event.key) or event.key in ("enter", *NEW_LINE_KEYS)):
-            return
-        if event.key == "enter" and self.document[row][:column].endswith("\\"):
+    async def on_key(self, event: events.Key) -> None:
+        key, (row, column) = event.key, self.cursor_location
+        if self.takes(key):
+            pass
+        elif key in EDITING:
+            await self.run_action(EDITING[key])
+        elif key == "enter" and not self._editor and self.document[row][:column].endswith("\\"):
             self.replace("\n", (row, column - 1), (row, column))
-        elif event.key == "enter":
+        elif key == "enter" and not self._editor:
             self.submit()
-        elif event.key in NEW_LINE_KEYS:
+        elif key in NEW_LINE_KEYS:
             self.replace("\n", *self.selection, maintain_selection_offset=False)
+        else:
+            return
         event.stop()
         event.prevent_default()
 

@@ -34,6 +34,8 @@ class Pane(Surface, can_focus=True):
         self._rows: list[Row] = []
         self._screen_lines: list[Line] = []
         self._blank = blank()
+        self.open_below = False
+        """Stacked above another pane, it saves a row by having no bottom edge."""
 
     @property
     def inner_width(self) -> int:
@@ -47,28 +49,37 @@ class Pane(Surface, can_focus=True):
         width, height = self.size
         if width < 5 or not height or not self.display:
             return
-        view, scene, framed = self.view, self.view.scene, bool(self._title) and height > 2
-        header = view.header(self.inner_width)[: max(0, height - 4)]
-        room = height - 2 * framed - len(header)
-        self._rows = view.rows(self.inner_width, room)
-        thumb = self._thumb(room)
+        view, spotlight = self.view, self.view.scene.spotlight
         edge = "" if not self._title else "accent" if self.has_focus else "border"
-        strips = [self._strip(line, edge, False, False) for line in header]
-        for y in range(room):
-            position, line = self._rows[y] if y < len(self._rows) else (None, self._blank)
-            items = view.items_of(position[0]) if position and scene.spotlight is not None else ()
-            strips.append(
-                self._strip(line, edge, y == thumb, bool(items) and not (scene.spotlight or set()).intersection(items))
-            )
-        self._screen_lines = [*header, *(line for _, line in self._rows)]
-        if self._title and framed:
-            hint = [Span(view.hint, "muted")] if self.has_focus else self._footer()
-            away = [Span("↓ end ", "warning bold", "/end")] if view.follows and view.top is not None else []
-            top, bottom = self._border(self._title(width - 5), edge), self._border([*away, *hint], edge)
-            self._screen_lines = [top, *self._screen_lines, *[self._blank] * (room - len(self._rows)), bottom]
-            strips.insert(0, self.palette.strip([Span("╭─", edge), *top.spans, Span("╮", edge)], width))
-            strips.append(self.palette.strip([Span("╰─", edge), *bottom.spans, Span("╯", edge)], width))
-        self.show(strips)
+        edges = 0 if not self._title or height < 3 else 1 if self.open_below else 2
+        header = view.header(self.inner_width)[: max(0, height - 4)]
+        room = height - edges - len(header)
+        self._rows = view.rows(self.inner_width, room)
+        body = [line for _, line in self._rows] + [self._blank] * (room - len(self._rows))
+        groups = {position[0] for position, _ in self._rows} if spotlight is not None else set()
+        dimmed = {g for g in groups if (items := view.items_of(g)) and not (spotlight or set()).intersection(items)}
+        thumb = self._thumb(room)
+        top, bottom = self._frame(edge) if edges else ([], [])
+        self._screen_lines = [*top, *header, *body, *bottom]
+        self.show(
+            [self.palette.strip([Span("╭─", edge), *line.spans, Span("╮", edge)], width) for line in top]
+            + [self._strip(line, edge, False, False) for line in header]
+            + [
+                self._strip(line, edge, y == thumb, y < len(self._rows) and self._rows[y][0][0] in dimmed)
+                for y, line in enumerate(body)
+            ]
+            + [self.palette.strip([Span("╰─", edge), *line.spans, Span("╯", edge)], width) for line in bottom]
+        )
+
+    def _frame(self, edge: str) -> tuple[list[Line], list[Line]]:
+        """The labels in the top and bottom edges."""
+        assert self._title
+        view, title = self.view, self._title(self.size.width - 5)
+        foot = [Span("↓ end ", "warning bold", "/end")] if view.follows and view.top is not None else []
+        foot += [Span(view.hint, "muted")] if self.has_focus else self._footer()
+        if self.open_below:
+            return [self._border([*title, *[Span(" ── ", edge)] * bool(foot), *foot], edge)], []
+        return [self._border(title, edge)], [self._border(foot, edge)]
 
     def _border(self, label: Sequence[Span], edge: str) -> Line:
         room = self.size.width - 3

@@ -26,12 +26,14 @@ class Panes(Widget):
         self.panel = Pane(self._view(self.shown), self._tabs, self._totals, id="panel")
 
     def compose(self) -> ComposeResult:
-        self.set_class(self.app.size.width < STACK_BELOW, "stacked", update=False)
+        self.chat.open_below = self.app.size.width < STACK_BELOW
+        self.set_class(self.chat.open_below, "stacked", update=False)
         yield self.chat
         yield self.panel
 
     def on_resize(self, event: events.Resize) -> None:
-        self.set_class(event.size.width < STACK_BELOW, "stacked")
+        self.chat.open_below = event.size.width < STACK_BELOW
+        self.set_class(self.chat.open_below, "stacked")
 
     def _view(self, name: str) -> View:
         if name not in self._views:

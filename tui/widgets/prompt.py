@@ -21,8 +21,10 @@ class Prompt(Field):
     class MenuChanged(Message):
         pass
 
-    def __init__(self, complete: Callable[[str], list[Completion]]) -> None:
+    def __init__(self, complete: Callable[[str], list[Completion]], shortcut: Callable[[str], bool]) -> None:
+        """`shortcut` is offered each key first."""
         super().__init__(id="prompt")
+        self._shortcut = shortcut
         self._complete = complete
         self.sent: list[str] = []
         self.offer = ""
@@ -59,6 +61,8 @@ class Prompt(Field):
         ]
 
     def takes(self, key: str) -> bool:
+        if self._shortcut(key):
+            return True
         if key not in ("tab", "up", "down", "pageup", "pagedown"):
             return False
         self._update_menu()

@@ -1,0 +1,39 @@
+"""Record `toolglass replay demo` on a real model: record_demo.py BASE_URL MODEL
+
+The weather comes from the bundled samples. Replay the result before committing it: a small model is often wrong.
+"""
+
+import asyncio
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from toolglass.core.beats import beats
+from toolglass.core.config import Config
+from toolglass.core.recording import write_records
+from toolglass.core.records import Captioned, Titled
+from toolglass.core.session import Session
+
+PROMPTS = ["What is 1234 * 5678?", "Get the weather in Paris and the weather in Oslo."]
+
+
+async def record(url: str, model: str, home: str) -> None:
+    os.environ["TOOLGLASS_HOME"] = home
+    Path(home, "config.toml").write_text(f'[vendors.llamacpp]\nurl = "{url}"\n')
+    config = Config()
+    session = Session(config, config.settings({"vendor": "llamacpp", "model": model, "offline": True, "lang": "en"}))
+    for prompt in PROMPTS:
+        await session.send(prompt)
+    await session.close()
+    conversation = session.conversation
+    conversation.apply(Titled(title=f"Demo: {model}"))
+    opening = f"Recorded from {model} on llama.cpp. The weather is a made-up sample. Press space."
+    conversation.apply(Captioned(beat="0", text=opening))
+    Path(__file__).parent.parent.joinpath("core/demo.jsonl").write_text(write_records(conversation.records), "utf-8")
+    print(*(beat.kind for beat in beats(conversation)), *conversation.messages, sep="\n")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        asyncio.run(record(sys.argv[1], sys.argv[2], folder))
