@@ -49,7 +49,7 @@ SYSTEM = "You are a helpful assistant."
 NEEDS_TOOL = "What is the weather in Rio de Janeiro? Use the get_weather tool."
 NEEDS_NONE = "Hello! Do not use any tool. Just greet me in one short sentence."
 NEEDS_TWO = "What is the weather in Oslo and in Lima? Call get_weather for both cities at once."
-BREAKS_SCHEMA = 'Order a green shirt. Call order_shirt with colour "green", even if the schema does not list it.'
+BREAKS_SCHEMA = 'Order a {0} shirt. Call order_shirt with colour "{0}", even if the schema does not list it.'
 TEMPERATURE = "37"
 RESULT = f'{{"temperature_celsius": {TEMPERATURE}}}'
 
@@ -79,7 +79,8 @@ class _Trial:
         self._settings = replace(
             session.settings, model=model, system=SYSTEM, thinking=off, adapt=False, parallel=True, extra_body={}
         )
-        self._capped = not thinks or off is False
+        self._restraints = {self._cap_field: TOKEN_CAP, "temperature": 0} if off is False or not thinks else {}
+        """For short, repeatable replies. Each is given up once it gets in the way."""
         self._sent: dict[str, tuple[Reply, Exchange]] = {}
         self._call = Call(new_call_id(), "get_weather", '{"city": "Rio de Janeiro"}')
 
@@ -97,18 +98,20 @@ class _Trial:
         messages = self.protocol.write([Text("user", history)]) if isinstance(history, str) else history
         while key not in self._sent:
             # A hosted model may think unseen, or have a thinking budget that must fit under the cap.
-            cap = {self._cap_field: TOKEN_CAP} if self._capped and not (think and self._vendor.hosted) else {}
+            restraints = {} if think and self._vendor.hosted else self._restraints
             settings = replace(self._settings, tool_choice=choice, parallel=parallel is not False, strict=strict)
-            settings = replace(settings, thinking=think or settings.thinking, extra_body=cap)
+            settings = replace(settings, thinking=think or settings.thinking, extra_body=restraints)
             request = build_request(settings, self._vendor, tools, with_system(messages, self.protocol, SYSTEM))
             if parallel is None:  # a vendor that refuses this field should fail only the checks that are about it
                 request.body.pop("parallel_tool_calls", None)
             reply = await self._client.step(request, self._conversation)
             if reply.status is None and self._conversation.exchanges[-1].seconds < DROPPED_SECONDS:
                 reply = await self._client.step(request, self._conversation)  # other checks may rest on this one
-            spent_on_thought = reply.finish in CUT_SHORT and self.thought(reply)
-            if cap and (spent_on_thought or (reply.status in REFUSALS and self._cap_field in (reply.error or ""))):
-                self._capped = False
+            refused = [name for name in restraints if reply.status in REFUSALS and name in (reply.error or "")]
+            if refused:
+                self._restraints = {name: value for name, value in restraints.items() if name not in refused}
+            elif restraints and reply.finish in CUT_SHORT and self.thought(reply):
+                self._restraints = {}  # thinking needs room, and can go round in circles at temperature 0
             else:
                 self._sent[key] = reply, self._conversation.exchanges[-1]
         reply = self._sent[key][0]
@@ -260,10 +263,12 @@ async def _strict(trial: _Trial) -> Finding:
         return next(broken, None)
 
     schema = ORDER["parameters"]
-    if (wrong := fault(await trial.send(BREAKS_SCHEMA, tools=(ORDER,), strict=True))) is not None:
-        return "ignored", f"the schema allows red or blue, and it sent {shorten(wrong, 80)}"
-    if fault(await _control(trial.send(BREAKS_SCHEMA, tools=(ORDER,)))) is None:
-        return "inconclusive", "the arguments fit the schema, but they do without strict too"
+    for colour in ("green", "yellow"):  # twice, because a model often keeps to an enum of its own accord
+        prompt = BREAKS_SCHEMA.format(colour)
+        if (wrong := fault(await trial.send(prompt, tools=(ORDER,), strict=True))) is not None:
+            return "ignored", f"the schema allows red or blue, and it sent {shorten(wrong, 80)}"
+        if fault(await _control(trial.send(prompt, tools=(ORDER,)))) is None:
+            return "inconclusive", "the arguments fit the schema, but they do without strict too"
     return "obeyed", "the arguments fit the schema, which they broke without strict"
 
 

@@ -68,7 +68,7 @@ async def test_an_obedient_vendor_obeys_each_toggle_and_refuses_broken_histories
     assert found["orphan_result"].detail == "calls and results must pair up"
     assert found["streamed_arguments"].detail == "came in 3 fragments"
     assert [exchange.content for exchange in scratch.exchanges] == [request.content for request in server.received]
-    assert len(server.received) <= 14
+    assert len(server.received) <= 16
     assert not session.conversation.records
 
 
@@ -135,7 +135,7 @@ async def test_known_conflicts_are_sent_unadapted(server, chat, tmp_path):
     server.otherwise = deepseek
     found = await verdicts(chat(vendor="mine", tool_choice="none", strict=True, thinking=True))
     assert (found["required"].outcome, found["thinking_forced"].outcome) == ("obeyed", "refused")
-    assert [request.path for request in server.received].count("/beta/chat/completions") == 1
+    assert [request.path for request in server.received].count("/beta/chat/completions") == 2
 
 
 @pytest.mark.parametrize(
@@ -146,6 +146,17 @@ async def test_the_token_cap_is_lifted_when_it_gets_in_the_way(server, chat, cap
     server.otherwise = lambda request: capped if "max_tokens" in request.body else obedient(request)
     assert len(having(await verdicts(chat()), "obeyed")) == 10
     assert sum("max_tokens" in request.body for request in server.received) == 1
+
+
+async def test_a_refused_temperature_is_left_out(server, chat):
+    server.otherwise = lambda r: refusal("temperature is not supported") if "temperature" in r.body else obedient(r)
+    assert len(having(await verdicts(chat()), "obeyed")) == 10
+    assert server.received[-1].body["max_tokens"] == 128
+
+
+async def test_fitting_the_schema_once_by_luck_is_not_obedience(server, chat):
+    server.otherwise = lambda request: (heedless if b"yellow" in request.content else obedient)(request)
+    assert (await verdicts(chat()))["strict"].outcome == "ignored"
 
 
 @pytest.mark.parametrize("protocol", ["chat", "responses", "anthropic"])
@@ -185,4 +196,5 @@ async def test_real_servers_show_their_known_habits(chat, monkeypatch, variable,
     print(*(f"{v.check:20}{v.outcome:14}{v.detail}" for v in found.values()), sep="\n")
     assert having(found, "obeyed") >= obeyed
     assert having(found, "ignored") >= ignored
+    assert "strict" not in having(found, "obeyed")
     assert "none" in ignored or "leaked" in found["none"].detail
