@@ -88,7 +88,7 @@ class Writer:
     def result(self, done: Done) -> str:
         name, content = _code(done.call.name), done.result.content
         if done.error:
-            return self.say(f"{name} gave an error: {_plain(done.error)}", f"{name} 返回了错误：{_plain(done.error)}")
+            return self.say(f"{name} gave an error: {_code(done.error)}", f"{name} 返回了错误：{_code(done.error)}")
         if done.number is not None:
             sign = "≈" if done.data.get("approximate") else "="
             return f"{_code(str(done.data['expression']))} {sign} **{_plain(done.number)}**"
@@ -175,7 +175,7 @@ class Writer:
     # Remarks
 
     def corrected(self, done: Done) -> str:
-        name, error = _code(done.call.name), _plain(done.error)
+        name, error = _code(done.call.name), _code(done.error)
         return self.say(
             f"My first call to {name} failed, so I corrected it. The error was: {error}",
             f"我第一次调用 {name} 失败了，于是改正后重试。当时的错误是：{error}",

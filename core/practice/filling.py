@@ -51,16 +51,19 @@ class _Filler:
     def __init__(self, root: Json, text: str) -> None:
         self.root, self.text = root, text
         self.used: set[str] = set()
-        self.budget = MAX_VALUES  # a schema may refer to itself
+        self.budget = MAX_VALUES
+        self.within: list[object] = []  # a schema may refer to itself
 
     def record(self, schema: Json, depth: int, given: Json) -> Json:
         fields = {key: self._resolve(value) for key, value in as_dict(schema.get("properties")).items()}
         required = schema["required"] if isinstance(schema.get("required"), list) else []
+        self.within.append(schema.get("properties"))
         # What the prompt labels is placed first, so that guesses take only what is left.
         found = {k: given[k] if k in given else self._value(k, field, depth, False) for k, (field, _) in fields.items()}
         for key, (field, nullable) in fields.items():
             if found[key] is None and key in required and not nullable:
                 found[key] = self._value(key, field, depth, True)
+        self.within.pop()
         return {key: value for key, value in found.items() if value is not None or key in required}
 
     def _resolve(self, given: object) -> tuple[Json, bool]:
@@ -86,7 +89,7 @@ class _Filler:
 
     def _value(self, name: str, schema: Json, depth: int, needed: bool) -> Any:
         self.budget -= 1
-        if self.budget < 0 or depth > MAX_DEPTH:
+        if self.budget < 0 or depth > MAX_DEPTH or any(schema.get("properties", ()) is p for p in self.within):
             return None
         words = name_words(name)
         if "const" in schema or (needed and schema.get("default") is not None):
@@ -146,8 +149,8 @@ class _Filler:
             return None
         number = float((text or "0").replace(",", ""))
         for key, bound, step in (("minimum", max, 0), ("exclusiveMinimum", max, 1), ("maximum", min, 0)):
-            if type(limit := schema.get(key)) in (int, float) and not (step and number > schema[key]):
-                number = bound(number, (limit or 0) + step)
+            if type(schema.get(key)) in (int, float) and not (step and number > schema[key]):
+                number = bound(number, schema[key] + step)
         return int(number) if schema["type"] == "integer" or number == int(number) else number
 
     def _string(self, words: list[str], schema: Json, needed: bool) -> str | None:

@@ -11,10 +11,10 @@ from .words import has
 WEATHER = (
     r"\b(?:weather|forecasts?|temperatures?|temps?|umbrella|raincoat|(?:rain|snow)(?:ing|y)?|sunny|cloudy|foggy|windy"
     r"|humid(?:ity)?|(?:warm|cold|cool)(?:er|est)?|hot(?:ter|test)?|chilly|freezing"
-    r"|(?:need|wear|bring) a (?:coat|jacket)|how many degrees)\b"
-    r"|天气|气温|温度|温差|湿度|[下有降][雨雪]|伞|暖|冷|热(?:不|吗|还|\W|$)|[更最多]热|凉快|[几少]度|风大|刮风|穿什么|外套"
+    r"|(?:need|wear|bring|pack|take) a (?:coat|jacket)|how many degrees)\b|_weather"
+    r"|天气|气温|温度|温差|湿度|[下有降][雨雪]|伞|暖|[冷热](?:[不吗还多呢]|\W|$)|[更最多][冷热]|凉快|[几少]度|风大|刮风|穿什么|外套"
 )
-_PLAINLY_WEATHER = r"weather|forecast|temperature|umbrella|\brain|天气|气温|温度|伞|下雨"
+_PLAINLY_WEATHER = r"weather|forecast|temperature|umbrella|\b(?:it|to) (?:rain|snow)|天气|气温|温度|伞|下雨"
 _FOLLOW_UP = r"^\W*(?:(?:what|how) about|and|also|now|same for|in|convert)\b|^那|呢\W*$|^(?:再|换成|换算)"
 _SPOIL = re.compile(
     r"(?:,? ?\b(?:but|and) )?(?:\b(?:with|using|use|write|send|give it|pass) )?(?:some )?"
@@ -67,7 +67,7 @@ def _read(prompt: str, before: Question) -> Question:
     text = _SPOIL.sub(" ", prompt).strip(" ,，:：") if spoil else prompt
     how = "" if not spoil else "json" if has("json|broken|malformed|坏", spoil[0]) else "schema"
     if how and not has(
-        r"\w\w|[^\x00-\x7f]{2}", re.sub(r"(?i)again|try|now|please|that|do|it|再来|再试|一次|请", "", text)
+        r"\d|\w\w|[\u3400-\u9fff]", re.sub(r"(?i)again|try|now|please|that|do|it|再来|再试|一次|请", "", text)
     ):
         return replace(before, spoil=how)
     question = Question(text, how, sums=find_sums(text))
@@ -75,7 +75,7 @@ def _read(prompt: str, before: Question) -> Question:
     asks_where = before.weather and not before.cities and len(text.split()) <= 3 and not has(_SMALL_TALK, text)
     follows = before.weather and not question.sums and (has(_FOLLOW_UP, text) or asks_where)
     about_weather = has(WEATHER, text)
-    cities = find_places(text, guess=follows or has(_PLAINLY_WEATHER, text) or len(text) < 32)
+    cities = find_places(text, guess=follows or has(_PLAINLY_WEATHER, text))
     unit = _last_mentioned(_UNITS, text)
     if not (follows and (cities or unit or has("tomorrow|today|[今明]天", text))) and not (
         about_weather and (cities or (not standalone and (before.weather or has(_PLAINLY_WEATHER, text))))
@@ -95,7 +95,7 @@ def _read(prompt: str, before: Question) -> Question:
         unit=unit or kept.unit,
         convert=has("convert|calculat|计算|换算|[换转][成为]|转换", text) or kept.convert,
         comparison=comparison or ("" if cities else kept.comparison),
-        formula=_formula(text),
+        formula="" if standalone else _formula(text),
         sums=question.sums if standalone else [],
     )
 

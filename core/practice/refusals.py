@@ -96,19 +96,19 @@ class _Field:
 
 
 def _check_tools(protocol: Protocol, body: _Field) -> None:
-    names = []
     for tool in body.get("tools", list, optional=True).items():
         if tool.fields.get("type") not in (None, "custom" if body.anthropic else "function"):
             continue  # a server-side tool
         function = tool.get("function", dict) if protocol.name == "chat" else tool
-        names.append(function.get("name", str).matching(NAME.replace("64", "128") if body.anthropic else NAME))
+        function.get("name", str).matching(NAME.replace("64", "128") if body.anthropic else NAME)
         schema = function.get("input_schema" if body.anthropic else "parameters", dict, optional=not body.anthropic)
         if "type" in schema.fields:
             schema.get("type", str).one_of("object")
     choice = body.get("tool_choice", *((dict,) if body.anthropic else (str, dict)), optional=True)
     if isinstance(choice.value, str):
         choice.one_of(*MODES)
-    forced = protocol.read_offer(body.fields).choice
+    offer = protocol.read_offer(body.fields)
+    forced, names = offer.choice, [definition["name"] for definition in offer.definitions]
     if forced == "required" and not names:
         raise Refusal("Invalid value for 'tool_choice': it is only allowed when 'tools' are specified.", "tool_choice")
     if forced not in (None, *MODES, *names):

@@ -59,10 +59,10 @@ _PHRASES = [
     (r"\b(?:half of|halve) N|N 的1半", r"\1\2 / 2"),
     (r"\b(?:double|twice) N", r"\1 * 2"),
     (r"N 的 N 倍", r"\1 * \2"),
-    (r"\b(?:add|sum of) N (?:and|to) N", r"\1 + \2"),
+    (r"\badd N to N", r"\1 + \2"),
     (r"\b(?:subtract|take) N from N", r"\2 - \1"),
     (r"\bdifference between N and N", r"\1 - \2"),
-    (r"\b(?:multiply|product of) N (?:and|by|with) N", r"\1 * \2"),
+    (r"\bmultiply N (?:and|by|with) N", r"\1 * \2"),
     (r"\bdivide N by N", r"\1 / \2"),
     (r"N [和与跟] N (?:的和|之和|相加)", r"\1 + \2"),
     (r"N [和与跟] N (?:的乘?积|相乘)", r"\1 * \2"),
@@ -78,6 +78,7 @@ _RULES = [
     (re.compile(re.sub(r"(?<!\\) \??", lambda _: r"\s?", pattern).replace("N", _TERM), re.A), written)
     for pattern, written in _PHRASES
 ]
+_LIST = re.compile(rf"\b(add(?: up)?|sum(?: of)?|product of|average of) ((?:{_TERM}(?:,? and |, ))+{_TERM})", re.A)
 _PIECE = rf"{_NUMBER}|\b{_FUNCTION}\(|\b(?:pi|e|{PREVIOUS})\b|[-+*/%^() ]"
 _SPAN = re.compile(rf"(?<![\w.])(?:{_PIECE}|,(?=[^()]*\)))+", re.A)
 _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("−"): ord("-")}
@@ -92,14 +93,17 @@ def find_sums(text: str) -> list[str]:
     if (asked := _after(rf"{_ASK}|\bwhat(?:'s| is)\b|^(?=__)", text)) and has(_CODE, re.sub(_FUNCTION, "", asked)):
         return [asked]
     plain = _SPELT.sub(_in_digits, " ".join(text.translate(_PLAIN).lower().replace("π", "pi").split()))
+    plain = _LIST.sub(_join_list, plain)
     for pattern, written in _RULES:
         plain = pattern.sub(written, plain)
     # "Then times 2" goes on from the last result.
     plain = re.sub(r"(^|\b(?:then|now|and)\b|再|然后)\s?(?=[*/] |[-+] )", rf"\1; {PREVIOUS} ", plain, flags=re.A)
-    wanted = has(rf"{_ASK}|what|how much|=|等于|多少|[得是]几", text)
+    wanted = has(rf"{_ASK}|what(?:'s| is) [\d(]|how much is|=|等于|多少|[得是]几", text)
     sums = []
     for match in _SPAN.finditer(plain):
-        span = " ".join(match[0].split()).lstrip("*/%^) ").rstrip("-+*/^( ")
+        span = " ".join(match[0].split()).lstrip(") ").rstrip("( ")
+        if has(r"^(?:[*/%^+]|- )|[-+*/^]$", span):
+            continue  # part of something longer, such as x + 1 + 2
         operands = re.findall(rf"{_NUMBER}|\b(?:pi|e|{PREVIOUS})\b", span)
         if not has(r"\d|pi", span) or (len(operands) < 2 and not has(r"\w\(", span)):
             continue
@@ -120,6 +124,12 @@ def asked_outright(text: str) -> str:
 def _after(pattern: str, text: str) -> str:
     match = re.search(rf"(?:{pattern})(?:\s*(?:to )?(?:{_ASK}))?[\s:：]*(.+)", text.strip(), re.I | re.S | re.A)
     return match[1].rstrip("?？。. ").strip("`") if match else ""
+
+
+def _join_list(match: re.Match[str]) -> str:
+    terms = re.split(",? and |, ", match[2])
+    joined = (" * " if match[1] == "product of" else " + ").join(terms)
+    return f"({joined}) / {len(terms)}" if match[1] == "average of" else joined
 
 
 def _in_digits(match: re.Match[str]) -> str:

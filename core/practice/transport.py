@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 
 import httpx2
 
+from ...tools.hints import estimate_tokens
 from ...tools.jsontext import Json, as_dict, as_str, dicts_in, dumps, encode, parse_object
 from ..protocols import PROTOCOLS
 from ..protocols.base import Protocol
@@ -69,9 +70,8 @@ def _draft(protocol: Protocol, body: Json) -> streams.Draft:
 
 
 def _tokens(parts: Sequence[Part], more: str = "") -> int:
-    """There is no tokeniser here, so a token is four bytes."""
     texts = [getattr(part, key, "") for part in parts for key in ("text", "name", "arguments", "content")]
-    return len(encode("".join(texts) + more)) // 4 + 1
+    return estimate_tokens({"text": " ".join([*texts, more])})
 
 
 def _json(status: int, body: Json) -> httpx2.Response:
