@@ -1,0 +1,41 @@
+"""The bench's tables on a terminal."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from ..core.bench.report import Report
+from ..core.bench.tables import Table, tables
+from ..core.wording import printable
+
+_STYLES = {"": "", "good": "green", "bad": "red", "dim": "dim"}
+_MOST_CASES = 20
+_PIPE_WIDTH = 200
+
+
+def print_report(report: Report) -> None:
+    console = Console()
+    if not console.is_terminal:
+        console.width = _PIPE_WIDTH
+    for table in tables(report):
+        if table.kind == "cases":
+            misses = [row for row in table.rows if any(cell.tone == "bad" for cell in row)]
+            more = f"And {len(misses) - _MOST_CASES:,} more; --json lists every case." * (len(misses) > _MOST_CASES)
+            table = Table("cases", "Cases missed", table.columns, misses[:_MOST_CASES], more)
+        if table.rows:
+            _print_table(console, table)
+    for note in report.notes:
+        console.print(Text(printable(note), "yellow"), soft_wrap=True)
+
+
+def _print_table(console: Console, table: Table) -> None:
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for column in table.columns:
+        grid.add_column(Text(column), overflow="fold")
+    for row in table.rows:
+        grid.add_row(*(Text(cell.text, _STYLES[cell.tone]) for cell in row))
+    console.print(Text(table.title, "bold"), grid)
+    if table.caption:
+        console.print(Text(table.caption, "dim"))
+    console.print()

@@ -1,0 +1,95 @@
+"""Reading a question file of the Berkeley Function Calling Leaderboard, with the answers beside it."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter
+
+from ...tools.errors import InputError
+from ...tools.files import read_text, validated
+from ...tools.jsontext import Json, as_str, parse_object
+from ...tools.schemas import walk
+from ...tools.tool import Tool
+from .suite import Case, Expected
+
+_JSON_TYPES = {"dict": "object", "float": "number", "tuple": "array", "any": "string"}
+_OTHER_RULES = ("java", "multi_turn", "live_relevance", "memory", "web_search")
+
+
+class _Function(BaseModel):
+    name: str
+    description: str = ""
+    parameters: Json
+
+
+class _Question(BaseModel):
+    id: str
+    question: list[list[Json]]
+    function: list[_Function]
+
+
+class _Answer(BaseModel):
+    id: str
+    ground_truth: list[dict[str, dict[str, list[Any]]]]
+
+
+def read_bfcl(path: Path) -> list[Case]:
+    answers_path = path.parent / "possible_answer" / path.name
+    answers: dict[str, _Answer] | None = None
+    cases, adapter = [], TypeAdapter(_Question)
+    for place, line in _lines(path):
+        if "ground_truth" in line:
+            raise InputError(f"{path} holds BFCL's answers. Give the file of the same name in the folder above.")
+        if any(word in as_str(line.get("id")) for word in _OTHER_RULES) or _is_multi_turn(line):
+            raise InputError(f"{place}: only BFCL's single-turn Python and irrelevance cases can be scored.")
+        question, expect = validated(adapter, line, f"{place} is not a BFCL question"), []
+        functions = [vars(f) | {"name": _sent_name(f.name)} for f in question.function]
+        if "irrelevance" not in question.id:
+            answers = _read_answers(answers_path) if answers is None else answers
+            if question.id not in answers:
+                raise InputError(f"{answers_path} has no answer to {question.id}. Take both from one release.")
+            calls = answers[question.id].ground_truth
+            expect = [Expected(_sent_name(name), accepted) for call in calls for name, accepted in call.items()]
+        if unknown := {call.tool for call in expect} - {function["name"] for function in functions}:
+            raise InputError(f"{place}: the answer calls {min(unknown)}, which the question does not offer.")
+        cases.append(Case(question.question[0], expect, question.id, functions=functions))
+    return cases
+
+
+def bfcl_tools(functions: list[Json]) -> list[Tool]:
+    """The functions with JSON Schema's names for their types."""
+    tools = []
+    for function in functions:
+        schema = deepcopy(function["parameters"])
+        for _, node in walk(schema):
+            if as_str(node.get("type")) in _JSON_TYPES:
+                node["type"] = _JSON_TYPES[node["type"]]
+        tools.append(Tool(function["name"], function["description"], schema, source="BFCL"))
+    return tools
+
+
+def _is_multi_turn(line: Json) -> bool:
+    return isinstance(turns := line.get("question"), list) and len(turns) != 1
+
+
+def _sent_name(name: str) -> str:
+    return name.replace(".", "_")  # vendors refuse a dot
+
+
+def _read_answers(path: Path) -> dict[str, _Answer]:
+    if not path.is_file():
+        raise InputError(f"The answers are missing. Put BFCL's file of answers at {path}.")
+    adapter = TypeAdapter(_Answer)
+    return {answer.id: answer for answer in (validated(adapter, line, place) for place, line in _lines(path))}
+
+
+def _lines(path: Path) -> Iterator[tuple[str, Json]]:
+    for number, text in enumerate(read_text(path).split("\n"), 1):
+        if text.strip():
+            if (line := parse_object(text)) is None:
+                raise InputError(
+                    f"{path}, line {number} is not one JSON object, as a BFCL case is. A suite is a .toml file."
+                )
+            yield f"{path}, line {number}", line

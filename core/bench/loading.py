@@ -1,0 +1,134 @@
+"""From a file to a Suite. Code is loaded only on the user's word."""
+
+import asyncio
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from ...tools.errors import InputError
+from ...tools.files import read_toml
+from ...tools.jsontext import Json, encode
+from ...tools.sources import Sources
+from ...tools.tool import BUILT_IN, Tool
+from ...tools.toolbox import Toolbox
+from ..session import Session
+from ..wording import counted
+from .bfcl import read_bfcl
+from .cases_csv import read_cases_csv
+from .suite import BASELINE, EXAMPLE, MOST_REQUESTS, Case, Suite, Variant
+from .suite_file import SuiteFile, read_case, read_inline_tools, read_suite_file, read_variant
+
+
+class CodeNotApproved(InputError):
+    """The suite's tools are in a Python file. Ask the user, then load it again with `load_code`."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"The suite's tools are in {path}, and reading them runs that file. Add --tools {path}.")
+        self.path = path
+
+
+async def load_suite(
+    session: Session,
+    path: Path | str,
+    *,
+    flags: Json | None = None,
+    limit: int | None = None,
+    load_code: bool = False,
+    add_loaded_tools: bool = False,
+) -> Suite:
+    """A .toml suite, a .csv of cases, a BFCL .json file, or "example".
+
+    `flags` are the settings that the user gave: they outrank the top of the suite, but not a variant.
+    With `add_loaded_tools`, the session's own tools join the suite's, and replace those of the same name.
+    """
+    path, flags = EXAMPLE if str(path) == "example" else Path(path).expanduser(), flags or {}
+    if path.suffix.lower() in (".json", ".jsonl"):
+        variant = Variant(BASELINE, {} if "system" in flags else {"system": ""})  # BFCL sends no system prompt
+        notes = ["BFCL cases bring their own tools, so yours are not offered."] * add_loaded_tools
+        suite = Suite(path, [], [variant], await asyncio.to_thread(read_bfcl, path), notes=notes)
+    else:
+        data = {"cases_csv": path.name} if path.suffix.lower() in (".csv", ".tsv") else read_toml(path)
+        suite = await build_suite(session, data, path, flags, load_code, add_loaded_tools)
+    if not suite.cases:
+        raise InputError(f"{path} has no cases. Add one with a prompt and what to expect.")
+    if limit is not None and limit < len(suite.cases):
+        note = f"Only the first {limit:,} of {len(suite.cases):,} cases are run."
+        return replace(suite, cases=suite.cases[:limit], notes=[*suite.notes, note])
+    return suite
+
+
+async def build_suite(
+    session: Session, data: Json, path: Path, flags: Json, load_code: bool = False, add_loaded_tools: bool = False
+) -> Suite:
+    file = read_suite_file(data, path)
+    tools = await _tools(session, file, path, load_code)
+    if add_loaded_tools:
+        tools |= {name: tool for name, tool in session.toolbox.originals.items() if tool.source != BUILT_IN}
+    if not tools:
+        raise InputError(f"{path} has no tools. Name a tools file in it, or give one with --tools.")
+
+    outranked = {*flags, *(("vendor", "model", "protocol") if flags.keys() & {"vendor", "offline"} else ())}
+    shared = {name: value for name, value in file.settings.items() if name not in outranked}
+    variants = [
+        read_variant(table, f"{path}, variant {number}", shared, tools)
+        for number, table in enumerate(file.variants or [{"name": BASELINE}], 1)
+    ]
+    if (most := Counter(variant.name for variant in variants).most_common(1)[0])[1] > 1:
+        raise InputError(f"{path} has two variants named {most[0]}. Rename one.")
+    notes: list[str] = []
+    cases = await asyncio.to_thread(_cases, file, path, tools, variants, notes)
+    return Suite(path, list(tools.values()), variants, cases, file.repeats, notes)
+
+
+async def _tools(session: Session, file: SuiteFile, path: Path, load_code: bool) -> dict[str, Tool]:
+    if file.tools is None:
+        return {key: tool for key, tool in session.toolbox.originals.items() if session.toolbox.tools[key].enabled}
+    tools = read_inline_tools([entry for entry in file.tools if isinstance(entry, dict)], str(path))
+    for entry in file.tools:
+        if isinstance(entry, str):
+            tools += await _file_tools(session, _beside(path, entry), load_code)
+    if tools and (most := Counter(tool.name for tool in tools).most_common(1)[0])[1] > 1:
+        raise InputError(f"{path} has two tools named {most[0]}. Rename or remove one.")
+    return {tool.name: tool for tool in tools}
+
+
+async def _file_tools(session: Session, path: Path, load_code: bool) -> list[Tool]:
+    if path.suffix.lower() == ".py":
+        loaded = [t for t in session.toolbox.originals.values() if t.run and Path(t.source).resolve() == path.resolve()]
+        if loaded:
+            return loaded
+        if not load_code:
+            raise CodeNotApproved(path)
+    sources = Sources(toolbox := Toolbox(), session.supervisor.report)
+    try:
+        await sources.add_file(path)
+    finally:
+        await sources.close()
+    return list(toolbox.originals.values())
+
+
+def _beside(suite: Path, name: str) -> Path:
+    path = suite.parent / name.replace("\\", "/")
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Check the path; one in a suite starts from the suite's folder.")
+    return path
+
+
+def _cases(
+    file: SuiteFile, path: Path, tools: dict[str, Tool], variants: list[Variant], notes: list[str]
+) -> list[Case]:
+    tables = [(f"{path}, case {number}", table) for number, table in enumerate(file.cases, 1)]
+    for name in file.cases_csv:
+        tables += read_cases_csv(_beside(path, name), notes)
+    if len(tables) > MOST_REQUESTS:
+        raise InputError(f"{path} has more than {MOST_REQUESTS:,} cases, which is the limit. Split it.")
+    # A case given twice would count as two pieces of evidence.
+    found: dict[bytes, tuple[str, Case]] = {}
+    for number, (place, table) in enumerate(tables, 1):
+        case = read_case(table, place, tools, variants)
+        first_place, first = found.setdefault(encode(case.messages), (place, replace(case, id=case.id or str(number))))
+        if first.expect != case.expect:
+            raise InputError(f"{first_place} and {place} have the same prompt but expect different things. Keep one.")
+    if repeated := len(tables) - len(found):
+        notes.append(f"Left out: {counted(repeated, 'repeated case')}. To ask again, use repeats.")
+    return [case for _, case in found.values()]

@@ -1,0 +1,219 @@
+"""A run's figures. A request that failed is counted as a failure and nowhere else."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from fractions import Fraction
+from statistics import fmean, median
+
+from ...tools.jsontext import Json
+from ..protocols.base import CUT_SHORT
+from ..vendors.vendor import PRACTICE
+from ..wording import counted
+from .arm import Arm
+from .run import Bench
+from .scoring import Score
+from .stats import ALPHA, Comparison, Estimate, compare, rate
+from .suite import Case, choice_label
+from .trial import Trial
+
+_Scored = list[tuple[Trial, Score]]
+
+
+@dataclass(frozen=True)
+class Rate:
+    estimate: Estimate | None
+    """None if no case bears on it."""
+    trials: list[Trial]
+    """Those that it was taken from, the bad ones first."""
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """A variant against the first, on the cases that both answered."""
+
+    comparison: Comparison | None
+    gained: list[Case]
+    lost: list[Case]
+
+
+class Figures:
+    """Of one variant."""
+
+    def __init__(self, arm: Arm, trials: list[Trial]) -> None:
+        self.arm = arm
+        self.by_case: dict[Case, list[Trial]] = defaultdict(list)
+        for trial in trials:
+            self.by_case[trial.case].append(trial)
+        scored = [(trial, trial.score) for trial in trials if trial.score]
+        self.answered = [trial for trial, _ in scored]
+        self.failed = [trial for trial in trials if not trial.score]
+        self.scores = _shares(scored, lambda score: score.right)
+        called = [(trial, score) for trial, score in scored if trial.case.expect and score.right_tool]
+        quiet = [(trial, score) for trial, score in scored if not trial.case.expect]
+        self.rates = {
+            "accuracy": _rate(scored, lambda score: score.right),
+            "right_tool": _rate(scored, lambda score: score.right_tool),
+            "right_arguments": _rate(called, lambda score: score.right),
+            "false_calls": _rate(quiet, lambda score: not score.right, good=False),
+            "consistency": self._consistency(),
+        }
+        self.confusion: dict[str, dict[str, list[Trial]]] = defaultdict(lambda: defaultdict(list))
+        for trial, score in scored:
+            expected, chosen = _confusion_labels(trial.case, score)
+            self.confusion[expected][chosen].append(trial)
+        self.tokens_in = _mean(trial.observed.tokens_in for trial in self.answered)
+        self.tokens_out = _mean(trial.observed.tokens_out for trial in self.answered)
+        seconds = sorted(trial.observed.seconds for trial in self.answered)
+        self.median_seconds = median(seconds) if seconds else None
+        self.p95_seconds = seconds[(95 * len(seconds) - 1) // 100] if seconds else None
+
+    def _consistency(self) -> Rate:
+        """The share of cases whose repeats all chose the same tools, and were all right or all wrong."""
+        alike: dict[Case, bool] = {}
+        for case, trials in self.by_case.items():
+            outcomes = [(choice_label(t.score.chosen), t.score.right) for t in trials if t.score]
+            if len(outcomes) > 1:
+                alike[case] = len(set(outcomes)) == 1
+        trials = sorted((trial for trial in self.answered if trial.case in alike), key=lambda t: alike[t.case])
+        return Rate(rate([Fraction(same) for same in alike.values()]) if alike else None, trials)
+
+
+class Report:
+    """What a bench has found so far."""
+
+    def __init__(self, bench: Bench) -> None:
+        self.bench, trials = bench, bench.trials
+        self.variants = [Figures(arm, [trial for trial in trials if trial.arm is arm]) for arm in bench.arms]
+        first, *others = self.variants
+        alpha = ALPHA / max(len(others), 1)  # or a suite with many variants would soon find a winner by chance
+        self.pairings = {figures: _pairing(first, figures, alpha) for figures in others}
+        self.confidence = 1 - alpha
+        self.missing = bench.remaining
+
+    @property
+    def notes(self) -> list[str]:
+        """What the figures must be read with."""
+        bench, cases = self.bench, self.bench.suite.cases
+        notes = bench.warnings + ([f"Stopped: {bench.stopped}"] if bench.stopped else [])
+        errors = Counter(trial.observed.error for figures in self.variants for trial in figures.failed)
+        if not bench.stopped:
+            notes += [f"{counted(count, 'request')} failed: {error}" for error, count in errors.most_common(3)]
+        if self.missing:
+            notes.append(
+                f"No answer to {self.missing:,} of {counted(bench.total, 'request')}; the figures leave them out. "
+                "Run again to send only those."
+            )
+        if cut := sum(trial.observed.finish in CUT_SHORT for figures in self.variants for trial in figures.answered):
+            notes.append(f"The token limit cut short {cut:,} of the replies; they are scored as they stand.")
+        if written := sum(case.model_written for case in cases):
+            notes.append(f"Model-written: {written:,} of {counted(len(cases), 'case')}.")
+        return notes + list(bench.request_notes)
+
+    def shortfall(self, least: float) -> str | None:
+        """Why the run does not show that every variant's accuracy reaches `least`, or None if it does."""
+        if self.missing:
+            return f"{self.missing:,} of {counted(self.bench.total, 'request')} got no answer, so it cannot be judged"
+        accuracies = {f.arm.name: e.value for f in self.variants if (e := f.rates["accuracy"].estimate)}
+        return ", ".join(f"{name} has {got:.4g}" for name, got in accuracies.items() if not got >= least) or None
+
+    def data(self) -> Json:
+        """The report as plain JSON values."""
+        bench = self.bench
+        return {
+            "suite": str(bench.suite.path),
+            "results_file": str(bench.store.path),
+            "repeats": bench.repeats,
+            "requests": bench.total,
+            "resumed": bench.resumed,
+            "missing": self.missing,
+            "stopped": bench.stopped,
+            "notes": self.notes,
+            "variants": [_variant_data(figures) for figures in self.variants],
+            "comparisons": [self._comparison_data(figures, pairing) for figures, pairing in self.pairings.items()],
+            "cases": [self._case_data(case) for case in bench.suite.cases],
+        }
+
+    def _comparison_data(self, figures: Figures, pairing: Pairing) -> Json:
+        unknown = dict.fromkeys(("verdict", "difference", "p_value"))
+        return {
+            "variant": figures.arm.name,
+            "against": self.variants[0].arm.name,
+            **(asdict(pairing.comparison) if pairing.comparison else unknown),
+            "confidence": self.confidence,
+            "gained": [case.id for case in pairing.gained],
+            "lost": [case.id for case in pairing.lost],
+        }
+
+    def _case_data(self, case: Case) -> Json:
+        return {
+            "id": case.id,
+            "prompt": case.prompt,
+            "expect": [asdict(expected) for expected in case.expect],
+            "model_written": case.model_written,
+            "trials": {f.arm.name: [_trial_data(trial) for trial in f.by_case[case]] for f in self.variants},
+        }
+
+
+def _variant_data(figures: Figures) -> Json:
+    settings = figures.arm.settings
+    return {
+        "name": figures.arm.name,
+        "vendor": settings.vendor,
+        "model": settings.model,
+        "protocol": settings.protocol,
+        "measures": "rules" if settings.vendor == PRACTICE else "model",
+        "answered": len(figures.answered),
+        "errors": len(figures.failed),
+        **{name: asdict(found.estimate) if found.estimate else None for name, found in figures.rates.items()},
+        "mean_tokens": {"in": figures.tokens_in, "out": figures.tokens_out},
+        "seconds": {"median": figures.median_seconds, "p95": figures.p95_seconds},
+        "confusion": {
+            expected: {chosen: len(trials) for chosen, trials in row.items()}
+            for expected, row in figures.confusion.items()
+        },
+    }
+
+
+def _trial_data(trial: Trial) -> Json:
+    return {
+        "right": trial.score.right if trial.score else None,
+        "fault": trial.score.fault if trial.score else None,
+        "error": trial.observed.error,
+        "calls": [{"name": call.name, "arguments": call.arguments} for call in trial.observed.calls],
+    }
+
+
+def _shares(scored: _Scored, counts: Callable[[Score], bool]) -> dict[Case, Fraction]:
+    marks: dict[Case, list[bool]] = defaultdict(list)
+    for trial, score in scored:
+        marks[trial.case].append(counts(score))
+    return {case: Fraction(sum(found), len(found)) for case, found in marks.items()}
+
+
+def _rate(scored: _Scored, counts: Callable[[Score], bool], good: bool = True) -> Rate:
+    trials = [trial for trial, _ in sorted(scored, key=lambda pair: counts(pair[1]) == good)]
+    return Rate(rate(list(_shares(scored, counts).values())) if scored else None, trials)
+
+
+def _pairing(first: Figures, other: Figures, alpha: float) -> Pairing:
+    changes = {case: other.scores[case] - score for case, score in first.scores.items() if case in other.scores}
+    return Pairing(
+        compare(list(changes.values()), alpha) if changes else None,
+        [case for case, change in changes.items() if change > 0],
+        [case for case, change in changes.items() if change < 0],
+    )
+
+
+def _confusion_labels(case: Case, score: Score) -> tuple[str, str]:
+    labels = choice_label(expected.tool for expected in case.expect), choice_label(score.chosen)
+    if case.functions is None:
+        return labels
+    # Each BFCL case has tools of its own, so their names would make a matrix of one entry a row.
+    expected = "its tools" if case.expect else labels[0]
+    return expected, expected if score.right_tool else "other calls" if score.chosen else labels[1]
+
+
+def _mean(counts: Iterable[int | None]) -> float | None:
+    known = [count for count in counts if count is not None]
+    return fmean(known) if known else None

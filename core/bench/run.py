@@ -1,0 +1,181 @@
+"""Sending variants x cases x repeats. Nothing is printed and no tool runs."""
+
+import asyncio
+import hashlib
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from contextlib import suppress
+
+from ...tools.errors import InputError
+from ...tools.jsontext import encode
+from ..client import Client
+from ..request import Request, build_request
+from ..session import Session
+from ..vendors.vendor import LOCAL, PRACTICE
+from ..wording import counted
+from .arm import Arm, prepare_arm
+from .scoring import score
+from .store import Store
+from .suite import MOST_REPEATS, MOST_REQUESTS, Suite
+from .trial import Observed, Trial, observe
+
+CONCURRENCY = 4
+ASK_ABOVE = 200
+FAILURES_AT_FIRST, FAILURES_LATER = 5, 20
+"""So many failures in a row stop the run: before a variant's first answer, and after it."""
+PRACTICE_WARNING = "The practice vendor follows fixed rules. Its figures measure those rules, not a model."
+
+_CHAT_ONLY = ("max_rounds", "run_tools", "step", "lang", "offline")
+_Key = tuple[int, int, int]
+"""Variant, case and repeat."""
+
+
+async def prepare(session: Session, suite: Suite, repeats: int | None = None, fresh: bool = False) -> "Bench":
+    """Settle every variant's vendor and model, and take up an unfinished run of the same experiment."""
+    repeats = suite.repeats if repeats is None else repeats
+    if not 1 <= repeats <= MOST_REPEATS:
+        raise InputError(f"Repeats must be from 1 to {MOST_REPEATS}. More cases tell more than more repeats.")
+    if (total := len(suite.variants) * len(suite.cases) * repeats) > MOST_REQUESTS:
+        raise InputError(f"That is {total:,} requests, and the limit is {MOST_REQUESTS:,}. Use fewer repeats or cases.")
+    arms = [await prepare_arm(session, suite, variant) for variant in suite.variants]
+    experiment = _experiment(suite, arms, repeats)
+    if session.config.secrets.hide(experiment) != experiment:
+        raise InputError(f"{suite.path} holds one of your API keys, so it was not run. Take the key out.")
+    addresses = ["" if arm.vendor.name == LOCAL else arm.vendor.url for arm in arms]  # local's port changes each time
+    key = hashlib.sha256(encode([experiment, addresses])).hexdigest()[:20]
+    store = Store(session.config.home.data / "bench" / key, fresh)
+    return await asyncio.to_thread(Bench, session.client, suite, arms, repeats, store)
+
+
+def _experiment(suite: Suite, arms: list[Arm], repeats: int) -> str:
+    """All that the results depend on, the vendors' addresses aside."""
+    variants = [
+        [
+            arm.name,
+            {name: value for name, value in vars(arm.settings).items() if name not in _CHAT_ONLY},
+            list(arm.toolbox.tools),
+            build_request(arm.settings, arm.vendor, arm.toolbox.definitions, []).body,
+        ]
+        for arm in arms
+    ]
+    cases = [[case.messages, case.expectation, case.functions] for case in suite.cases]
+    return encode([variants, cases, repeats]).decode()
+
+
+class Bench:
+    def __init__(self, client: Client, suite: Suite, arms: list[Arm], repeats: int, store: Store) -> None:
+        self.suite, self.arms, self.repeats, self.store = suite, arms, repeats, store
+        self.total = len(arms) * len(suite.cases) * repeats
+        self.stopped: str | None = None
+        """Why the run gave up, in the vendor's words."""
+        self.request_notes: dict[str, None] = {}
+        self._client = client
+        self._trials: dict[_Key, Trial] = {}
+        self._requests: dict[tuple[int, int], Request] = {}
+        for offset, row in store.rows():
+            with suppress(LookupError, TypeError, ValueError):  # a damaged line is asked again
+                self._keep(tuple(row["trial"]), Observed.from_row(row["observed"]), offset)
+        kept = [trial.observed.at for trial in self.trials if trial.score]
+        self.resumed, self._begun = len(kept), min(kept, default=0.0)
+
+    @property
+    def trials(self) -> list[Trial]:
+        """The latest try at each request, failed ones included."""
+        return [self._trials[key] for key in sorted(self._trials)]
+
+    @property
+    def remaining(self) -> int:
+        return len(self._waiting())
+
+    @property
+    def must_ask(self) -> bool:
+        return sum(self.arms[arm].vendor.hosted for arm, _, _ in self._waiting()) > ASK_ABOVE
+
+    @property
+    def statement(self) -> str:
+        """What running will send, and to whom."""
+        sizes = {"variant": len(self.arms), "case": len(self.suite.cases), "repeat": self.repeats}
+        product = " × ".join(counted(size, noun) for noun, size in sizes.items())
+        models = dict.fromkeys(f"{arm.settings.model} at {arm.vendor.title}" for arm in self.arms)
+        return f"{counted(self.remaining, 'request')} to {', '.join(models)} ({product})"
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the user should know before the run, and again beside its figures."""
+        warnings = [PRACTICE_WARNING] * any(arm.vendor.name == PRACTICE for arm in self.arms)
+        if self.resumed:
+            begun = time.strftime("%Y-%m-%d %H:%M", time.localtime(self._begun))
+            warnings.append(
+                f"Kept {counted(self.resumed, 'result')} of the unfinished run begun {begun}; --fresh starts over."
+            )
+        for arm in self.arms:
+            if (choice := arm.settings.tool_choice) != "auto":
+                warnings.append(f"{arm.name} runs with tool_choice {choice}, so the choice is not the model's alone.")
+        return warnings + self.suite.notes
+
+    async def run(self, concurrency: int = CONCURRENCY, progress: Callable[[int, int], None] | None = None) -> None:
+        """Send what has no answer yet, calling `progress(done, total)`. Cancel the task to stop: nothing is lost."""
+        waiting, failures = deque(self._waiting()), Counter[int]()
+        answered = {key[0] for key, trial in self._trials.items() if trial.score}
+        errors: dict[int, str] = {}
+        done, self.stopped = self.total - len(waiting), None
+
+        def hopeless() -> list[int]:
+            return [a for a, n in failures.items() if n >= (FAILURES_LATER if a in answered else FAILURES_AT_FIRST)]
+
+        async def work() -> None:
+            nonlocal done
+            while waiting and not hopeless():
+                key = waiting.popleft()
+                if error := (await self._try(key)).observed.error:
+                    failures[key[0]], errors[key[0]] = failures[key[0]] + 1, error
+                else:
+                    failures[key[0]] = 0
+                    answered.add(key[0])
+                done += 1
+                if progress:
+                    progress(done, self.total)
+
+        with self.store.writing():
+            if progress:
+                progress(done, self.total)
+            # Failures come back sooner than answers, so the requests still under way get the last word.
+            while waiting and not hopeless():
+                try:
+                    async with asyncio.TaskGroup() as workers:
+                        for _ in range(min(max(concurrency, 1), len(waiting))):
+                            workers.create_task(work())
+                except* InputError as refusals:
+                    raise refusals.exceptions[0] from None
+            if failed := (hopeless() if waiting else [arm for arm in errors if arm not in answered]):
+                arm, count = self.arms[failed[0]], counted(failures[failed[0]], "request")
+                self.stopped = f"{count} in a row to {arm.vendor.title} failed for {arm.name}: {errors[failed[0]]}"
+            elif not self.remaining:
+                self.store.finish()
+
+    def _waiting(self) -> list[_Key]:
+        """Variants take turns, and turns at going first, so that a vendor's drift or cache favours none."""
+        count = len(self.arms)
+        keys = [
+            ((turn + case + repeat) % count, case, repeat)
+            for repeat in range(self.repeats)
+            for case in range(len(self.suite.cases))
+            for turn in range(count)
+        ]
+        untried = [key for key in keys if key not in self._trials]
+        return untried + [key for key in keys if key in self._trials and not self._trials[key].score]
+
+    async def _try(self, key: _Key) -> Trial:
+        if (request := self._requests.get(key[:2])) is None:
+            request = self._requests[key[:2]] = self.arms[key[0]].request(self.suite.cases[key[1]])
+            self.request_notes |= dict.fromkeys(request.notes)
+        observed, recording = await observe(self._client, request)
+        offset = self.store.add({"trial": key, "observed": observed.to_row(), "recording": recording})
+        return self._keep(key, observed, offset)
+
+    def _keep(self, key: _Key, observed: Observed, offset: int) -> Trial:
+        arm, case = self.arms[key[0]], self.suite.cases[key[1]]
+        judged = None if observed.error else score(case, observed.calls, arm.toolbox_for(case), arm.settings.strict)
+        self._trials[key] = Trial(arm, case, key[2], observed, judged, self.store, offset)
+        return self._trials[key]

@@ -1,0 +1,172 @@
+"""What a suite's TOML may hold, and how its tables become cases and variants. It has no place for a URL or a key."""
+
+from copy import deepcopy
+from datetime import date, time
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
+
+from ...tools.definitions import read_definitions
+from ...tools.errors import InputError
+from ...tools.files import validated
+from ...tools.jsontext import Json, as_dict, dumps, loads
+from ...tools.tool import Tool
+from ..config_file import ProtocolName
+from .checks import checks_fault
+from .suite import MOST_REPEATS, NO_CALL, Case, Expected, Variant
+
+_NO_CALL_WORDS = (NO_CALL, "no_call", "no-call", "none")
+_ROLES = ("system", "developer", "user", "assistant", "tool")
+
+
+def as_json(value: Any) -> Any:
+    """TOML has no null, so a schema, a history or arguments may be given as JSON text. JSON has no dates."""
+    return loads(value if isinstance(value, str) else dumps(_dates_as_text(value)))
+
+
+def _dates_as_text(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _dates_as_text(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_dates_as_text(item) for item in value]
+    return value.isoformat() if isinstance(value, date | time) else value
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+Object = Annotated[Json, BeforeValidator(as_json)]
+Several = Annotated[list[str | Json], BeforeValidator(_listed)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class _Settings(_Table):
+    vendor: str | None = None
+    model: str | None = None
+    protocol: ProtocolName | None = None
+    system: str | None = None
+    tool_choice: str | None = None
+    parallel: bool | None = None
+    thinking: bool | None = None
+    strict: bool | None = None
+    temperature: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+
+    @property
+    def settings(self) -> Json:
+        return self.model_dump(include=set(_Settings.model_fields), exclude_none=True)
+
+
+class SuiteFile(_Settings):
+    tools: Several | None = None
+    repeats: Annotated[int, Field(ge=1, le=MOST_REPEATS)] = 1
+    variants: list[Json] = Field(default_factory=list)
+    cases: list[Json] = Field(default_factory=list)
+    cases_csv: Annotated[list[str], BeforeValidator(_listed)] = Field(default_factory=list)
+
+
+class _Edit(_Table):
+    name: str | None = None
+    description: str | None = None
+    parameters: Object | None = None
+    parameter_descriptions: dict[str, str] = Field(default_factory=dict)
+    enabled: bool | None = None
+
+
+class _Variant(_Settings):
+    name: Annotated[str, Field(min_length=1)]
+    tools: dict[str, _Edit] = Field(default_factory=dict)
+
+
+class _Call(_Table):
+    tool: str
+    arguments: Object = Field(default_factory=dict)
+
+
+class _Case(_Table):
+    id: str = ""
+    prompt: str = ""
+    messages: Annotated[list[Json], BeforeValidator(as_json)] = Field(default_factory=list)
+    expect: Several
+    arguments: Object | None = None
+    model_written: bool = False
+
+
+_SUITE, _VARIANT, _CASE, _CALL = TypeAdapter(SuiteFile), TypeAdapter(_Variant), TypeAdapter(_Case), TypeAdapter(_Call)
+
+
+def read_suite_file(data: Json, place: object) -> SuiteFile:
+    if isinstance(data.get("cases"), str):
+        raise InputError(f'{place}: to take cases from a file, write cases_csv = "{data["cases"]}".')
+    return validated(_SUITE, data, place)
+
+
+def read_inline_tools(tables: list[Json], place: str) -> list[Tool]:
+    try:
+        entries = [as_json(t) | ({"parameters": as_json(t["parameters"])} if "parameters" in t else {}) for t in tables]
+    except ValueError as error:
+        raise InputError(f"{place}: a tool's parameters are not valid JSON: {error}. Mend them.") from None
+    for entry in entries:
+        # TOML puts a key that follows [[tools]] into that table, where it would be passed over.
+        if stray := entry.keys() & SuiteFile.model_fields.keys() - {"strict"}:
+            raise InputError(f"{place}: {min(stray)} is inside a tool. Move it above the first table.")
+    return read_definitions(entries, place)
+
+
+def over(lower: Json, upper: Json) -> Json:
+    """One layer of settings over another. A model and a protocol belong to their vendor."""
+    moved = "vendor" in upper and upper["vendor"] != lower.get("vendor")
+    return {name: value for name, value in lower.items() if not (moved and name in ("model", "protocol"))} | upper
+
+
+def read_variant(table: Json, place: str, shared: Json, tools: dict[str, Tool]) -> Variant:
+    variant, edits = validated(_VARIANT, table, place), {}
+    for name, edit in variant.tools.items():
+        tool = _tool_named(name, tools, place)
+        changes = edit.model_dump(exclude={"parameter_descriptions"}, exclude_none=True)
+        if edit.parameter_descriptions:
+            changes["parameters"] = deepcopy(changes.get("parameters", tool.parameters))
+        for parameter, description in edit.parameter_descriptions.items():
+            schema = as_dict(changes["parameters"].get("properties")).get(parameter)
+            if not isinstance(schema, dict):
+                raise InputError(f"{place}: {tool.name} has no parameter {parameter}. Check its spelling.")
+            schema["description"] = description
+        read_definitions([tool.definition | changes], place)
+        edits[tool.name] = changes
+    return Variant(variant.name, over(shared, variant.settings), edits)
+
+
+def read_case(table: Json, place: str, tools: dict[str, Tool], variants: list[Variant]) -> Case:
+    case = validated(_CASE, table, place)
+    prompt = case.prompt.replace("\r\n", "\n").strip()
+    messages = case.messages + ([{"role": "user", "content": prompt}] if prompt else [])
+    if not messages:
+        raise InputError(f"{place} has no prompt. Give it a prompt, or a history as messages.")
+    if any(message.get("role") not in _ROLES for message in messages) or messages[-1]["role"] not in ("user", "tool"):
+        raise InputError(f"{place}: give messages in Chat Completions form, ending with a user or tool message.")
+
+    calls = [validated(_CALL, {"tool": c} if isinstance(c, str) else c, f"{place}, expect") for c in case.expect]
+    if len(calls) == 1 and calls[0].tool not in tools and calls[0].tool.strip().lower() in _NO_CALL_WORDS:
+        calls = []
+    if case.arguments:
+        if len(calls) != 1 or calls[0].arguments:
+            raise InputError(f"{place}: arguments go with one expected tool. With several, give each call its own.")
+        calls[0].arguments = case.arguments
+    expect = []
+    for call in calls:
+        tool = _tool_named(call.tool, tools, place, f' For none, write "{NO_CALL}".')
+        schemas = [variant.edits.get(tool.name, {}).get("parameters", tool.parameters) for variant in variants]
+        if all(faults := [checks_fault(call.arguments, schema) for schema in schemas]):
+            raise InputError(f"{place}, arguments of {tool.name}: {faults[0]}.")
+        expect.append(Expected(tool.name, call.arguments))
+    return Case(messages, expect, case.id.strip(), case.model_written)
+
+
+def _tool_named(name: str, tools: dict[str, Tool], place: str, advice: str = "") -> Tool:
+    alike = [tools[name]] if name in tools else [t for key, t in tools.items() if key.lower() == name.strip().lower()]
+    if len(alike) != 1:
+        raise InputError(f'{place}: there is no tool named "{name}". The tools are: {", ".join(tools)}.{advice}')
+    return alike[0]
