@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from copy import deepcopy
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import AfterValidator, BaseModel, TypeAdapter
 
 from ...tools.errors import InputError
 from ...tools.files import read_text, validated
@@ -18,10 +18,17 @@ _JSON_TYPES = {"dict": "object", "float": "number", "tuple": "array", "any": "st
 _OTHER_RULES = ("java", "multi_turn", "live_relevance", "memory", "web_search")
 
 
+def _sound(schema: Json) -> Json:
+    required = schema.get("required", [])
+    if not isinstance(required, list) or not all(isinstance(name, str) for name in required):
+        raise ValueError('"required" must be a list of names')
+    return schema
+
+
 class _Function(BaseModel):
     name: str
     description: str = ""
-    parameters: Json
+    parameters: Annotated[Json, AfterValidator(_sound)]
 
 
 class _Question(BaseModel):

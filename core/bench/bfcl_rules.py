@@ -25,8 +25,7 @@ _TYPES: dict[str, type] = {
 def bfcl_mismatch(schema: Json, answer: Json, arguments: Json) -> str | None:
     """The first fault, in words. `schema` is in BFCL's dialect; `answer` lists each argument's accepted values."""
     properties = as_dict(schema.get("properties"))
-    required = [name for name in properties if name in (schema.get("required") or ())]
-    for name in required + [name for name in answer if OMITTED not in answer[name]]:
+    for name in (*schema.get("required", ()), *(name for name in answer if OMITTED not in answer[name])):
         if name not in arguments:
             return f"{name} is missing"
     for name, value in arguments.items():
@@ -52,7 +51,7 @@ def _accepted(schema: Json, accepted: list[Any], value: Any) -> bool:
     if kind not in (declared, answered):
         return False
     if kind is declared is list and not any(_items_fit(item, option, value) for option in accepted):
-        return value in accepted and answered is list  # items of another type are compared as they stand
+        return False
     if answered not in (None, declared):  # the answer names a variable, or breaks its own schema
         return value in accepted
     if declared is dict:

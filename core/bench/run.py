@@ -26,6 +26,7 @@ FAILURES_AT_FIRST, FAILURES_LATER = 5, 20
 """So many failures in a row stop the run: before a variant's first answer, and after it."""
 PRACTICE_WARNING = "The practice vendor follows fixed rules. Its figures measure those rules, not a model."
 
+_START_GAP = 0.002
 _CHAT_ONLY = ("max_rounds", "run_tools", "step", "lang", "offline")
 _Key = tuple[int, int, int]
 """Variant, case and repeat."""
@@ -118,7 +119,7 @@ class Bench:
         """Send what has no answer yet, calling `progress(done, total)`. Cancel the task to stop: nothing is lost."""
         waiting, failures = deque(self._waiting()), Counter[int]()
         answered = {key[0] for key, trial in self._trials.items() if trial.score}
-        errors: dict[int, str] = {}
+        errors, starting = dict[int, str](), asyncio.Lock()
         done, self.stopped = self.total - len(waiting), None
 
         def hopeless() -> list[int]:
@@ -126,7 +127,12 @@ class Bench:
 
         async def work() -> None:
             nonlocal done
-            while waiting and not hopeless():
+            while True:
+                # Requests that start together move in step, and then each waits for all the others' parsing.
+                async with starting:
+                    await asyncio.sleep(_START_GAP if waiting else 0)
+                if not waiting or hopeless():
+                    return
                 key = waiting.popleft()
                 if error := (await self._try(key)).observed.error:
                     failures[key[0]], errors[key[0]] = failures[key[0]] + 1, error

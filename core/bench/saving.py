@@ -96,7 +96,9 @@ def _tool_table(tool: Tool) -> Json:
 
 def _case_table(case: Case) -> Json:
     *history, last = case.messages
-    simple = last.keys() == {"role", "content"} and last["role"] == "user" and last["content"] == case.prompt.strip()
+    simple = (
+        last.keys() == {"role", "content"} and last["role"] == "user" and last["content"] == case.prompt.strip() != ""
+    )
     table: Json = {"id": case.id, "messages": history if simple else case.messages, "prompt": simple and case.prompt}
     table = {key: _value(value, as_text=key == "messages") for key, value in table.items() if value}
     calls = [{"tool": c.tool} | ({"arguments": _value(c.arguments)} if c.arguments else {}) for c in case.expect]

@@ -73,7 +73,7 @@ async def observe(client: Client, request: Request) -> tuple[Observed, str]:
     conversation, protocol = Conversation(), request.protocol.name
     conversation.add_messages(protocol, request.body[request.protocol.array], "file")
     reply = await client.step(request, conversation)
-    if not reply.error:
+    if not reply.error and not reply.blank:
         for message in reply.messages:
             conversation.append(
                 MessageAdded(protocol=protocol, message=message, origin="model", unparsed=reply.unparsed)
