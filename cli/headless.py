@@ -9,7 +9,7 @@ import click
 from ..core.calls import Supervisor
 from ..core.config import Config
 from ..core.session import Session
-from ..core.wording import printable
+from ..core.wording import bar, printable
 from ..tools.jsontext import dumps
 from .options import Flags
 
@@ -39,8 +39,7 @@ class Console(Supervisor):
 
     def progress(self, what: str, done: int, total: int) -> None:
         if sys.stderr.isatty() and total:
-            bar = ("█" * (24 * done // total)).ljust(24, "░")
-            click.echo(f"\r{printable(what)} {bar} {done / total:4.0%}", err=True, nl=done >= total)
+            click.echo(f"\r{printable(what)} {bar(done / total, 24)} {done / total:4.0%}", err=True, nl=done >= total)
 
 
 @asynccontextmanager

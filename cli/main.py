@@ -1,5 +1,6 @@
 """The `toolglass` command. Each subcommand imports what it needs when it runs, so that `--help` is instant."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -22,6 +23,8 @@ class _Commands(click.Group):
         return next(command for command in found if isinstance(command, click.Command))
 
     def invoke(self, ctx: click.Context) -> object:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows would otherwise get a legacy code page
         try:
             return super().invoke(ctx)
         except InputError as error:

@@ -9,6 +9,10 @@ from ..tools.errors import InputError
 from .options import Flags
 
 
+def in_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def launch(flags: Flags, opening: Path | None = None, replaying: Path | None = None, first: str = "") -> None:
     """`first` is a slash command to run once the screen is up."""
     gc.disable()  # start-up only allocates; the app switches it back on
@@ -51,11 +55,12 @@ def launch(flags: Flags, opening: Path | None = None, replaying: Path | None = N
                 session.record()
             if flags.present:
                 app.present(True)
-            if not (sys.stdin.isatty() and sys.stdout.isatty()):
+            if not in_terminal():
                 raise InputError('The chat needs a terminal. In a script or a pipe, use: toolglass ask "your question"')
             await app.run_async()
             return app.return_code or 0
         finally:
+            gc.enable()
             await session.close()
 
     sys.exit(asyncio.run(run()))

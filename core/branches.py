@@ -11,7 +11,7 @@ from .entries import Exchange, Item, Message, Note
 from .protocols.base import Reply
 from .protocols.parts import Call
 from .session import Session
-from .wording import shorten
+from .wording import bar, shorten
 
 MOST_REPEATS = 100
 
@@ -115,7 +115,7 @@ def distribution(replies: Sequence[Reply]) -> str:
         return " + ".join(sorted(map(spell, reply.calls))) or f"no call: {reply.text}"
 
     rows = [
-        f"{'█' * max(1, round(10 * count / len(replies))):░<10} {count}/{len(replies)} {shorten(text, 200)}"
+        f"{bar(count / len(replies))} {count}/{len(replies)} {shorten(text, 200)}"
         for text, count in Counter(map(answer, replies)).most_common()
     ]
     return "\n".join([f"the same request, {len(replies)} times (/branches has each):", *rows])

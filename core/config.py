@@ -77,7 +77,7 @@ class Config:
             raise InputError(f"No vendor is set up. {HOW_TO_CONNECT}; or try --offline, which needs neither.")
         vendor = self.vendor(name or PRACTICE)
         chosen = {field.name: self.file[field.name] for field in fields(Settings) if field.name in self.file}
-        if vendor.name != self.file.get("vendor", vendor.name).lower() or vendor.name == PRACTICE:
+        if vendor is not self.vendor(self.file.get("vendor", vendor.name)) or vendor.name == PRACTICE:
             chosen = {k: v for k, v in chosen.items() if k not in ("model", "protocol")}  # those were another vendor's
         if vendor.name == CUSTOM and self._variable("LLM_MODEL"):
             chosen.pop("model", None)

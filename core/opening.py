@@ -9,7 +9,7 @@ from ..tools import limits
 from ..tools.definitions import read_definitions
 from ..tools.errors import InputError
 from ..tools.files import decode, parse_json, read_bytes, validated
-from ..tools.jsontext import Json, as_dict, as_str
+from ..tools.jsontext import Json, as_dict, as_str, dicts_in
 from ..tools.runner import failure
 from ..tools.tool import BUILT_IN, Tool
 from .config import toggles_in
@@ -122,7 +122,7 @@ def _adopt(session: Session, conversation: Conversation, settings: Settings, fla
 
 def _open_request(session: Session, protocol: Protocol, body: Json, path: Path, flags: Json) -> None:
     body = session.config.secrets.hide_in(body)
-    tools = read_definitions(body, path.name) if protocol.read_offer(body).definitions or body.get("functions") else []
+    tools = read_definitions(body, path.name) if body.get("tools") or body.get("functions") else []
     if tools or "model" in body:  # a whole request says which tools there are; a bare array does not
         edits: dict[str, Json] = {
             key: {"enabled": False} for key, t in session.toolbox.originals.items() if t.source == BUILT_IN
@@ -152,7 +152,7 @@ def _open_request(session: Session, protocol: Protocol, body: Json, path: Path, 
         settings = replace(settings, model=body["model"])
     conversation = Conversation()
     conversation.add_messages(protocol.name, messages, "file")
-    if len(definitions) < len(body.get("tools") or ()):
+    if len(tools) < len(dicts_in(body.get("tools"))):
         conversation.note("info", "The request's server-side and custom tools are not functions, and are left out.")
     conversation.note("edit", f"Opened {path.name}. It is sent as it stands.")
     _adopt(session, conversation, settings, flags)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from io import BytesIO, FileIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..tools import limits
 from ..tools.errors import InputError
@@ -34,7 +34,7 @@ def is_recording(data: bytes) -> bool:
 
 
 @cache
-def _adapter(kind: str) -> "TypeAdapter[Any]":
+def _adapter(kind: str) -> "TypeAdapter[Record]":
     from pydantic import TypeAdapter
 
     return TypeAdapter(RECORD_TYPES[kind])
@@ -63,21 +63,16 @@ def parse_recording(data: bytes, path: Path) -> Conversation:
 
 
 def _parse_line(line: bytes, path: Path, number: int) -> Record | None:
-    record: Record
     if line.startswith(b'{"type":"chunk",'):  # nine lines in ten, so they take the short way if they can
         with suppress(ValueError):
-            record = _adapter("chunk").validate_json(line)
-            return record
+            return _adapter("chunk").validate_json(line)
     fields, place = parse_object(decode(line, path)), f"{path}, line {number}"
     if fields is None:
         raise InputError(f"{place} is not a JSON object. Mend that line, or delete it and all after it.")
     kind, version = as_str(fields.get("type")), fields.get("version")
     if kind == "recording" and version != VERSION:
         raise InputError(f"{path} has format version {version}, and this toolglass reads {VERSION}. Upgrade toolglass.")
-    if kind not in RECORD_TYPES:
-        return None
-    record = validated(_adapter(kind), fields, place)
-    return record
+    return validated(_adapter(kind), fields, place) if kind in RECORD_TYPES else None
 
 
 def read_recording(path: Path) -> Conversation:

@@ -25,6 +25,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def bar(share: float, width: int = 10) -> str:
+    return ("█" * round(share * width)).ljust(width, "░")
+
+
 def duration(seconds: float) -> str:
     if seconds < 0.1:
         return f"{seconds * 1000:.0f} ms" if seconds >= 0.001 else "<1 ms"

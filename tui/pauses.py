@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ..core.beats import MEANINGS
 from ..core.calls import Decision, Reason, Supervisor
 from ..core.protocols.parts import Call
-from ..core.wording import counted
+from ..core.wording import bar, counted
 from .draw.json import folded
 from .draw.lines import Line, Span, buttons, say, wrap
 
@@ -58,8 +58,8 @@ class Pauses(Supervisor):
         self._app.flash(text, "warning")
 
     def progress(self, what: str, done: int, total: int) -> None:
-        bar = f" {'█' * (20 * done // total):░<20} {done / total:.0%}" if total else ""
-        self._app.flash("" if done >= total > 0 else what + bar, "accent")
+        share = f" {bar(done / total, 20)} {done / total:.0%}" if total else ""
+        self._app.flash("" if done >= total > 0 else what + share, "accent")
 
     async def _wait(self, reason: Reason, call: Call | None) -> Decision:
         self.current = Pause(reason, call, asyncio.get_running_loop().create_future())

@@ -113,9 +113,10 @@ def test_2_every_call_gets_one_result_in_order_wherever_it_is_cancelled(server, 
         await turn
         return session.conversation.messages
 
-    server.script = [
-        calls(*((kind if kind == "unknown" else "mine", "{" if kind == "bad" else {"kind": kind}) for kind in kinds))
-    ]
+    reply = calls(
+        *((kind if kind == "unknown" else "mine", "{" if kind == "bad" else {"kind": kind}) for kind in kinds)
+    )
+    server.otherwise = lambda request: reply if len(request.body["messages"]) == 2 else says("Done.")
     messages = asyncio.run(play())
     assert [m.get("tool_call_id") for m in messages[3 : 3 + len(kinds)]] == [
         call["id"] for call in messages[2]["tool_calls"]

@@ -97,7 +97,7 @@ async def test_a_long_value_folds_unfolds_and_opens(server):
         await user.click("more ⋯")
         assert "MIDDLE" in user.app.panes.panel.text
         await user.enter("/show")
-        await user.sees("string, 1,416 characters")
+        await user.sees("1,416 characters")
 
 
 async def test_reasoning_is_folded_until_clicked(server):

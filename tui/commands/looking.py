@@ -1,14 +1,13 @@
 """Views, the selection, and colours."""
 
-import asyncio
-from contextlib import suppress
 
 from ...core.protocols import PROTOCOLS
 from ...core.wording import counted
 from ...themes import load_theme, theme_names
 from ...tools.errors import InputError
-from ...tools.jsontext import dumps
 from ..app import Toolglass
+from ..dialogs.picker import Option, Picker
+from ..dialogs.viewer import copy_value, show_value
 from ..widgets.panes import VIEWS
 from .arguments import one_of
 
@@ -38,36 +37,19 @@ async def zoom(app: Toolglass, which: str) -> None:
 
 def _selection(app: Toolglass) -> object:
     if selected := app.scene.selected:
-        return selected.value() if callable(selected.value) else selected.value
+        return selected.value
     answers = (node.text for node in reversed(app.scene.conversation.nodes) if node.from_model and node.text)
     if answer := next(answers, None):
         return answer
     raise InputError("Select something first: click it, or press Tab and use the arrow keys.")
 
 
-def _as_text(value: object) -> str:
-    return value.encode("utf-8", "replace").decode() if isinstance(value, str) else dumps(value, indent=2)
-
-
 async def show(app: Toolglass, _: str) -> None:
-    from ..dialogs.viewer import Viewer, value_blocks
-
-    value = _selection(app)
-    text = await asyncio.to_thread(_as_text, value)
-    title = f"{'string' if isinstance(value, str) else 'JSON'}, {counted(len(text), 'character')}"
-    await app.push_screen_wait(
-        Viewer(title, value_blocks(text, is_json=not isinstance(value, str)), keys={"c": "/copy"})
-    )
+    await show_value(app, _selection(app))
 
 
 async def copy(app: Toolglass, _: str) -> None:
-    import pyperclip
-
-    text = _as_text(_selection(app))
-    app.copy_to_clipboard(text)  # macOS Terminal and a default tmux ignore this, hence pyperclip too
-    with suppress(pyperclip.PyperclipException):
-        await asyncio.to_thread(pyperclip.copy, text)
-    app.flash(f"Copied {counted(len(text), 'character')}.")
+    app.flash(f"Copied {counted(await copy_value(app, _selection(app)), 'character')}.")
 
 
 async def fold(app: Toolglass, _: str) -> None:
@@ -79,8 +61,6 @@ async def end(app: Toolglass, _: str) -> None:
 
 
 async def theme(app: Toolglass, name: str) -> None:
-    from ..dialogs.picker import Option, Picker
-
     home = app.session.config.home
     if not name:
         options = [Option(name, name) for name in theme_names(home.themes)]

@@ -13,7 +13,7 @@ from ..app import Toolglass
 from ..dialogs.editor import Editor
 from ..dialogs.form import Form, Question
 from ..dialogs.picker import Option, Picker, confirm_overwrite
-from ..dialogs.viewer import Viewer, value_blocks
+from ..dialogs.viewer import show_value
 from .arguments import file_path
 
 
@@ -153,8 +153,7 @@ async def run(app: Toolglass, name: str) -> None:
 
     async def work() -> bool:
         outcome = await run_tool(tool, arguments)
-        blocks = value_blocks(app.session.config.secrets.hide(outcome.content), is_json=True)
-        app.push_screen(Viewer(f"{tool.name} {arguments}", blocks))
+        await show_value(app, app.session.config.secrets.hide(outcome.content), f"{tool.name} {arguments}")
         return True
 
     app.flash(f"Running {tool.name}; Esc cancels.")

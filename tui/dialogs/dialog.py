@@ -1,7 +1,7 @@
 """What all dialogs share: a box with a title, a row of keys that are also buttons, and Esc to leave."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
 
 from textual import events
 from textual.app import ComposeResult
@@ -9,7 +9,7 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widget import Widget
 
-from ..draw.lines import Line, Span, buttons, say, wrap
+from ..draw.lines import Line, buttons, say, wrap
 from ..views.view import Scene
 from ..widgets.surface import Bar, Surface
 
@@ -20,7 +20,8 @@ T = TypeVar("T")
 
 
 class Dialog(ModalScreen[T | None]):
-    tall = False
+    AUTO_FOCUS: ClassVar[str | None] = "*"
+    tall = wide = False
 
     def __init__(self, title: str, keys: dict[str, str]) -> None:
         super().__init__()
@@ -30,8 +31,8 @@ class Dialog(ModalScreen[T | None]):
         self.scene = Scene(cast("Toolglass", self.app).session)
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes="box tall" if self.tall else "box"):
-            yield Bar(lambda _: [Line([Span(self._heading, "accent bold")])])
+        with Vertical(classes="box" + " tall" * self.tall + " wide" * self.wide):
+            yield Bar(lambda width: say(self._heading[:400], "accent bold", width)[:3])
             yield from self.body()
             yield Bar(self._foot)
 

@@ -26,7 +26,7 @@ class Question:
 class Form(Dialog[tuple[str, list[str]]]):
     """Returns the key that was pressed and the answers."""
 
-    AUTO_FOCUS = None
+    AUTO_FOCUS = ""
 
     def __init__(
         self,

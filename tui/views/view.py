@@ -56,7 +56,7 @@ class View:
     """A list of groups of blocks. Nothing out of sight is ever laid out, so a long chat costs what a short one does."""
 
     follows: ClassVar[bool] = True
-    hint: ClassVar[str] = "↑↓ select · enter fold · o open · c copy"
+    hint = "↑↓ select · enter fold · o open · c copy"
     keys: ClassVar[dict[str, str]] = {"o": "/show", "c": "/copy"}
 
     def __init__(self, scene: Scene) -> None:

@@ -1,0 +1,73 @@
+"""Make the README's animation and screenshot by driving the real app on the practice vendor."""
+
+import asyncio
+import os
+import re
+import tempfile
+import time
+from pathlib import Path
+
+from toolglass.core.config import Config
+from toolglass.core.practice import transport
+from toolglass.core.session import Session
+from toolglass.themes import load_theme
+from toolglass.tui.app import Toolglass
+
+IMAGES = Path(__file__).parent.parent / "docs/images"
+SIZE = (132, 31)
+PROMPT = "Warmer now: Beijing or Oslo?"
+FRAME_SECONDS, LAST_FRAME_SECONDS = 0.35, 4.0
+
+
+def picture(app: Toolglass) -> str:
+    svg = re.sub(r"@font-face \{.*?\}", "", app.export_screenshot(simplify=True), flags=re.S)  # they point at a CDN
+    return re.sub(r"\s*\n\s*", "\n", svg).replace(
+        "Fira Code, monospace", "Fira Code, Menlo, DejaVu Sans Mono, Consolas, monospace"
+    )
+
+
+def animation(frames: list[tuple[float, str]]) -> str:
+    """One SVG that shows each frame from its time until the next one's."""
+    times = [at - frames[0][0] for at, _ in frames]
+    total, view_box = times[-1] + LAST_FRAME_SECONDS, re.findall(r'viewBox="[^"]*"', frames[0][1])[0]
+    layers = []
+    for start, end, (_, svg) in zip(times, [*times[1:], total], frames, strict=True):
+        timing = f'keyTimes="0;{start / total:.4f};{end / total:.4f}" dur="{total:.2f}s" repeatCount="indefinite"'
+        layers.append(
+            f'<g><animate attributeName="display" values="none;inline;none" calcMode="discrete" {timing}/>{svg}</g>'
+        )
+    return f'<svg xmlns="http://www.w3.org/2000/svg" {view_box}>{"".join(layers)}</svg>\n'
+
+
+async def film() -> None:
+    config = Config()
+    session = Session(config, config.settings({"offline": True, "lang": "en"}))
+    app, frames = Toolglass(session, load_theme("dark", config.home.themes)), []
+    async with app.run_test(size=SIZE) as pilot:
+
+        async def shoot() -> None:
+            await pilot.pause(FRAME_SECONDS)
+            frames.append((time.monotonic(), picture(app)))
+
+        await pilot.pause(1.5)
+        for length in (0, 11, 19, len(PROMPT)):
+            app.prompt.fill(PROMPT[:length])
+            await shoot()
+        app.prompt.submit()
+        await shoot()
+        while session.busy:
+            await shoot()
+        await shoot()
+        (IMAGES / "round-trip.svg").write_text(animation(frames), "utf-8")
+        app.command("/break drop-result")
+        await pilot.pause(3)
+        (IMAGES / "break.svg").write_text(picture(app), "utf-8")
+    await session.close()
+
+
+if __name__ == "__main__":
+    IMAGES.mkdir(exist_ok=True)
+    transport.PACE = 2.5  # slow enough to read
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["TOOLGLASS_HOME"] = home
+        asyncio.run(film())

@@ -1,0 +1,53 @@
+"""Exchanges from outside the chat, such as a bench's, in the same views as the chat's."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from textual.widget import Widget
+
+from ...core.conversation import Conversation
+from ...tools.errors import InputError
+from ..draw.lines import Span
+from ..views.messages import MessagesView
+from ..views.wire import WireView
+from ..widgets.pane import Pane
+from .dialog import Dialog
+from .viewer import copy_value, show_value
+
+
+class Trace(Dialog[None]):
+    tall = wide = True
+
+    def __init__(self, title: str, conversations: Sequence[Callable[[], Conversation]], wire: bool = False) -> None:
+        keys = {"left": "previous", "right": "next"} if len(conversations) > 1 else {}
+        super().__init__(title, keys | {"ctrl+t": "messages or wire"})
+        self._conversations, self._at, self._wire = conversations, 0, wire
+        self.pane = Pane(self._view(), self._title)
+
+    def body(self) -> Iterable[Widget]:
+        return [self.pane]
+
+    def _title(self, _: int) -> list[Span]:
+        return [
+            Span("Wire" if self._wire else "Messages", "bold"),
+            Span(f" {self._at + 1} of {len(self._conversations)}", "muted"),
+        ]
+
+    def _view(self) -> MessagesView | WireView:
+        try:
+            self.scene.guest, self.remarks = self._conversations[self._at](), []
+        except InputError as error:
+            self.scene.guest, self.remarks = Conversation(), [(f"✗ {error}", "error")]
+        view = WireView(self.scene) if self._wire else MessagesView(self.scene)
+        view.hint = WireView.hint  # nothing here can be edited
+        return view
+
+    def pressed(self, key: str) -> None:
+        if (selected := self.scene.selected) and key in ("/show", "/copy"):
+            self.run_worker((show_value if key == "/show" else copy_value)(self.app, selected.value))
+        elif selected and key == "/fold":
+            self.scene.unfolded ^= {selected.key}
+        elif key in self.keys:
+            self._wire ^= key == "ctrl+t"
+            self._at = (self._at + {"left": -1, "right": 1}.get(key, 0)) % len(self._conversations)
+            self.pane.view = self._view()
+        self.repaint()
