@@ -197,8 +197,8 @@ class Toolglass(App[None], inherit_bindings=False):
             if self.player.active:
                 raise InputError("This is a replay. ctrl+l goes live from here.")
         except InputError as error:
-            self.prompt.sent[-1] = self.session.config.secrets.hide(text)
-            self.prompt.fill(self.prompt.sent[-1])  # nothing that was typed is lost
+            self.prompt.set_history(self.prompt.sent[:-1])
+            self.prompt.fill(self.session.config.secrets.hide(text))  # nothing that was typed is lost
             self.flash(str(error), "error")
         else:
             self.command(f"/send {text}")
@@ -254,7 +254,7 @@ class Toolglass(App[None], inherit_bindings=False):
         self.course = None
 
     def opened(self) -> None:
-        self.prompt.sent = [node.text for node in self.session.conversation.nodes if node.is_prompt]
+        self.prompt.set_history([node.text for node in self.session.conversation.nodes if node.is_prompt])
 
     def _fatal_error(self) -> None:
         # Textual's own report prints every local variable, and one of them could hold a key.

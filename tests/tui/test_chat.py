@@ -148,6 +148,17 @@ async def test_new_lines_pastes_history_and_completion(server):
         assert user.session.settings.tool_choice == "required"
 
 
+async def test_opening_a_chat_while_browsing_the_history_starts_it_afresh():
+    Path("empty.json").write_text("[]")
+    async with running() as user:
+        await user.enter("hello")
+        await user.press("up")
+        user.app.command("/open empty.json")
+        await user.sees("Opened empty.json")
+        await user.press("up", "down", "!")
+        assert user.app.prompt.text == "hello!"
+
+
 async def test_toggles_work_by_click_and_reach_the_request(server):
     async with running() as user:
         await user.click("parallel")

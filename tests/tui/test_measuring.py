@@ -24,7 +24,7 @@ async def test_a_turn_becomes_a_case_and_the_bench_opens_any_cell_in_the_trace(s
         await user.enter("/bench")
         for text in ("no clear difference", "Cases that flipped", "Tools chosen: edited"):
             await user.sees(text)
-        await user.press("enter")
+        await user.press("down", "down", "enter")
         await user.sees("No idea.")
         await user.press("escape", "right", "enter")
         await user.sees('"tool_calls"')

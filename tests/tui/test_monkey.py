@@ -11,6 +11,7 @@ from textual.geometry import Size
 from screen import running
 from toolglass.core.practice import transport
 from toolglass.core.recording import read_recording
+from toolglass.tui.app import Toolglass
 from toolglass.tui.commands import COMMANDS
 
 ACTIONS, SEEDS = int(os.environ.get("MONKEY_ACTIONS", 250)), int(os.environ.get("MONKEY_SEEDS", 2))
@@ -91,6 +92,7 @@ async def act(user, rng):
 async def test_nothing_that_a_monkey_does_brings_the_app_down(seed, monkeypatch):
     monkeypatch.setattr(transport, "PACE", 0.05)
     monkeypatch.setattr("pyperclip.copy", lambda text: None)
+    monkeypatch.setattr(Toolglass, "exit", lambda app: None)  # it finds /quit in the palette sooner or later
     rng = random.Random(seed)
     async with running((100, 30), offline=True) as user:
         config = user.session.config

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from ...core.wording import printable
 from ...tools.errors import InputError
 
 
@@ -26,6 +27,6 @@ def whole_number(word: str, low: int, high: int) -> int:
 def file_path(word: str) -> Path:
     """As typed, or as a terminal quotes a dropped file."""
     name = word.strip("'\"")
-    if name in ("", "-") or len(name) > 1000:
+    if name in ("", "-") or len(name) > 1000 or printable(name) != name:
         raise InputError("Give the name of a file.")
     return Path(Path.home(), name[2:]) if name.startswith("~/") else Path(name)

@@ -1,6 +1,5 @@
 """Views, the selection, and colours."""
 
-
 from ...core.protocols import PROTOCOLS
 from ...core.wording import counted
 from ...themes import load_theme, theme_names

@@ -44,7 +44,7 @@ async def vendor(app: Toolglass, name: str) -> None:
 async def key(app: Toolglass, typed: str) -> None:
     session, chosen = app.session, app.session.vendor
     if typed:
-        app.prompt.sent[-1:] = []
+        app.prompt.set_history(app.prompt.sent[:-1])
         raise InputError("Type /key alone, and paste the key into the masked field.")
     if chosen.name in (PRACTICE, LOCAL):
         raise InputError(f"{chosen.name} needs no key. Choose a vendor first, with F2.")

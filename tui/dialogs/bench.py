@@ -29,13 +29,16 @@ class BenchScreen(Job):
     async def _measure(self) -> None:
         def lay_out() -> None:
             report = Report(self._bench)
-            self._tables = [(table, _natural_widths(table)) for table in tables(report)]
+            self._tables = [
+                (table, _natural_widths(table)) for table in sorted(tables(report), key=lambda t: t.kind != "verdicts")
+            ]
             self._notes = report.notes
 
         await self._bench.run(progress=self.progress)
         await asyncio.to_thread(lay_out)
-        self.remarks = [(f"Stopped: {self._bench.stopped}", "error")] * bool(self._bench.stopped)
-        self.keys = {"left": "column", "right": "column", "enter": "open the exchanges"}
+        self._notes += [f"Stopped: {self._bench.stopped}"] * bool(self._bench.stopped)
+        self.remarks = []
+        self.keys = {"left": "←", "right": "→", "enter": "open the exchanges"}
         self.scene.selected = _target(0, 1)
         self._draw()
 
@@ -72,7 +75,7 @@ class BenchScreen(Job):
         for at, room in self._columns(number, width):
             chosen = target == self.scene.selected and at == min(self._column, len(cells) - 1)
             spans += [
-                *fit([Span(cells[at].text, TONES[cells[at].tone] + " reverse" * chosen, str(at))], room),
+                *fit([Span(cells[at].text, TONES[cells[at].tone] + " accent bold underline" * chosen, str(at))], room),
                 Span(" " * GAP),
             ]
         return [Line(spans, target)]
@@ -87,8 +90,10 @@ class BenchScreen(Job):
         cells: list[Cell] = self._tables[selected.key[0]][0].rows[selected.key[1]]
         column = int(key) if key.isdigit() else min(self._column, len(cells) - 1) + {"left": -1, "right": 1}.get(key, 0)
         self._column = max(0, min(column, len(cells) - 1))
+        opening, trials = key == "enter" or key.isdigit(), cells[self._column].trials
+        self.remarks = [("No exchange lies behind this cell.", "muted")] * (opening and not trials)
         self._draw()
-        if (key == "enter" or key.isdigit()) and (trials := cells[self._column].trials):
+        if opening and trials:
             self.app.push_screen(
                 Trace(f"{cells[0].text}: {cells[self._column].text}", [t.conversation for t in trials])
             )

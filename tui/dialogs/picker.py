@@ -71,7 +71,7 @@ class Picker(Dialog[Picked]):
         found = [
             o
             for o in self._options
-            if all(word in f"{o.value} {o.label} {o.detail} {o.keywords}".lower() for word in words)
+            if all(word in f"{o.label} {o.detail} {o.keywords or o.value}".lower() for word in words)
         ]
         self._shown = sorted(found, key=lambda o: (typed != o.value, typed.lower() not in o.label.lower()))
         if self._takes_typed and typed and all(option.value != typed for option in found):

@@ -34,6 +34,9 @@ class Prompt(Field):
         self._menu: list[Completion] = []
         self._choice: int | None = None
 
+    def set_history(self, prompts: list[str]) -> None:
+        self.sent, self._recalled = prompts, 0
+
     def on_text_area_changed(self) -> None:
         self._update_menu()
 
