@@ -71,7 +71,8 @@ async def test_adding_keeps_the_users_text_and_brings_a_missing_tool(chat, write
     lines = path.read_text().splitlines()
     path.write_bytes(newline.join(lines).encode())
     path.chmod(0o644)
-    assert await add_cases(session := chat(vendor="practice"), path, [case("Hi"), case("1+1?", SUM)]) == 1
+    session = chat(vendor="practice")
+    assert await add_cases(session, path, [case("Hi"), case("1+1?", SUM)]) == 1
     kept = iter(path.read_bytes().decode().split(newline))
     assert all(line in kept for line in lines if line)
     assert path.stat().st_mode & 0o777 == 0o644

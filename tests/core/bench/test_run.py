@@ -2,6 +2,7 @@ import asyncio
 import json
 import random
 import threading
+from fractions import Fraction
 
 import pytest
 
@@ -9,6 +10,7 @@ from support import KEY, Canned, answers, calls, event, says
 from toolglass.core.bench.loading import load_suite
 from toolglass.core.bench.report import Report
 from toolglass.core.bench.run import prepare
+from toolglass.core.bench.stats import compare
 from toolglass.core.bench.tables import tables
 from toolglass.tools.errors import InputError
 
@@ -200,17 +202,20 @@ async def test_a_variant_cannot_overstep(ready, write_suite, text, flags, words)
 
 
 @pytest.mark.usefixtures("slow")
-@pytest.mark.parametrize(("gain", "runs", "least", "most"), [(0, 200, 0, 0.05), (0.3, 50, 0.5, 1)])
-async def test_verdicts_against_a_seeded_random_server(server, chat, write_suite, gain, runs, least, most):
-    def reply(request):
-        right = random.Random(f"{seed} {asked(request)}").random() < 0.5 + gain * (asked(request)[0] == "new")
-        return CLOCK if right else says("Noon.")
+@pytest.mark.parametrize(("gain", "least", "most"), [(0, 0, 0.05), (0.3, 0.5, 1)])
+async def test_verdicts_against_a_seeded_random_server(server, chat, write_suite, gain, least, most):
+    """A rate needs thousands of runs, so those are worked out from the server's draws, and some are really sent."""
 
-    server.otherwise, session, verdicts = reply, chat(), []
-    suite = await load_suite(session, write_suite(TWO, cases=50))
-    for seed in range(runs):
-        verdicts.append((await finished(prepare(session, suite), 4)).data()["comparisons"][0]["verdict"])
-        server.received.clear()
-    found = [verdict for verdict in verdicts if verdict == "better" or (verdict == "worse" and not gain)]
-    print(f"gain {gain}: a difference in {len(found)} of {seed + 1} runs")
-    assert least <= len(found) / runs <= most
+    def right(run, variant, prompt):
+        return random.Random(f"{run} {variant, prompt}").random() < 0.5 + gain * (variant == "new")
+
+    def verdict(run):
+        return compare([Fraction(right(run, "new", f"q{n}") - right(run, "old", f"q{n}")) for n in range(50)]).verdict
+
+    expected, sent = [verdict(run) for run in range(3000)], []
+    assert least <= 1 - expected.count("no clear difference") / len(expected) <= most
+    server.otherwise = lambda request: CLOCK if right(len(sent), *asked(request)) else says("Noon.")
+    suite = await load_suite(session := chat(), write_suite(TWO, cases=50))
+    while len(sent) < 20:
+        sent.append((await finished(prepare(session, suite), 4)).data()["comparisons"][0]["verdict"])
+    assert sent == expected[:20]
