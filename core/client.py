@@ -17,7 +17,7 @@ from .protocols.base import Fold, Reply
 from .records import ChunkReceived, ExchangeEnded, ExchangeStarted
 from .request import Request
 from .settings import Settings
-from .stream import VendorError, describe_failure, read_reply
+from .stream import Dropped, VendorError, describe_failure, read_reply
 from .vendors.vendor import LOCAL, Vendor
 
 if TYPE_CHECKING:
@@ -117,6 +117,7 @@ class Client:
             ended.outcome = "ok"
         except VendorError as error:
             reply.error = str(error)
+            ended.retry_in = 0.0 if isinstance(error, Dropped) and may_retry and exchange.record.attempt == 1 else None
         except TimeoutError:
             reply.error = f"The reply was still not complete after {limits.REPLY_SECONDS:g} seconds."
         finally:

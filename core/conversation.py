@@ -27,6 +27,7 @@ from .records import (
     ToolsChanged,
     ToolStarted,
 )
+from .wording import shorten
 
 
 class Conversation:
@@ -164,7 +165,7 @@ class Conversation:
         if isinstance(record, MessageAdded):
             item = Message(record)
             if not self.title and item.is_prompt:
-                self.title = " ".join(item.text[:200].split())[:60]
+                self.title = shorten(item.text, 60)
         elif isinstance(record, ExchangeStarted):
             previous = self.exchanges[-1] if self.exchanges else None
             known = (previous.fields if previous else {}) | record.changed

@@ -54,7 +54,6 @@ TEMPERATURE = "37"
 RESULT = f'{{"temperature_celsius": {TEMPERATURE}}}'
 
 TOKEN_CAP = 128
-DROPPED_SECONDS = 5  # no response this soon is a dropped connection, not a timeout
 REFUSALS = (400, 422)  # any other status is about the key, the quota, the address or the server's health
 
 
@@ -105,8 +104,6 @@ class _Trial:
             if parallel is None:  # a vendor that refuses this field should fail only the checks that are about it
                 request.body.pop("parallel_tool_calls", None)
             reply = await self._client.step(request, self._conversation)
-            if reply.status is None and self._conversation.exchanges[-1].seconds < DROPPED_SECONDS:
-                reply = await self._client.step(request, self._conversation)  # other checks may rest on this one
             refused = [name for name in restraints if reply.status in REFUSALS and name in (reply.error or "")]
             if refused:
                 self._restraints = {name: value for name, value in restraints.items() if name not in refused}

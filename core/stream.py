@@ -13,6 +13,10 @@ class VendorError(Exception):
     """The exchange failed without an answer from the vendor, or with one that cannot be used."""
 
 
+class Dropped(VendorError):
+    """The server closed the connection without a word, as happens to one that was kept alive. Worth another attempt."""
+
+
 def describe_failure(status: int, text: str) -> str:
     """The vendor's own words from an error body."""
     if 300 <= status < 400:

@@ -126,19 +126,14 @@ class ResponsesFold(Fold):
 
     def _item(self, data: Json, like: Json, opens: bool = False) -> Json:
         """The item that an event is about, found by whichever of its ids and index the server sent."""
-        names = {
-            "call": like.get("call_id"),
-            "id": like.get("id") or data.get("item_id"),
-            "at": data.get("output_index"),
-        }
-        keys = [f"{kind} {value}" for kind, value in names.items() if value not in (None, "")]
+        # llama.cpp sends no index and no item id, and its deltas name the call_id instead.
+        names = (like.get("id") or data.get("item_id"), data.get("output_index"), like.get("call_id"))
+        keys = [repr(name) for name in names if name not in (None, "")]
         known = [self._by_key[key] for key in keys if key in self._by_key] if keys or opens else self.items[-1:]
         for item in known:
             other_call = like.get("call_id") and item.get("call_id") not in (None, "", like["call_id"])
             reopened = opens and item.get("name") and any(self._by_key.get(key) is not item for key in keys)
             if item.get("type") == like.get("type") and not other_call and not reopened:
-                if like.get("call_id") and self._by_key.get(keys[-1], item).get("call_id") == like["call_id"]:
-                    item = self._by_key.get(keys[-1], item)  # two calls under one call_id: the index decides
                 break
         else:
             item = {"type": like.get("type")} | ({"role": "assistant"} if like.get("type") == "message" else {})

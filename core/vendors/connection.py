@@ -14,7 +14,7 @@ from ...tools.errors import InputError
 from ...tools.jsontext import Json, as_str, dicts_in, encode, parse_object
 from ..protocols import PROTOCOLS
 from ..request import endpoint
-from ..stream import VendorError, describe_failure
+from ..stream import Dropped, VendorError, describe_failure
 from .vendor import PRACTICE, Vendor
 
 LISTING_SECONDS = 15
@@ -42,7 +42,8 @@ class Connection:
             transport=transport,
             follow_redirects=False,  # a redirect would carry the key to another address
             trust_env=vendor.hosted,  # a proxy cannot reach this machine's loopback
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=30),
+            # llama.cpp promises keep-alive and then hangs up; on this machine a new connection costs nothing.
+            limits=httpx2.Limits(max_keepalive_connections=None if vendor.hosted else 0, keepalive_expiry=30),
             event_hooks={"request": [self._set_headers], "response": [_limit_size]},
         )
         timeout = httpx2.Timeout(limits.STALL_SECONDS, connect=limits.CONNECT_SECONDS)
@@ -68,7 +69,10 @@ class Connection:
             finally:
                 await response.aclose()
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
-            raise VendorError(self._explain(error)) from None
+            dropped = isinstance(error.__cause__, httpx2.RemoteProtocolError | httpx2.ReadError) and isinstance(
+                error, openai.APIError
+            )
+            raise (Dropped if dropped else VendorError)(self._explain(error)) from None
 
     def _explain(self, error: BaseException) -> str:
         if isinstance(error, openai.APIConnectionError):

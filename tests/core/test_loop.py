@@ -186,6 +186,13 @@ def test_retry_after_is_obeyed(status, header, wait):
     assert retry_wait(status, {"retry-after": header}, attempt=2) == wait
 
 
+async def test_a_connection_dropped_without_a_word_gets_one_more_attempt(server, chat):
+    server.otherwise = lambda request: 1 / 0
+    session = chat()
+    assert not await session.send("go")
+    assert [exchange.ended.retry_in for exchange in session.conversation.exchanges] == [0, None]
+
+
 async def test_a_refused_connection_says_what_to_do(server, chat):
     session = chat()
     server.stop()

@@ -5,6 +5,8 @@ import time
 from pathlib import Path
 
 from ...core import library
+from ...core.export import FORMATS
+from ...core.export import export as render
 from ...core.opening import open_file, read_document
 from ...core.records import Titled
 from ...core.replay import Replay
@@ -16,7 +18,6 @@ from ..dialogs.form import Form, Question
 from ..dialogs.picker import Option, Picker, confirm, confirm_overwrite
 from .arguments import file_path, one_of, switch, whole_number
 
-SUFFIXES = {"messages": ".json", "curl": ".sh", "python": ".py", "markdown": ".md", "html": ".html"}
 BROWSER_KEYS = {"enter": "continue", "ctrl+l": "replay", "f2": "rename", "f8": "delete"}
 
 
@@ -75,20 +76,19 @@ async def rename(app: Toolglass, title: str) -> None:
 
 
 async def export(app: Toolglass, words: str) -> None:
-    from ...core.export import export as render
-
     kind, _, name = words.partition(" ")
     if not kind:
-        options = [Option(kind, kind, f"chat{suffix}") for kind, suffix in SUFFIXES.items()]
+        options = [Option(kind, kind, f"chat{suffix}") for kind, suffix in FORMATS.items()]
         if not (picked := await app.push_screen_wait(Picker("Export", options))):
             return
         kind = picked.value
-    kind = one_of(kind, SUFFIXES)
+    kind = one_of(kind, FORMATS)
+    app.session.save_setup()
     conversation = app.player.replay.recorded if app.player.active and app.player.replay else app.scene.conversation
     key = app.scene.selected.key if app.scene.selected else None
     selected = [e.number for e in conversation.exchanges if isinstance(key, tuple) and key[1:2] == (e.record.id,)]
     text = render(conversation, kind, app.session.config, selected[0] if selected and kind == "curl" else None)
-    path = file_path(name.strip() or f"chat{SUFFIXES[kind]}")
+    path = file_path(name.strip() or f"chat{FORMATS[kind]}")
     if await confirm_overwrite(app, path):
         write_file(path, text, 0o644)
         app.flash(f"Wrote {path}.")

@@ -156,6 +156,15 @@ def test_arguments_cut_by_the_token_limit_never_run(arguments):
     assert reply.calls == [] and "token limit" in reply.error
 
 
+def test_responses_as_llama_cpp_streams_it_with_only_a_call_id():
+    events = []
+    for call_id, arguments in (("fc_a", A), ("fc_b", B)):
+        item = {"type": "function_call", "call_id": call_id, "name": "calculate", "arguments": ""}
+        events.append({"type": "response.output_item.added", "item": item})
+        events.append({"type": "response.function_call_arguments.delta", "item_id": call_id, "delta": arguments})
+    assert meaning(fold_events("responses", [*events, {"type": "response.completed"}]).calls) == TWO
+
+
 ARGUMENTS = st.dictionaries(
     st.text(max_size=4), st.text(max_size=8) | st.dictionaries(st.text(max_size=2), st.integers())
 )
