@@ -13,6 +13,7 @@ from .calls import Supervisor
 from .config import Config
 from .conversation import Conversation
 from .entries import Exchange
+from .pacing import breathe
 from .protocols.base import Fold, Reply
 from .records import ChunkReceived, ExchangeEnded, ExchangeStarted
 from .request import Request
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 RETRIES = 3
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 60.0
+LONGEST_RUN = 0.002
 SHOWN_HEADERS = ("content-type", "retry-after", "x-request-id", "request-id", "x-ratelimit-", "location", "server")
 
 
@@ -80,7 +82,7 @@ class Client:
     async def step(self, request: Request, conversation: Conversation, retries: int = RETRIES) -> Reply:
         """Send the request, again after a 429 or 5xx. A failure is in `error`; the history is left alone."""
         connection = await self.connect(request.vendor, request.protocol.name)
-        content = self._encode(request)
+        content = await self._encode(request)
         attempt = 1
         while True:
             exchange = conversation.append(self._started(request, conversation, connection, attempt))
@@ -143,8 +145,11 @@ class Client:
     async def _recorded(
         self, response: "httpx2.Response", conversation: Conversation, exchange: int
     ) -> AsyncIterator[str]:
-        held = ""
+        held, due = "", time.monotonic() + LONGEST_RUN
         async for chunk in response.aiter_text():
+            if time.monotonic() > due:  # one read can hold hundreds of chunks, and typing must not wait for them all
+                await asyncio.sleep(0)
+                due = time.monotonic() + LONGEST_RUN
             text, held = self.secrets.split(held + chunk)
             if text:
                 conversation.apply(ChunkReceived(exchange=exchange, text=text))
@@ -153,14 +158,18 @@ class Client:
             conversation.apply(ChunkReceived(exchange=exchange, text=held))
             yield held
 
-    def _encode(self, request: Request) -> bytes:
+    async def _encode(self, request: Request) -> bytes:
         """The same bytes as `encode(request.body)`, without serialising the whole history again for each request."""
         messages = request.body[request.protocol.array]
         same = _shared([message for message, _ in self._encoded], messages)
-        self._encoded[same:] = [(message, encode(message)) for message in messages[same:]]
-        history = b"[%b]" % b",".join([data for _, data in self._encoded])
-        fields = (encode(k) + b":" + (history if v is messages else encode(v)) for k, v in request.body.items())
-        return b"{%b}" % b",".join(fields)
+        encoded = self._encoded = self._encoded[:same] + [(m, b"," + encode(m)) for m in messages[same:]]
+        await breathe(sum(len(data) for _, data in encoded[same:]))
+        history = [data for _, data in encoded]
+        history[:1] = [data[1:] for data in history[:1]]
+        pieces = []
+        for key, value in request.body.items():
+            pieces += [b",", encode(key), b":", *([b"[", *history, b"]"] if value is messages else [encode(value)])]
+        return b"".join([b"{", *pieces[1:], b"}"])
 
     def _started(
         self, request: Request, conversation: Conversation, connection: "Connection", attempt: int

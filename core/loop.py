@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from ..tools.runner import Outcome, failure
 from .calls import Answer, decide
+from .pacing import breathe
 from .protocols.parts import Call, Result
 from .records import ToolEnded, ToolStarted
 
@@ -44,15 +45,16 @@ async def run_turn(session: "Session") -> bool:
 
 
 async def answer_calls(session: "Session") -> None:
-    calls = [pair.call for pair in session.conversation.open_calls]
+    pairs = session.conversation.open_calls
     try:
-        for batch, manner in _batches(session, calls):
+        for batch, manner in _batches(session, [pair.call for pair in pairs]):
             answers = [await decide(session, call) for call in batch]  # may wait for the user
             async with asyncio.TaskGroup() as running:
                 for answer in answers:
                     running.create_task(_run(session, answer, manner))
     finally:
         close_calls(session, "The user cancelled this call.")
+    await breathe(sum(len(pair.result.content) for pair in pairs if pair.result))
 
 
 async def _run(session: "Session", answer: Answer, manner: str) -> None:
@@ -61,9 +63,11 @@ async def _run(session: "Session", answer: Answer, manner: str) -> None:
     outcome = failure("The user cancelled this call while it was running.", "cancelled")
     try:
         outcome = await answer.produce()
+        await breathe(len(outcome.content))
     finally:
         result = session.config.secrets.hide(outcome.content)
         conversation.apply(ToolEnded(run=run.record.id, status=outcome.status, result=result))
+    await breathe(len(result))
 
 
 def close_calls(session: "Session", reason: str) -> None:

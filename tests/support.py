@@ -33,6 +33,7 @@ class Received:
     path: str
     headers: dict
     content: bytes
+    port: int
 
     @property
     def body(self):
@@ -75,10 +76,12 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         content = self.rfile.read(int(self.headers.get("content-length", 0)))
-        request = Received(self.path, {name.lower(): value for name, value in self.headers.items()}, content)
+        request = Received(
+            self.path, {name.lower(): value for name, value in self.headers.items()}, content, self.client_address[1]
+        )
         self.server.received.append(request)
         reply = self.server.script.pop(0) if self.server.script else self.server.otherwise(request)
-        self.send_response(reply.status)
+        self.send_response_only(reply.status)
         for name, value in (reply.headers | {"transfer-encoding": "chunked"}).items():
             self.send_header(name, value)
         self.end_headers()

@@ -149,7 +149,11 @@ class Toolglass(App[None], inherit_bindings=False):
     def use_theme(self, theme: Theme) -> None:
         self.palette = Palette(theme)
         self.register_theme(textual_theme := self.palette.for_textual())
-        self.theme = textual_theme.name
+        if self.is_running:
+            self.theme = textual_theme.name
+        else:  # assigning would have every stylesheet parsed a second time before the first paint
+            self.set_reactive(App.theme, textual_theme.name)
+            self.stylesheet.set_variables(self.get_css_variables())
 
     def present(self, on: bool) -> None:
         self.presenting = on
@@ -263,6 +267,8 @@ class Toolglass(App[None], inherit_bindings=False):
 
 
 def _import_the_rest() -> None:
+    import portalocker  # noqa: F401
+
     from ..core.doctor import live  # noqa: F401
     from ..tools.schemas import violation
     from .commands import chat  # noqa: F401

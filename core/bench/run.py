@@ -26,7 +26,6 @@ FAILURES_AT_FIRST, FAILURES_LATER = 5, 20
 """So many failures in a row stop the run: before a variant's first answer, and after it."""
 PRACTICE_WARNING = "The practice vendor follows fixed rules. Its figures measure those rules, not a model."
 
-_START_GAP = 0.002
 _CHAT_ONLY = ("max_rounds", "run_tools", "step", "lang", "offline")
 _Key = tuple[int, int, int]
 """Variant, case and repeat."""
@@ -128,9 +127,9 @@ class Bench:
         async def work() -> None:
             nonlocal done
             while True:
-                # Requests that start together move in step, and then each waits for all the others' parsing.
+                # One start a pass of the event loop: requests in step each wait for all the others' parsing.
                 async with starting:
-                    await asyncio.sleep(_START_GAP if waiting else 0)
+                    await asyncio.sleep(0)
                 if not waiting or hopeless():
                     return
                 key = waiting.popleft()

@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..wording import counted, duration, printable, shorten
+from ..wording import bar, counted, duration, printable, shorten
 from .report import Figures, Pairing, Report
 from .stats import BETTER, WORSE
 from .suite import NO_CALL, Case, choice_label
 from .trial import Trial
 
 Tone = Literal["", "good", "bad", "dim"]
-_BAR = 10
 _WIDEST_HEADINGS = 56
 
 
@@ -53,10 +52,6 @@ def _line(text: str) -> str:
     return printable(text.replace("\n", " ").replace("\t", " "))
 
 
-def _bar(share: float) -> str:
-    return ("█" * round(share * _BAR)).ljust(_BAR, "░")
-
-
 def _percent(share: float) -> str:
     """0 and 100 are kept for none and all."""
     return f"{min(max(share * 100, 1), 99) if 0 < share < 1 else share * 100:.0f}"
@@ -65,7 +60,7 @@ def _percent(share: float) -> str:
 def _variants(report: Report) -> Table:
     def rates(name: str) -> list[Cell]:
         return [
-            _cell(f"{_bar(e.value)} {_percent(e.value):>3}% ({_percent(e.low)}–{_percent(e.high)})", found.trials)
+            _cell(f"{bar(e.value)} {_percent(e.value):>3}% ({_percent(e.low)}–{_percent(e.high)})", found.trials)
             if (e := (found := figures.rates[name]).estimate)
             else _cell("–", tone="dim")
             for figures in report.variants
@@ -78,7 +73,7 @@ def _variants(report: Report) -> Table:
         return [
             _cell("–", tone="dim")
             if (value := size(figures)) is None
-            else _cell(f"{_bar(value / largest)} {words(figures)}", sorted(figures.answered, key=key, reverse=True))
+            else _cell(f"{bar(value / largest)} {words(figures)}", sorted(figures.answered, key=key, reverse=True))
             for figures in report.variants
         ]
 

@@ -3,9 +3,11 @@
 This module is slow to import, so it is loaded after the first paint.
 """
 
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+import anyio
 import httpx2
 import openai
 
@@ -18,6 +20,8 @@ from ..stream import Dropped, VendorError, describe_failure
 from .vendor import PRACTICE, Vendor
 
 LISTING_SECONDS = 15
+
+gc.freeze()  # the SDK's classes live as long as we do, and scanning them would slow every full collection
 
 
 class Connection:
@@ -42,14 +46,14 @@ class Connection:
             transport=transport,
             follow_redirects=False,  # a redirect would carry the key to another address
             trust_env=vendor.hosted,  # a proxy cannot reach this machine's loopback
-            # llama.cpp promises keep-alive and then hangs up; on this machine a new connection costs nothing.
-            limits=httpx2.Limits(max_keepalive_connections=None if vendor.hosted else 0, keepalive_expiry=30),
+            limits=httpx2.Limits(keepalive_expiry=30),
             event_hooks={"request": [self._set_headers], "response": [_limit_size]},
         )
         timeout = httpx2.Timeout(limits.STALL_SECONDS, connect=limits.CONNECT_SECONDS)
         self._sdk = openai.AsyncOpenAI(
             api_key="unused", base_url=vendor.url, http_client=self._http, max_retries=0, timeout=timeout
         )
+        anyio.run(anyio.sleep, 0)  # loads the network backend here, off the event loop, not during the first request
 
     async def _set_headers(self, request: httpx2.Request) -> None:
         # Left alone, the SDK adds headers from OPENAI_* variables, whichever vendor the URL belongs to.
@@ -68,6 +72,8 @@ class Connection:
                 yield response
             finally:
                 await response.aclose()
+                if response.headers.get("server") == "llama.cpp":  # it promises keep-alive, then hangs up
+                    await response.extensions["network_stream"].aclose()
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
             dropped = isinstance(error.__cause__, httpx2.RemoteProtocolError | httpx2.ReadError) and isinstance(
                 error, openai.APIError

@@ -193,6 +193,13 @@ async def test_a_connection_dropped_without_a_word_gets_one_more_attempt(server,
     assert [exchange.ended.retry_in for exchange in session.conversation.exchanges] == [0, None]
 
 
+async def test_llama_cpps_connection_is_not_used_again(server, chat):
+    server.script = [Canned(calls(SUM).chunks, headers={"server": "llama.cpp"}), calls(SUM)]
+    await chat().send("go")
+    first, second, third = (request.port for request in server.received)
+    assert first != second == third
+
+
 async def test_a_refused_connection_says_what_to_do(server, chat):
     session = chat()
     server.stop()

@@ -12,9 +12,8 @@ from textual.strip import Strip
 from ...core.entries import Message, Pair
 from ...core.wording import printable
 
-_WIDE = "\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff00-\uff60"
 # A line may break after spaces and between Chinese characters, but not before closing punctuation.
-_WORD = re.compile(f"\n|(?:[{_WIDE}]|[^ \n{_WIDE}]+)[，。、；：？！）》”]* *| +")
+_WORD = re.compile("\n|(?:[!-\u2e7f]+|[^ \n])[，。、；：？！）》”]* *| +")
 
 
 class Span(NamedTuple):
