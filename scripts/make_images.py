@@ -14,7 +14,7 @@ from toolglass.themes import load_theme
 from toolglass.tui.app import Toolglass
 
 IMAGES = Path(__file__).parent.parent / "docs/images"
-SIZE = (132, 31)
+SIZE = (138, 32)
 PROMPT = "Warmer now: Beijing or Oslo?"
 FRAME_SECONDS, LAST_FRAME_SECONDS = 0.35, 4.0
 

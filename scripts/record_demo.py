@@ -11,11 +11,13 @@ from pathlib import Path
 
 from toolglass.core.beats import beats
 from toolglass.core.config import Config
+from toolglass.core.entries import Run
 from toolglass.core.recording import write_records
 from toolglass.core.records import Captioned, Titled
 from toolglass.core.session import Session
 
-PROMPTS = ["What is 1234 * 5678?", "Get the weather in Paris and the weather in Oslo."]
+PROMPTS = ["Which city is warmer right now, Beijing or Oslo?", "Use the calculator to work out 18.3 - 7.2."]
+MISTAKE = "The model got the arguments wrong. Nothing crashes: the error goes back as the result."
 
 
 async def record(url: str, model: str, home: str) -> None:
@@ -30,6 +32,9 @@ async def record(url: str, model: str, home: str) -> None:
     conversation.apply(Titled(title=f"Demo: {model}"))
     opening = f"Recorded from {model} on llama.cpp. The weather is a made-up sample. Press space."
     conversation.apply(Captioned(beat="0", text=opening))
+    for beat in beats(conversation):
+        if any(isinstance(item, Run) and item.ended and item.ended.status == "error" for item in beat.items):
+            conversation.apply(Captioned(beat=beat.key, text=MISTAKE))
     Path(__file__).parent.parent.joinpath("core/demo.jsonl").write_text(write_records(conversation.records), "utf-8")
     print(*(beat.kind for beat in beats(conversation)), *conversation.messages, sep="\n")
 

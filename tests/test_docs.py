@@ -43,13 +43,17 @@ def test_the_commands_run(page, server, monkeypatch):
 
     def model(request):
         asked = request.body["messages"][-1]["role"] == "user"
-        return calls(("get_weather", {"city": "Oslo"})) if asked else says("Mild.")
+        asked &= "storm" not in str(request.body["messages"][-1])
+        return calls(("get_weather", {"city": "Beijing"})) if asked else says("Mild.")
 
     server.otherwise = model
     monkeypatch.setattr(Toolglass, "run_async", open_and_leave)
     monkeypatch.setattr(screen, "in_terminal", lambda: True)
     Path("my_tools.py").write_text(blocks(ROOT / "docs/tools.md", "python")[0])
     Path("request.json").write_text('{"model": "m", "messages": [{"role": "user", "content": "Hi"}]}')
+    Path("suite.toml").write_text(blocks(ROOT / "docs/bench.md", "toml")[0])
+    Path("more.csv").write_text("prompt,expect\nIs it cold?,get_weather\n")
+    Path("tools.json").write_text(CliRunner().invoke(main, ["tools", "--json"]).stdout)
     for arguments in commands_in(page):
         done = CliRunner().invoke(main, arguments, catch_exceptions=False)
         assert done.exit_code == 0, (arguments, done.output)

@@ -14,18 +14,18 @@ if TYPE_CHECKING:
 UNREACHABLE = "The weather service cannot be reached"
 """How the error begins when Open-Meteo gives no answer."""
 
-_FUNCTIONS = "sqrt abs round floor ceil min max factorial exp log log10 log2 sin cos tan asin acos atan radians degrees"
+# Kept short: with the operators and functions listed, a small model wrote more broken expressions. An error lists them.
 _TEXTS = {
     "en": {
         "calculate": "Work out an arithmetic expression. Use it for any calculation instead of computing yourself.",
-        "expression": f"Such as (2 + 3) * 4.5. Operators: + - * / // % **. Constants: pi e. Functions: {_FUNCTIONS}.",
+        "expression": "The expression to work out, such as 12 * (3 + 4).",
         "get_weather": "Get a city's current weather and its forecast for today and tomorrow.",
-        "city": "One city, as the user wrote it. If the name is ambiguous, add a comma and its region or country.",
+        "city": "The city's name, such as Lima.",
         "unit": "The temperature unit. The default is celsius.",
     },
     "zh": {
         "calculate": "计算一个算术表达式。凡是需要计算都用它，不要心算。",
-        "expression": f"例如 (2 + 3) * 4.5。运算符：+ - * / // % **。常量：pi e。函数：{_FUNCTIONS}。",
+        "expression": "要计算的表达式，例如 12 * (3 + 4)。",
         "get_weather": "查询一个城市的当前天气，以及今天和明天的预报。",
         "city": "一个城市的中文名或英文名。有重名时，在后面加逗号和所在的省或国家。",
         "unit": "温度单位，默认为 celsius（摄氏度）。",
