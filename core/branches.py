@@ -58,8 +58,12 @@ def _last_prompt(session: Session) -> Item:
 
 def is_unfinished(session: Session) -> bool:
     """Whether the history ends where the model should speak next: after a failure, a cancel, a stop or an edit."""
-    nodes = session.conversation.nodes
-    return bool(nodes) and not nodes[-1].from_model
+    for item in reversed(session.conversation.path):
+        if isinstance(item, Message):
+            return not item.from_model
+        if isinstance(item, Note) and item.record.kind == "edit":
+            return True
+    return False
 
 
 async def rerun(session: Session) -> bool:

@@ -127,6 +127,11 @@ class Conversation:
         return self.nodes[-1].record.protocol if self.nodes else None
 
     @property
+    def last_exchange(self) -> Exchange | None:
+        """On this branch."""
+        return next((item for item in reversed(self.path) if isinstance(item, Exchange)), None)
+
+    @property
     def mid_turn(self) -> bool:
         """Whether the model has already made a call since the last prompt."""
         return bool(self.turn_pairs)

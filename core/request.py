@@ -85,6 +85,7 @@ def build_request(
         body["stream_options"] = {"include_usage": True}
     # The toggles took their first state from the extra body, and now speak for it.
     owned = ("model", protocol.array, "tools", "tool_choice", "parallel_tool_calls")
+    plan.notes += [f"the extra body's {key} is left out: the chat sets it" for key in owned[:3] if key in extra]
     body = merge(merge(body, traits.body), {key: value for key, value in extra.items() if key not in owned})
     if not in_extra:
         body = merge(body, thinking)

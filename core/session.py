@@ -1,28 +1,27 @@
 """One chat in progress: its settings, tools and conversation, and the commands that an interface sends to it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..tools.builtin import builtin_tools
 from ..tools.errors import InputError
-from ..tools.jsontext import Json, parse_object
+from ..tools.jsontext import Json
 from ..tools.tool import BUILT_IN
 from ..tools.toolbox import Toolbox
 from .calls import Supervisor
 from .client import Client
 from .config import Config, toggles_in
 from .conversation import Conversation
-from .entries import Exchange
-from .history import convert, drop_reasoning, fit, system_of, with_system
+from .fitting import add_prompt, add_reply, audience, refit
+from .history import system_of
 from .loop import answer_calls, close_calls, run_turn
 from .protocols import PROTOCOLS
 from .protocols.base import MODES, Protocol, Reply
-from .protocols.parts import Text
 from .recording import Recorder, new_path
-from .records import MessageAdded, Noted, SettingsChanged, ToolsChanged
+from .records import Noted, SettingsChanged, ToolsChanged
 from .request import Request, build_request
 from .settings import SYSTEM_PROMPTS, Settings
 from .vendors.vendor import PRACTICE, Traits, Vendor
@@ -52,7 +51,7 @@ class Session:
             self.recorder.close()
         self.conversation, self.recorder = conversation, None
         self._recorded_tools: object = None
-        self._fitted = self._target()
+        self._fitted: object = audience(self.settings)
 
     def record(self, path: Path | None = None, existing: bytes = b"") -> None:
         """Save the conversation from now on: in a new file, or after the `existing` bytes of `path`."""
@@ -115,7 +114,7 @@ class Session:
 
     @property
     def choice_sent(self) -> str | None:
-        last = self._last_exchange()
+        last = self.conversation.last_exchange
         return last.protocol.read_offer(last.fields).choice if last else None
 
     def configure(self, **changes: Any) -> None:
@@ -137,7 +136,7 @@ class Session:
         if "protocol" not in changes and (new.vendor != old.vendor or usual != self.traits.protocols[0]):
             new = replace(new, protocol=usual)
         self.take_settings(new)
-        if self.conversation.nodes and not self.busy and (new.protocol, new.system) != (old.protocol, old.system):
+        if not self.busy and (new.protocol, new.system) != (old.protocol, old.system):
             self._fit_history()
         self.save_setup()
 
@@ -156,7 +155,7 @@ class Session:
 
     def check_vendor(self) -> None:
         """Have the history fitted before the next request if it was last sent to another vendor."""
-        last = self._last_exchange()
+        last = self.conversation.last_exchange
         if last and last.record.vendor != self.settings.vendor:
             self._fitted = None
 
@@ -180,18 +179,8 @@ class Session:
         self.check_can_send(text)
         self.save_setup()
         close_calls(self, "This call was not run.")
-        protocol, conversation = self.protocol, self.conversation
-        if conversation.nodes:
-            self._fit_history()
-        else:
-            conversation.add_messages(protocol.name, with_system([], protocol, self.settings.system), "system")
-            self._fitted = self._target()
-        prompt = protocol.write([Text("user", text)])
-        fitted, changes = fit([*conversation.messages[-1:], *prompt], protocol, self.traits)
-        if self.settings.adapt and len(fitted) > 2:
-            conversation.note("converted", changes[-1])
-            conversation.add_messages(protocol.name, fitted[1:-1], "converted")
-        conversation.add_messages(protocol.name, prompt, "user")
+        self._fit_history()
+        add_prompt(self.conversation, text, self.settings, self.traits)
         return await self.perform(lambda: run_turn(self))
 
     async def proceed(self) -> bool:
@@ -206,16 +195,12 @@ class Session:
             raise InputError("There is nothing to send yet. Type a message first.")
         return await self.perform(go_on)
 
-    async def perform(self, work: Callable[[], Awaitable[bool]], needs_vendor: bool = True) -> bool:
+    async def perform(self, work: Callable[[], Coroutine[Any, Any, bool]], needs_vendor: bool = True) -> bool:
         """Run one piece of work at a time, so that `cancel` can stop it."""
-
-        async def run() -> bool:
-            return await work()
-
         self.check_idle()
         if needs_vendor:
             self.check_can_send()
-        self._task = task = asyncio.create_task(run())
+        self._task = task = asyncio.create_task(work())
         try:
             return await task
         except asyncio.CancelledError:
@@ -246,7 +231,7 @@ class Session:
         system = self.settings.system if protocol.system_field or not messages else system_of(messages, protocol) or ""
         spoken = protocol.name if protocol.name in self.traits.protocols else self.settings.protocol
         self.settings = replace(self.settings, system=system, protocol=spoken)
-        self._fitted = self._target()
+        self._fitted = audience(self.settings)
 
     async def close(self) -> None:
         await self.cancel()
@@ -279,52 +264,18 @@ class Session:
         reply = await self.client.step(request, conversation)
         note_request_findings(conversation, request, traits, lang)
         if not reply.error and not reply.blank:
-            messages, changes = fit(reply.messages, request.protocol, traits) if adapt else (reply.messages, [])
-            unparsed = reply.unparsed | {
-                c.id: c.arguments for c in reply.calls if changes and parse_object(c.arguments) is None
-            }
-            for message in messages:
-                conversation.append(
-                    MessageAdded(protocol=request.protocol.name, message=message, origin="model", unparsed=unparsed)
-                )
-            if changes:
-                conversation.note("converted", "; ".join(changes))
+            add_reply(conversation, reply, request.protocol, traits if adapt else None)
             if request.vendor.name != PRACTICE:
                 self.config.home.remember(last={"vendor": request.vendor.name, "model": request.body["model"]})
         note_reply_findings(conversation, request, reply, lang)
         return reply
 
-    def _target(self) -> tuple[object, ...] | None:
-        settings = self.settings
-        return settings.vendor, settings.model, settings.protocol, settings.system, settings.adapt
-
-    def _last_exchange(self) -> Exchange | None:
-        return next((item for item in reversed(self.conversation.path) if isinstance(item, Exchange)), None)
-
     def _fit_history(self) -> None:
-        """After a change of vendor, protocol or system prompt, rewrite the history: what shows is what is sent."""
-        source, target, conversation = self.history_protocol, self.protocol, self.conversation
-        if self._fitted == self._target() and source is target:
-            return
-        messages, changes = conversation.messages, []
-        if source is not target:
-            messages, lost = convert(with_system(messages, source, ""), source, target)
-            changes = [f"History converted from {source.title} to {target.title}", *(lost or ["nothing was lost"])]
-        elif target.system_field and self._reasoning_is_stale() and drop_reasoning(messages, target) != messages:
-            messages = drop_reasoning(messages, target)
-            changes = ["lost: reasoning, which is signed for the vendor and system prompt that it was written under"]
-        if (placed := with_system(messages, target, self.settings.system)) != messages and source is target:
-            changes.append("The system prompt changed")
-        messages, fitted = fit(placed, target, self.traits) if self.settings.adapt else (placed, [])
-        if changes or fitted:
-            conversation.rewrite(target.name, messages, Noted(kind="converted", text="; ".join(changes + fitted)))
-        self._fitted = self._target()
-
-    def _reasoning_is_stale(self) -> bool:
-        if not self.settings.adapt or (last := self._last_exchange()) is None:
-            return False
-        system = last.fields.get(self.protocol.system_field or "", "")
-        return (last.record.vendor, system) != (self.settings.vendor, self.settings.system)
+        if self.conversation.nodes and (
+            self._fitted != audience(self.settings) or self.history_protocol is not self.protocol
+        ):
+            refit(self.conversation, self.settings, self.traits)
+        self._fitted = audience(self.settings)
 
     def _refuse_keys(self, value: object) -> None:
         if self.config.secrets.hide_in(value) != value:

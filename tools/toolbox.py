@@ -49,9 +49,6 @@ class Toolbox:
         self.edits[key] = {field: new for field, new in merged.items() if new != getattr(self.originals[key], field)}
         self._rebuild()
 
-    def revert(self, key: str) -> None:
-        self.edit(key, **self.originals[key].definition)
-
     def edited(self, key: str) -> bool:
         return any(field in self.edits.get(key, ()) for field in DEFINITION_FIELDS)
 

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import re
 import time
 import traceback
 from collections.abc import Sequence
@@ -30,6 +31,7 @@ from .pauses import Pauses
 from .player import KEYS as REPLAY_KEYS
 from .player import Player
 from .views.view import Scene
+from .widgets.field import Field
 from .widgets.panes import Panes
 from .widgets.prompt import Prompt
 from .widgets.surface import Bar, Surface
@@ -41,6 +43,7 @@ STREAM_FRAME = 1 / 20
 SPINNER_FRAME = 1 / 8
 SOON = 0.002  # long enough for a burst of records to share one frame
 SECOND_PRESS = 2.0
+IN_REPLAY = "This is a replay. ctrl+l goes live from here."
 
 
 class Toolglass(App[None], inherit_bindings=False):
@@ -168,9 +171,8 @@ class Toolglass(App[None], inherit_bindings=False):
         self.run_worker(self._command(text), group="command")
 
     async def _command(self, text: str) -> None:
-        name, _, argument = (
-            text[1:].replace("\n", " ", 1).partition(" ") if not text.startswith("/send ") else text[1:].partition(" ")
-        )
+        name = re.split(r"\s", text[1:], maxsplit=1)[0]
+        argument = text[len(name) + 2 :]
         self.flash("")
         try:
             command = COMMANDS.get(name.lower().replace("_", "-"))
@@ -179,7 +181,7 @@ class Toolglass(App[None], inherit_bindings=False):
                     f"There is no command /{name[:40]}. F1 lists them; /send sends text that starts with /."
                 )
             if self.player.active and not command.in_replay:
-                raise InputError("This is a replay. ctrl+l goes live from here.")
+                raise InputError(IN_REPLAY)
             await command.handler(self, argument if name in ("send", "type") else argument.strip())
         except InputError as error:
             self.flash(str(error), "error")
@@ -197,9 +199,9 @@ class Toolglass(App[None], inherit_bindings=False):
             self.command(text)
             return
         try:
-            self.session.check_can_send(text)
             if self.player.active:
-                raise InputError("This is a replay. ctrl+l goes live from here.")
+                raise InputError(IN_REPLAY)
+            self.session.check_can_send(text)
         except InputError as error:
             self.prompt.set_history(self.prompt.sent[:-1])
             self.prompt.fill(self.session.config.secrets.hide(text))  # nothing that was typed is lost
@@ -226,18 +228,13 @@ class Toolglass(App[None], inherit_bindings=False):
     def action_key(self, command: str) -> None:
         self.command(command)
 
-    def action_replay_key(self, command: str) -> None:
-        self.command(command)
+    action_replay_key = action_key
 
     def action_interrupt(self) -> None:
         if time.monotonic() - self._interrupted < SECOND_PRESS:
             self.command("/quit")
             return
-        if (
-            selected := getattr(self.focused, "selected_text", "")
-            if not getattr(self.focused, "password", False)
-            else ""
-        ):
+        if isinstance(self.focused, Field) and (selected := self.focused.selected_text):
             self.copy_to_clipboard(selected)
             return
         self._interrupted = time.monotonic()
@@ -255,6 +252,7 @@ class Toolglass(App[None], inherit_bindings=False):
     def end_lesson(self) -> None:
         if self.course:
             self.course.close()
+            self.panes.zoom("off")
         self.course = None
 
     def opened(self) -> None:

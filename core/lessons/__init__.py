@@ -39,6 +39,8 @@ class Lesson:
     conclusion: Words
     steps: list[Step]
     view: str = "messages"
+    needs_room: bool = False
+    """On a small screen, the view gets all of it."""
     tools: list[Json] = field(default_factory=list)
     lenient: Words | None = None
     """The conclusion when the vendor accepted a broken history."""

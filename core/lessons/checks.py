@@ -80,7 +80,7 @@ def answered(evidence: Evidence, question: str) -> bool:
     in_anthropic = {r.exchange.protocol.name == "anthropic" for r in calling}
     right = {
         "requests": {str(len(evidence.rounds)), "2"},
-        "id": {call.id for r in calling for call in r.calls},
+        "id": {text for r in calling for call in r.calls for text in (call.id, call.id[-4:])},
         "finish": {r.exchange.ended.finish or "" for r in calling if r.exchange.ended},
         "arguments": {
             word for is_object in in_anthropic for word in (("object", "对象") if is_object else ("string", "字符串"))

@@ -15,7 +15,7 @@ def test_an_edit_survives_a_rename_and_a_reload_until_reverted(box):
     box.provide("file", [Tool("a", "newer", {"type": "object"})])
     assert box.definitions[0] == {"name": "z", "description": "mine", "parameters": {"type": "object"}}
     assert (box.key_of("z"), box.edited("a")) == ("a", True)
-    box.revert("a")
+    box.edit("a", **box.originals["a"].definition)
     assert (box.offered["a"].description, box.edited("a")) == ("newer", False)
 
 

@@ -55,11 +55,11 @@ async def test_editing_a_call_runs_it_afresh():
 async def test_a_result_deleted_on_purpose_is_not_put_back():
     async with running() as user:
         await user.enter(SUM)
-        await user.enter("/delete 4")
         await user.enter("/delete 3")
+        await user.press("enter", "ctrl+r")
         await user.enter("And now?")
         await user.sees("missing-result")
-        assert user.session.conversation.exchanges[-1].ended.status == 400
+        assert [exchange.ended.status for exchange in user.session.conversation.exchanges] == [200, 200, 400, 400, 400]
 
 
 async def test_break_shows_the_real_answer_and_one_key_returns():

@@ -143,9 +143,14 @@ async def insert(app: Toolglass, word: str) -> None:
 
 
 async def delete(app: Toolglass, word: str) -> None:
-    change_message(app.session, _index(app, word), None)
-    app.scene.selected = None
-    app.flash("Deleted on a new branch. ctrl+r sends it; ctrl+y goes back.")
+    session, index = app.session, _index(app, word)
+    options = [Option("run", "run from here", "the model's later replies go too"), Option("keep", "delete only")]
+    if picked := await app.push_screen_wait(Picker(f"Delete message {index}, on a new branch", options)):
+        session.check_idle()
+        change_message(session, index, None, cut=picked.value == "run")
+        app.scene.selected = None
+        if picked.value == "run":
+            await session.proceed()
 
 
 async def break_(app: Toolglass, name: str) -> None:

@@ -30,6 +30,7 @@ async def learn(app: Toolglass, which: str) -> None:
     await app.leave_chat()
     app.course = Course(session, lesson)
     app.panes.show(lesson.view)
+    app.panes.zoom("panel" if lesson.needs_room and app.panes.chat.open_below else "off")
 
 
 def _course(app: Toolglass) -> Course:

@@ -18,9 +18,7 @@ async def view(app: Toolglass, name: str) -> None:
 
 async def compare(app: Toolglass, name: str) -> None:
     scene = app.scene
-    others = [
-        other for other in reversed(PROTOCOLS) if other != (scene.conversation.protocol or scene.setting("protocol"))
-    ]
+    others = [other for other in reversed(PROTOCOLS) if other != scene.protocol.name]
     if name:
         scene.compare_with = one_of(name, others)
     elif app.panes.shown == "compare":

@@ -20,7 +20,7 @@ def _side(message: Message) -> object:
 class CompareView(View):
     @property
     def protocols(self) -> tuple[Protocol, Protocol]:
-        own = self.scene.conversation.protocol or str(self.scene.setting("protocol"))
+        own = self.scene.protocol.name
         other = self.scene.compare_with
         return PROTOCOLS[own], PROTOCOLS[other if other != own else "anthropic" if own == "chat" else "chat"]
 

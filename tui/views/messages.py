@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from ...core.entries import Exchange, Item, Message, Run
-from ...core.protocols import PROTOCOLS
+from ...core.protocols.base import Protocol
 from ...core.wording import request_summary, response_summary
 from ..draw.lines import Block, Line, Span, Target, buttons, pair_mark, rule, say, wrap
 from .common import arriving, failure_lines, note_block, run_status
@@ -24,7 +24,7 @@ class MessagesView(View):
     def group(self, index: int) -> Sequence[Block]:
         scene, conversation = self.scene, self.scene.conversation
         if index == 0:
-            state = (conversation.protocol or str(scene.setting("protocol")), str(scene.setting("system")))
+            state = (scene.protocol, str(scene.setting("system")))
             return self.cached("[", state, lambda: [Block(lambda width: self._opening(*state, width))])
         if index > len(conversation.path):
             return self.cached("]", None, lambda: [Block(lambda _: [Line([Span("]", "muted")])])])
@@ -40,8 +40,8 @@ class MessagesView(View):
             return self.cached(item, status, lambda: [Block(lambda width: self._run(item, status, width))])
         return self.cached(item, None, lambda: [note_block(item)])
 
-    def _opening(self, protocol_name: str, system: str, width: int) -> list[Line]:
-        protocol, lines = PROTOCOLS[protocol_name], []
+    def _opening(self, protocol: Protocol, system: str, width: int) -> list[Line]:
+        lines = []
         if protocol.system_field and system:
             lines = self.scene.json(width, Target("system")).lines(system, label=protocol.system_field, comma=True)
         whole = Target("array", lambda: self.scene.conversation.messages)

@@ -34,7 +34,10 @@ class ToolsView(View):
     def count(self) -> int:
         toolbox = self.scene.session.toolbox
         if toolbox.tools is not self._tools:
-            self._tools, self._keys = toolbox.tools, list(toolbox.tools)
+            self._tools = toolbox.tools
+            self._keys = sorted(
+                self._tools, key=lambda key: self._tools[key].source == BUILT_IN
+            )  # the user's own first
             self._hints = hints(list(toolbox.offered.values()))
             self._tokens = sum(map(estimate_tokens, toolbox.definitions))
         return len(self._keys) + 1

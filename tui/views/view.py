@@ -7,6 +7,8 @@ from typing import ClassVar
 
 from ...core.conversation import Conversation
 from ...core.entries import Item
+from ...core.protocols import PROTOCOLS
+from ...core.protocols.base import Protocol
 from ...core.records import now
 from ...core.session import Session
 from ..draw.json import JsonLayout
@@ -47,6 +49,11 @@ class Scene:
     def setting(self, name: str) -> object:
         current = getattr(self.session.settings, name)
         return self.guest.settings.get(name, current) if self.guest else current
+
+    @property
+    def protocol(self) -> Protocol:
+        """The one that the history is in, or will be."""
+        return PROTOCOLS.get(self.conversation.protocol or str(self.setting("protocol")), self.session.protocol)
 
     def json(self, width: int, target: Target) -> JsonLayout:
         return JsonLayout(width, target, self.unfolded, target.message.pairs if target.message else {})

@@ -104,10 +104,10 @@ async def test_the_edited_variant_follows_the_edits(chat, text):
     session.toolbox.edit("calculate", **edit)
     assert await synced(session) == (True, {"calculate": edit})
     assert await synced(session) == await synced(chat(vendor="practice")) == (False, {"calculate": edit})
-    session.toolbox.revert("calculate")
+    session.edit_tool("calculate", **session.toolbox.originals["calculate"].definition)
     session.toolbox.edit("get_weather", name="sky")
     assert await synced(session) == (True, {"get_weather": {"name": "sky"}})
-    session.toolbox.revert("get_weather")
+    session.edit_tool("get_weather", **session.toolbox.originals["get_weather"].definition)
     assert await synced(session) == (True, None)
     assert PATH.read_text().startswith("# mine\n")
 
