@@ -3,7 +3,6 @@
 A change is never made on the way out: it becomes a branch with a note, so that what the trace shows is what is sent.
 """
 
-
 from ..tools.jsontext import parse_object
 from .conversation import Conversation
 from .history import convert, drop_reasoning, fit, with_system
