@@ -9,7 +9,7 @@ from .protocols.parts import Call
 
 MEANINGS = {
     "en": {
-        "prompt": "The user asks. Nothing has been sent yet.",
+        "prompt": "The user asks. The question has not been sent yet.",
         "request": "This program sends the whole conversation, with the tool definitions.",
         "calls": "The model has only written JSON. Nothing has run yet.",
         "results": "This program runs the tools, and adds each result to the messages.",
@@ -17,7 +17,7 @@ MEANINGS = {
         "edit": "The history is rewritten before it is sent again.",
     },
     "zh": {
-        "prompt": "用户提问。还没有发送任何内容。",
+        "prompt": "用户提问。问题还没有发送。",
         "request": "本程序发送完整的对话和工具定义。",
         "calls": "模型只是写了一段 JSON，还没有执行任何东西。",
         "results": "本程序执行工具，并把每个结果加入 messages。",

@@ -38,6 +38,7 @@ def isolated(monkeypatch, tmp_path):
     for name in ("OPEN_METEO_GEOCODING_URL", "OPEN_METEO_FORECAST_URL", "HF_ENDPOINT"):
         monkeypatch.setenv(name, CLOSED_PORT)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("pyperclip.copy", lambda text: None)
 
     connect, lookup = socket.socket.connect, socket.getaddrinfo
 

@@ -89,6 +89,15 @@ async def test_selecting_a_call_marks_it_and_its_result_in_both_panes():
         assert json.loads(user.app.clipboard)["name"] == "get_weather"
 
 
+async def test_any_node_can_be_copied_even_one_that_shares_its_line():
+    async with running() as user:
+        await user.enter("What is 6 * 7?")
+        await user.click('"function": {"name"')
+        await user.press("right", "right", "c")
+        await user.sees(".arguments")
+        assert user.app.clipboard == '{"expression": "6 * 7"}'
+
+
 async def test_a_long_value_folds_unfolds_and_opens(server):
     server.script = [says("start " + "filler " * 100 + "MIDDLE " + "filler " * 100 + "end")]
     async with running() as user:

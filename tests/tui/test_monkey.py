@@ -91,7 +91,6 @@ async def act(user, rng):
 @pytest.mark.parametrize("seed", range(SEEDS))
 async def test_nothing_that_a_monkey_does_brings_the_app_down(seed, monkeypatch):
     monkeypatch.setattr(transport, "PACE", 0.05)
-    monkeypatch.setattr("pyperclip.copy", lambda text: None)
     monkeypatch.setattr(Toolglass, "exit", lambda app: None)  # it finds /quit in the palette sooner or later
     rng = random.Random(seed)
     async with running((100, 30), offline=True) as user:

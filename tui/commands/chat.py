@@ -13,7 +13,7 @@ KEYS = (
     ("up, down", "Earlier prompts"),
     ("tab", "Complete a command, or move between the input line and the panes"),
     ("page up, down", "Scroll both panes"),
-    ("in a pane", "↑↓ select, enter folds, o opens, c copies; the frame lists the rest"),
+    ("in a pane", "↑↓ select, ←→ step through its nodes, enter folds, o opens, c copies; the frame lists the rest"),
 )
 
 

@@ -33,8 +33,8 @@ async def zoom(app: Toolglass, which: str) -> None:
 
 
 def _selection(app: Toolglass) -> object:
-    if selected := app.scene.selected:
-        return selected.value
+    if app.scene.selected:
+        return app.scene.node[1]
     answers = (node.text for node in reversed(app.scene.conversation.nodes) if node.from_model and node.text)
     if answer := next(answers, None):
         return answer

@@ -18,7 +18,7 @@ class Trace(Dialog[None]):
     tall = wide = True
 
     def __init__(self, title: str, conversations: Sequence[Callable[[], Conversation]], wire: bool = False) -> None:
-        keys = {"left": "previous", "right": "next"} if len(conversations) > 1 else {}
+        keys = {"p": "previous", "n": "next"} if len(conversations) > 1 else {}
         super().__init__(title, keys | {"ctrl+t": "messages or wire"})
         self._conversations, self._at, self._wire = conversations, 0, wire
         self.pane = Pane(self._view(), self._title)
@@ -43,11 +43,11 @@ class Trace(Dialog[None]):
 
     def pressed(self, key: str) -> None:
         if (selected := self.scene.selected) and key in ("/show", "/copy"):
-            self.run_worker((show_value if key == "/show" else copy_value)(self.app, selected.value))
+            self.run_worker((show_value if key == "/show" else copy_value)(self.app, self.scene.node[1]))
         elif selected and key == "/fold":
             self.scene.unfolded ^= {selected.key}
         elif key in self.keys:
             self._wire ^= key == "ctrl+t"
-            self._at = (self._at + {"left": -1, "right": 1}.get(key, 0)) % len(self._conversations)
+            self._at = (self._at + {"p": -1, "n": 1}.get(key, 0)) % len(self._conversations)
             self.pane.view = self._view()
         self.repaint()

@@ -1,6 +1,6 @@
 """JSON as highlighted lines: packed to the width, with long values folded and every node selectable."""
 
-from collections.abc import Container, Hashable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
@@ -28,6 +28,17 @@ def folded(text: str, style: str, limit: int, quote: bool = False) -> list[Span]
         "/fold" if limit < UNFOLDED_CHARS else "/show",
     )
     return [Span(dumps(head)[:-1] if quote else head, style), marker, Span(dumps(tail)[1:] if quote else tail, style)]
+
+
+def nodes_in(value: object, path: str = "") -> Iterator[tuple[str, object]]:
+    """A value and all that it holds, in reading order, each with its path."""
+    yield path, value
+    if isinstance(value, dict):
+        for key, member in value.items():
+            yield from nodes_in(member, f"{path}.{key}")
+    elif isinstance(value, list):
+        for at, member in enumerate(value):
+            yield from nodes_in(member, f"{path}[{at}]")
 
 
 @dataclass

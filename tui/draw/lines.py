@@ -36,6 +36,8 @@ class Target:
     tool: str | None = field(default=None, compare=False)
     enter: str = field(default="", compare=False)
     """The command that Enter runs."""
+    depth: int = field(default=0, compare=False)
+    """Which node inside the value is meant, in reading order: several can share a line."""
 
 
 @dataclass(slots=True, eq=False)

@@ -12,7 +12,7 @@ from .view import View
 
 
 class MessagesView(View):
-    hint = "↑↓ select · o open · c copy · e edit · i insert · d delete"
+    hint = "↑↓←→ select · o open · c copy · e edit · i insert · d delete"
     keys: ClassVar[dict[str, str]] = View.keys | {"e": "/edit", "i": "/insert", "d": "/delete"}
 
     def count(self) -> int:

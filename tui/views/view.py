@@ -11,7 +11,7 @@ from ...core.protocols import PROTOCOLS
 from ...core.protocols.base import Protocol
 from ...core.records import now
 from ...core.session import Session
-from ..draw.json import JsonLayout
+from ..draw.json import JsonLayout, nodes_in
 from ..draw.lines import Block, Line, Target
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -54,6 +54,13 @@ class Scene:
     def protocol(self) -> Protocol:
         """The one that the history is in, or will be."""
         return PROTOCOLS.get(self.conversation.protocol or str(self.setting("protocol")), self.session.protocol)
+
+    @property
+    def node(self) -> tuple[str, object]:
+        """The selected node, with its path inside the selection."""
+        if self.selected is None:
+            return "", None
+        return next(islice(nodes_in(self.selected.value), self.selected.depth, None), ("", self.selected.value))
 
     def json(self, width: int, target: Target) -> JsonLayout:
         return JsonLayout(width, target, self.unfolded, target.message.pairs if target.message else {})

@@ -1,6 +1,7 @@
 """A framed, scrolling window onto a view, with a selection that keys and clicks move."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from textual import events
@@ -76,6 +77,7 @@ class Pane(Surface, can_focus=True):
         assert self._title
         view, title = self.view, self._title(self.size.width - 5)
         foot = [Span("↓ end ", "warning bold", "/end")] if view.follows and view.top is not None else []
+        foot += [Span(f"{path} ", "accent bold")] if self.has_focus and (path := view.scene.node[0]) else []
         foot += [Span(view.hint, "muted")] if self.has_focus else self._footer()
         if self.open_below:
             return [self._border([*title, *[Span(" ── ", edge)] * bool(foot), *foot], edge)], []
@@ -162,6 +164,13 @@ class Pane(Surface, can_focus=True):
         selected = self.view.scene.selected
         if event.key in ("up", "down"):
             self.move(1 if event.key == "down" else -1)
+        elif event.key in ("left", "right") and selected and isinstance(selected.value, dict | list):
+            self.view.scene.selected = replace(
+                selected, depth=max(0, selected.depth + (1 if event.key == "right" else -1))
+            )
+            if not self.view.scene.node[0]:  # past the last node
+                self.view.scene.selected = replace(selected, depth=0)
+            self.paint()
         elif event.key in ("pageup", "pagedown"):
             self.page(1 if event.key == "pagedown" else -1)
         elif event.key in ("home", "end"):
