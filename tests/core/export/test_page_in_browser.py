@@ -94,7 +94,10 @@ async def test_the_page_steps_through_the_beats_and_keeps_text_as_text(server, c
     page.write_text(export(session.conversation, "html", session.config), "utf-8")
     browser.open(page)
 
-    assert (browser.text("output"), browser.text("#captions")) == ("1 / 6", "The user asks. The question has not been sent yet.")
+    assert (browser.text("output"), browser.text("#captions")) == (
+        "1 / 6",
+        "The user asks. The question has not been sent yet.",
+    )
     assert attack in browser.text("#chat")
     browser.press("PageDown")
     assert "request 1 sent" in browser.text("#trace")
