@@ -180,6 +180,7 @@ class Client:
         messages = request.body[array]
         changed = {k: v for k, v in request.body.items() if k != array and not (k in before and _alike(before[k], v))}
         keep = _shared(conversation.last_sent, messages)
+        conversation.last_sent[:keep] = messages[:keep]  # a reopened chat has copies, which are slow to compare
         return ExchangeStarted(
             vendor=request.vendor.name,
             protocol=request.protocol.name,

@@ -20,6 +20,7 @@ from ..stream import Dropped, VendorError, describe_failure
 from .vendor import PRACTICE, Vendor
 
 LISTING_SECONDS = 15
+SLICE_BYTES = 256 * 1024
 
 gc.freeze()  # the SDK's classes live as long as we do, and scanning them would slow every full collection
 
@@ -47,7 +48,7 @@ class Connection:
             follow_redirects=False,  # a redirect would carry the key to another address
             trust_env=vendor.hosted,  # a proxy cannot reach this machine's loopback
             limits=httpx2.Limits(keepalive_expiry=30),
-            event_hooks={"request": [self._set_headers], "response": [_limit_size]},
+            event_hooks={"request": [self._set_headers, _slice_body], "response": [_limit_size]},
         )
         timeout = httpx2.Timeout(limits.STALL_SECONDS, connect=limits.CONNECT_SECONDS)
         self._sdk = openai.AsyncOpenAI(
@@ -122,6 +123,20 @@ class Connection:
 
     async def close(self) -> None:
         await self._http.aclose()
+
+
+class _Sliced(httpx2.AsyncByteStream):
+    def __init__(self, content: bytes) -> None:
+        self._content = content
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        for start in range(0, len(self._content), SLICE_BYTES):
+            yield self._content[start : start + SLICE_BYTES]
+
+
+async def _slice_body(request: httpx2.Request) -> None:
+    """A history can run to megabytes, and typing must not wait for one write of it all."""
+    request.stream = _Sliced(request.content)
 
 
 class _Limited(httpx2.AsyncByteStream):

@@ -20,6 +20,7 @@ from toolglass.core.recording import read_recording
 from toolglass.core.request import build_request
 from toolglass.core.secrets import MASK, Secrets
 from toolglass.core.settings import Settings
+from toolglass.core.vendors.connection import SLICE_BYTES
 from toolglass.core.vendors.vendor import shipped
 from toolglass.core.wording import printable
 from toolglass.tools.errors import InputError
@@ -76,6 +77,12 @@ def test_1_the_request_shown_is_the_bytes_received_live_and_reopened(server, act
     assert [exchange.content for exchange in read_recording(session.recorder.path).exchanges] == received
     shown = session.conversation.exchanges[-1].record.headers
     assert set(server.received[-1].headers) == {*shown, "host", "content-length"}
+
+
+async def test_1_a_body_sent_in_many_slices_arrives_whole(server, chat):
+    session = chat()
+    assert await session.send("北京 " * SLICE_BYTES)
+    assert server.received[-1].content == session.conversation.exchanges[-1].content
 
 
 class Fickle(Supervisor):

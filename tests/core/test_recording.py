@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import ROOT, calls, says
-from toolglass.core import recording
+from toolglass.core import client, recording
 from toolglass.core.calls import Supervisor
 from toolglass.core.doctor import examine_request
 from toolglass.core.opening import open_file
@@ -20,6 +20,7 @@ from toolglass.core.records import RECORD_TYPES
 from toolglass.core.replay import Replay
 from toolglass.tools import limits
 from toolglass.tools.errors import InputError
+from toolglass.tools.jsontext import encode
 
 FROZEN = ROOT / "tests/data/version-1.jsonl"
 
@@ -189,3 +190,19 @@ async def test_the_file_grows_linearly_and_an_empty_chat_leaves_none(server, cha
         await session.send("go")
         sizes.append(session.recorder.path.stat().st_size)
     assert sizes[19] - sizes[18] < 1.1 * (sizes[2] - sizes[1])
+
+
+async def test_a_reopened_history_is_serialised_once_not_for_every_request(server, chat, monkeypatch):
+    first, second, encoded = chat(), chat(), []
+    first.record()
+    await first.send("long ago")
+    await first.close()
+    open_file(second, first.recorder.path)
+    await second.send("now")
+    monkeypatch.setattr(client, "encode", lambda value: encoded.append(value) or encode(value))
+
+    await second.send("again")
+
+    assert {"role": "user", "content": "again"} in encoded
+    assert {"role": "user", "content": "long ago"} not in encoded
+    assert read_recording(second.recorder.path).exchanges[-1].content == server.received[-1].content
