@@ -20,8 +20,8 @@ def ask(prompt: str, as_json: bool, record: Path | None, yes: bool, flags: Flags
     """
     import asyncio
 
-    from ..tools.errors import InputError
-    from ..tools.files import read_text
+    from ..base.errors import InputError
+    from ..base.files import read_text
     from .headless import open_session, result, result_json
     from .trace import TracePrinter, final_answer
 

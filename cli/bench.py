@@ -33,10 +33,10 @@ def bench(
     import asyncio
     from functools import partial
 
+    from ..base.errors import InputError
     from ..core.bench.loading import load_suite
     from ..core.bench.report import Report
     from ..core.bench.run import CONCURRENCY, prepare
-    from ..tools.errors import InputError
     from .headless import confirm, diagnostic, open_session, result_json
 
     async def measure() -> Report:

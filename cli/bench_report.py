@@ -7,7 +7,7 @@ from rich.text import Text
 
 from ..core.bench.report import Report
 from ..core.bench.tables import Table, tables
-from ..core.wording import printable
+from ..core.conversation.summaries import printable
 
 _STYLES = {"": "", "good": "green", "bad": "red", "dim": "dim"}
 _MOST_CASES = 20

@@ -19,11 +19,11 @@ def check(file: Path, as_json: bool, **given: Any) -> None:
 
     A FILE of - is standard input. Nothing is sent or run. The exit status is 1 if an error is found.
     """
-    from ..core.config import Config
-    from ..core.conversation import Conversation
-    from ..core.doctor.files import Checker
+    from ..core.chat.opening import read_document
+    from ..core.config.config import Config
+    from ..core.conversation.tree import Conversation
+    from ..core.doctor.checker import Checker
     from ..core.doctor.finding import texts
-    from ..core.opening import read_document
     from .headless import diagnostic, result, result_json
 
     earlier = click.get_current_context().find_root().params

@@ -24,13 +24,13 @@ def export(file: Path, kind: str | None, output: Path | None, request: int | Non
     No export holds a key: the command and the script read it from the vendor's variable.
     The FILE `demo` is the recording that ships.
     """
+    from ..base import limits
+    from ..base.errors import InputError
+    from ..base.files import read_bytes, write_file
     from ..core import export as core
-    from ..core.config import Config
-    from ..core.recording import is_recording, read_recording
-    from ..core.replay import DEMO
-    from ..tools import limits
-    from ..tools.errors import InputError
-    from ..tools.files import read_bytes, write_file
+    from ..core.config.config import Config
+    from ..core.recordings.file import is_recording, read_recording
+    from ..core.recordings.replay import DEMO
     from .headless import diagnostic, result
 
     ending = output.suffix.lower() if output else ""

@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager
 
 import click
 
-from ..core.calls import Supervisor
-from ..core.config import Config
-from ..core.session import Session
-from ..core.wording import bar, printable
-from ..tools.jsontext import dumps
+from ..base.jsontext import dumps
+from ..core.chat.approvals import Supervisor
+from ..core.chat.session import Session
+from ..core.config.config import Config
+from ..core.conversation.summaries import bar, printable
 from .options import Flags
 
 

@@ -6,7 +6,7 @@ from importlib import import_module
 
 import click
 
-from ..tools.errors import InputError
+from ..base.errors import InputError
 from .options import Flags, chat_options
 
 COMMANDS = ("ask", "call", "tools", "check", "probe", "bench", "learn", "open", "replay", "export")
@@ -28,7 +28,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            from ..core.wording import printable
+            from ..core.conversation.summaries import printable
 
             click.echo(f"Error: {printable(str(error))}", err=True)
             sys.exit(2)

@@ -18,9 +18,9 @@ def probe(as_json: bool, yes: bool, flags: Flags) -> None:
     import asyncio
     from dataclasses import asdict
 
-    from ..core import probe as core
-    from ..core.conversation import Conversation
-    from ..core.wording import counted
+    from ..core.conversation.summaries import counted
+    from ..core.conversation.tree import Conversation
+    from ..core.probe import checks as core
     from .headless import diagnostic, open_session, result, result_json
 
     async def run() -> list[core.Verdict]:

@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from ..tools.errors import InputError
+from ..base.errors import InputError
 from .options import Flags
 
 
@@ -20,10 +20,10 @@ def launch(flags: Flags, opening: Path | None = None, replaying: Path | None = N
     os.environ.setdefault("TEXTUAL_FPS", "240")  # a repaint waits for the next tick; we set the frame rate ourselves
     import asyncio
 
-    from ..core.config import Config
-    from ..core.session import Session
+    from ..base.jsontext import as_str
+    from ..core.chat.session import Session
+    from ..core.config.config import Config
     from ..themes import load_theme
-    from ..tools.jsontext import as_str
     from ..tui.app import Toolglass
 
     config = Config()
@@ -43,12 +43,12 @@ def launch(flags: Flags, opening: Path | None = None, replaying: Path | None = N
             app = Toolglass(session, theme, [first] * bool(first))
             await session.load_tools(flags.tools, flags.mcp, check_choice=not opening)
             if opening:
-                from ..core.opening import open_file
+                from ..core.chat.opening import open_file
 
                 open_file(session, opening, flags.settings)
                 app.opened()
             elif replaying:
-                from ..core.replay import Replay
+                from ..core.recordings.replay import Replay
 
                 app.player.start(Replay(replaying))
             else:

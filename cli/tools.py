@@ -12,9 +12,9 @@ def tools(as_json: bool, flags: Flags) -> None:
     """List the tool definitions that would be sent."""
     import asyncio
 
-    from ..core.request import build_request
-    from ..tools.hints import estimate_tokens, hints
-    from ..tools.jsontext import as_dict
+    from ..base.jsontext import as_dict
+    from ..core.vendors.request import build_request
+    from ..tools.lint import estimate_tokens, hints
     from .headless import open_session, result, result_json
 
     async def show() -> None:

@@ -2,14 +2,14 @@
 
 from itertools import takewhile
 
-from ..core.entries import Exchange, Message, Run
+from ..base.jsontext import dumps, parse_object
+from ..core.chat.session import Session
+from ..core.conversation.entries import Exchange, Message, Run
+from ..core.conversation.records import ExchangeEnded, ExchangeStarted, MessageAdded, Noted, Record, ToolEnded
+from ..core.conversation.summaries import request_summary, response_summary, run_summary, shorten
 from ..core.protocols.parts import Call
-from ..core.records import ExchangeEnded, ExchangeStarted, MessageAdded, Noted, Record, ToolEnded
-from ..core.session import Session
 from ..core.vendors.vendor import PRACTICE
-from ..core.wording import request_summary, response_summary, run_summary, shorten
 from ..tools.builtin import UNREACHABLE
-from ..tools.jsontext import dumps, parse_object
 from .headless import diagnostic
 
 NOTE_COLOURS = {"error": "red", "stop": "red", "warning": "yellow"}

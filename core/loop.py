@@ -8,14 +8,14 @@ import asyncio
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from ..base.event_loop import breathe
 from ..tools.runner import Outcome, failure
-from .calls import Answer, decide
-from .pacing import breathe
+from .chat.approvals import Answer, decide
+from .conversation.records import ToolEnded, ToolStarted
 from .protocols.parts import Call, Result
-from .records import ToolEnded, ToolStarted
 
 if TYPE_CHECKING:
-    from .session import Session
+    from .chat.session import Session
 
 TOGETHER = "in parallel"
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
+from toolglass.base import limits
 from toolglass.cli.main import COMMANDS as SUBCOMMANDS
 from toolglass.cli.main import main
 from toolglass.core.vendors.vendor import LOCAL, PRACTICE, Vendor, shipped
-from toolglass.tools import limits
 from toolglass.tui.commands import COMMANDS, GROUPS
 from toolglass.tui.commands.chat import KEYS
 from toolglass.tui.dialogs.editor import MOST_CHARS

@@ -7,9 +7,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from toolglass.core.config import Config
+from toolglass.core.chat.session import Session
+from toolglass.core.config.config import Config
 from toolglass.core.practice import transport
-from toolglass.core.session import Session
 from toolglass.themes import load_theme
 from toolglass.tui.app import Toolglass
 

@@ -9,12 +9,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from toolglass.core.beats import beats
-from toolglass.core.config import Config
-from toolglass.core.entries import Run
-from toolglass.core.recording import write_records
-from toolglass.core.records import Captioned, Titled
-from toolglass.core.session import Session
+from toolglass.core.chat.session import Session
+from toolglass.core.config.config import Config
+from toolglass.core.conversation.beats import beats
+from toolglass.core.conversation.entries import Run
+from toolglass.core.conversation.records import Captioned, Titled
+from toolglass.core.recordings.file import write_records
 
 PROMPTS = ["Which city is warmer right now, Beijing or Oslo?", "Use the calculator to work out 18.3 - 7.2."]
 MISTAKE = "The model got the arguments wrong. Nothing crashes: the error goes back as the result."
@@ -35,7 +35,9 @@ async def record(url: str, model: str, home: str) -> None:
     for beat in beats(conversation):
         if any(isinstance(item, Run) and item.ended and item.ended.status == "error" for item in beat.items):
             conversation.apply(Captioned(beat=beat.key, text=MISTAKE))
-    Path(__file__).parent.parent.joinpath("core/demo.jsonl").write_text(write_records(conversation.records), "utf-8")
+    Path(__file__).parent.parent.joinpath("core/recordings/demo.jsonl").write_text(
+        write_records(conversation.records), "utf-8"
+    )
     print(*(beat.kind for beat in beats(conversation)), *conversation.messages, sep="\n")
 
 

@@ -82,7 +82,7 @@ async def chat():
 @pytest.fixture(autouse=True)
 def practice_at_once(monkeypatch):
     from toolglass.core.practice import transport
-    from toolglass.tools import weather_samples
+    from toolglass.tools.builtin.weather import samples as weather_samples
 
     monkeypatch.setattr(transport, "PACE", 0)
     monkeypatch.setattr(weather_samples, "DELAY_SECONDS", 0.02)

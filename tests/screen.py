@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager
 from textual import events
 
 from support import until
-from toolglass.core.config import Config
-from toolglass.core.session import Session
+from toolglass.core.chat.session import Session
+from toolglass.core.config.config import Config
 from toolglass.themes import load_theme
 from toolglass.tui.app import Toolglass
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from toolglass.core.config import Config
-from toolglass.core.session import Session
+from toolglass.core.chat.session import Session
+from toolglass.core.config.config import Config
 
 ROOT = Path(__file__).resolve().parent.parent
 KEY = "sk-test-0123456789abcdef"

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from support import ROOT, calls, says
 from toolglass.cli import screen
 from toolglass.cli.main import main
-from toolglass.core.config import Config
+from toolglass.core.config.config import Config
 from toolglass.tui.app import Toolglass
 from toolglass.tui.commands import COMMANDS
 
@@ -78,7 +78,7 @@ def test_the_package_lists_every_folder_and_data_file():
     setup = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
     files = [
         path
-        for top in ("cli", "core", "themes", "tools", "tui")
+        for top in ("base", "cli", "core", "themes", "tools", "tui")
         for path in (ROOT / top).rglob("*.*")
         if path.suffix != ".pyc"
     ]

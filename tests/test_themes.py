@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from toolglass.base.errors import InputError
 from toolglass.themes import GROUNDS, SHIPPED, load_theme, theme_names
-from toolglass.tools.errors import InputError
 
 
 def luminance(colour):

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..tools.errors import InputError
-from ..tools.files import read_toml
-from ..tools.jsontext import Json, dumps
+from ..base.errors import InputError
+from ..base.files import read_toml
+from ..base.jsontext import Json, dumps
 
 FOLDER = Path(__file__).parent
 SHIPPED = ("dark", "light", "projector", "colorblind")

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
-from .errors import InputError
-from .files import write_file
-from .jsontext import Json, as_dict, as_str, dumps, parse_object
-from .schemas import schema_fault, walk
+from ..base.errors import InputError
+from ..base.files import write_file
+from ..base.jsontext import Json, as_dict, as_str, dumps, parse_object
+from .schemas.validate import schema_fault, walk
 from .tool import Tool
 
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")

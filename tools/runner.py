@@ -3,10 +3,10 @@
 import asyncio
 from dataclasses import dataclass
 
-from . import limits
-from .errors import ToolError
-from .jsontext import Json, dumps, loads
-from .schemas import drop_unset, violation
+from ..base import limits
+from ..base.errors import ToolError
+from ..base.jsontext import Json, dumps, loads
+from .schemas.validate import drop_unset, violation
 from .tool import Serialised, Tool
 
 

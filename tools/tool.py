@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from . import limits
-from .jsontext import Json
+from ..base import limits
+from ..base.jsontext import Json
 
 BUILT_IN = "built-in"
 

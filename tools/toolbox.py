@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from .errors import InputError
-from .jsontext import Json
+from ..base.errors import InputError
+from ..base.jsontext import Json
 from .tool import BUILT_IN, Tool
 
 DEFINITION_FIELDS = ("name", "description", "parameters")

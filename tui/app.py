@@ -15,21 +15,21 @@ from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 
-from ..core.beats import Beat, beats_of
-from ..core.conversation import Conversation
-from ..core.records import ChunkReceived, Record
-from ..core.session import Session
-from ..core.wording import printable
+from ..base.errors import InputError
+from ..core.chat.session import Session
+from ..core.conversation.beats import Beat, beats_of
+from ..core.conversation.records import ChunkReceived, Record
+from ..core.conversation.summaries import printable
+from ..core.conversation.tree import Conversation
 from ..themes import FOLDER, Theme
-from ..tools.errors import InputError
-from . import chrome
+from . import bars as chrome
 from .commands import COMMANDS
 from .commands.completion import complete
 from .draw import lines
 from .draw.palette import Palette
+from .modes.replay import KEYS as REPLAY_KEYS
+from .modes.replay import Player
 from .pauses import Pauses
-from .player import KEYS as REPLAY_KEYS
-from .player import Player
 from .views.view import Scene
 from .widgets.field import Field
 from .widgets.panes import Panes
@@ -268,7 +268,7 @@ def _import_the_rest() -> None:
     import portalocker  # noqa: F401
 
     from ..core.doctor import live  # noqa: F401
-    from ..tools.schemas import violation
+    from ..tools.schemas.validate import violation
     from .commands import chat  # noqa: F401
     from .draw.markdown import markdown_lines
 

@@ -4,10 +4,10 @@ import asyncio
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ..core.beats import MEANINGS
-from ..core.calls import Decision, Reason, Supervisor
+from ..core.chat.approvals import Decision, Reason, Supervisor
+from ..core.conversation.beats import MEANINGS
+from ..core.conversation.summaries import bar, counted
 from ..core.protocols.parts import Call
-from ..core.wording import bar, counted
 from .draw.json import folded
 from .draw.lines import Line, Span, buttons, say, wrap
 

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 
-from ...tools.errors import InputError
-from ...tools.jsontext import Json, as_dict, as_str, dicts_in
+from ...base.errors import InputError
+from ...base.jsontext import Json, as_dict, as_str, dicts_in
 from ...tools.toolbox import Toolbox
-from ..history import convert, fit, system_of, with_system
+from ..chat.session import Session
+from ..conversation.settings import Settings
 from ..protocols import PROTOCOLS
-from ..request import Request, build_request
-from ..session import Session
-from ..settings import Settings
+from ..vendors.adapting import convert, fit, system_of, with_system
+from ..vendors.request import Request, build_request
 from ..vendors.vendor import LOCAL, Vendor
 from .bfcl import bfcl_tools
 from .suite import Case, Suite, Variant

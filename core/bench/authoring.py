@@ -3,15 +3,15 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from ...tools.errors import InputError, ToolError
-from ...tools.jsontext import Json, as_str, dicts_in, dumps, parse_object
+from ...base.errors import InputError, ToolError
+from ...base.jsontext import Json, as_str, dicts_in, dumps, parse_object
 from ...tools.runner import parse_arguments
 from ...tools.toolbox import Toolbox
-from ..conversation import Conversation
-from ..history import with_system
+from ..chat.session import Session
+from ..conversation.tree import Conversation
 from ..protocols.parts import Call, Other, Part, Text
-from ..request import build_request
-from ..session import Session
+from ..vendors.adapting import with_system
+from ..vendors.request import build_request
 from ..vendors.vendor import PRACTICE
 from .arm import CHAT
 from .checks import check_for

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, TypeAdapter
 
-from ...tools.errors import InputError
-from ...tools.files import read_text, validated
-from ...tools.jsontext import Json, as_str, parse_object
-from ...tools.schemas import walk
+from ...base.errors import InputError
+from ...base.files import read_text, validated
+from ...base.jsontext import Json, as_str, parse_object
+from ...tools.schemas.validate import walk
 from ...tools.tool import Tool
 from .suite import Case, Expected
 

@@ -6,8 +6,8 @@ The rules are those of its AST checker, quirks included, so that a score here me
 import re
 from typing import Any
 
-from ...tools.jsontext import Json, as_dict, as_str, dumps
-from ..wording import shorten
+from ...base.jsontext import Json, as_dict, as_str, dumps
+from ..conversation.summaries import shorten
 
 OMITTED = ""
 """Among the accepted values: the argument may be left out."""

@@ -8,9 +8,9 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from ...tools.errors import InputError
-from ...tools.files import read_text
-from ...tools.jsontext import Json, loads
+from ...base.errors import InputError
+from ...base.files import read_text
+from ...base.jsontext import Json, loads
 from .suite import NO_CALL
 
 _HEADINGS = {

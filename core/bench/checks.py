@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeGuard
 
-from ...tools.jsontext import Json, as_dict, dumps
-from ...tools.schemas import violation
-from ..wording import shorten
+from ...base.jsontext import Json, as_dict, dumps
+from ...tools.schemas.validate import violation
+from ..conversation.summaries import shorten
 
 
 def _is_number(value: object) -> TypeGuard[float]:

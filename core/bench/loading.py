@@ -5,14 +5,14 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from ...tools.errors import InputError
-from ...tools.files import read_toml
-from ...tools.jsontext import Json, encode
-from ...tools.sources import Sources
+from ...base.errors import InputError
+from ...base.files import read_toml
+from ...base.jsontext import Json, encode
+from ...tools.sources.loader import Sources
 from ...tools.tool import BUILT_IN, Tool
 from ...tools.toolbox import Toolbox
-from ..session import Session
-from ..wording import counted
+from ..chat.session import Session
+from ..conversation.summaries import counted
 from .bfcl import read_bfcl
 from .cases_csv import read_cases_csv
 from .suite import BASELINE, EXAMPLE, MOST_REQUESTS, Case, Suite, Variant

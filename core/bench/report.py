@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass
 from fractions import Fraction
 from statistics import fmean, median
 
-from ...tools.jsontext import Json
-from ..protocols.base import CUT_SHORT
+from ...base.jsontext import Json
+from ..conversation.summaries import counted
+from ..protocols.protocol import CUT_SHORT
 from ..vendors.vendor import PRACTICE
-from ..wording import counted
 from .arm import Arm
 from .run import Bench
 from .scoring import Score

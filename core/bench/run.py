@@ -7,13 +7,13 @@ from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
 
-from ...tools.errors import InputError
-from ...tools.jsontext import encode
-from ..client import Client
-from ..request import Request, build_request
-from ..session import Session
+from ...base.errors import InputError
+from ...base.jsontext import encode
+from ..chat.session import Session
+from ..conversation.summaries import counted
+from ..vendors.client import Client
+from ..vendors.request import Request, build_request
 from ..vendors.vendor import LOCAL, PRACTICE
-from ..wording import counted
 from .arm import Arm, prepare_arm
 from .scoring import score
 from .store import Store

@@ -8,12 +8,12 @@ from typing import Any
 import tomlkit
 from tomlkit.items import AoT, Item
 
-from ...tools.errors import InputError
-from ...tools.files import read_text, read_toml, write_file
-from ...tools.jsontext import Json, dumps
+from ...base.errors import InputError
+from ...base.files import read_text, read_toml, write_file
+from ...base.jsontext import Json, dumps
 from ...tools.tool import Tool
 from ...tools.toolbox import DEFINITION_FIELDS
-from ..session import Session
+from ..chat.session import Session
 from .loading import build_suite
 from .suite import BASELINE, EXAMPLE, NO_CALL, Case, Suite
 

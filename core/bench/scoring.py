@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...tools.errors import ToolError
-from ...tools.jsontext import parse_object
+from ...base.errors import ToolError
+from ...base.jsontext import parse_object
 from ...tools.runner import parse_arguments
-from ...tools.schemas import drop_unset
+from ...tools.schemas.validate import drop_unset
 from ...tools.toolbox import Toolbox
 from ..protocols.parts import Call
 from .bfcl_rules import bfcl_mismatch

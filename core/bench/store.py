@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from io import FileIO
 from pathlib import Path
 
-from ...tools.errors import InputError
-from ...tools.jsontext import Json, encode, parse_object
-from ..recording import claim, new_path
+from ...base.errors import InputError
+from ...base.jsontext import Json, encode, parse_object
+from ..recordings.file import claim, new_path
 
 _FINISHED = b'{"finished":true}\n'
 

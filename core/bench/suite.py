@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...tools.jsontext import Json, dumps
+from ...base.jsontext import Json, dumps
 from ...tools.tool import Tool
 from ..protocols.parts import plain
 

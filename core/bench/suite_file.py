@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
 
+from ...base.errors import InputError
+from ...base.files import validated
+from ...base.jsontext import Json, as_dict, dumps, loads
 from ...tools.definitions import read_definitions
-from ...tools.errors import InputError
-from ...tools.files import validated
-from ...tools.jsontext import Json, as_dict, dumps, loads
 from ...tools.tool import Tool
-from ..config_file import ProtocolName
+from ..config.config_file import ProtocolName
 from .checks import checks_fault
 from .suite import MOST_REPEATS, NO_CALL, Case, Expected, Variant
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..wording import bar, counted, duration, printable, shorten
+from ..conversation.summaries import bar, counted, duration, printable, shorten
 from .report import Figures, Pairing, Report
 from .stats import BETTER, WORSE
 from .suite import NO_CALL, Case, choice_label

@@ -2,14 +2,14 @@
 
 from dataclasses import asdict, dataclass, field, replace
 
-from ...tools.jsontext import Json, as_str, parse_object
-from ..client import Client
-from ..conversation import Conversation
-from ..protocols.base import CUT_SHORT, Reply
+from ...base.jsontext import Json, as_str, parse_object
+from ..conversation.records import MessageAdded, SettingsChanged, ToolsChanged
+from ..conversation.tree import Conversation
 from ..protocols.parts import Call
-from ..recording import parse_recording, write_records
-from ..records import MessageAdded, SettingsChanged, ToolsChanged
-from ..request import Request
+from ..protocols.protocol import CUT_SHORT, Reply
+from ..recordings.file import parse_recording, write_records
+from ..vendors.client import Client
+from ..vendors.request import Request
 from .arm import Arm
 from .scoring import Score
 from .store import Store

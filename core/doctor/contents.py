@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
-from ...tools.jsontext import Json, as_dict, as_str, dicts_in
-from ..request import thinking_in
+from ...base.jsontext import Json, as_dict, as_str, dicts_in
+from ..vendors.request import thinking_in
 from ..vendors.vendor import Traits
 from .finding import Finding, found, type_name
-from .steps import ResultAt, Step
+from .messages import ResultAt, Step
 
 SCANNED = 100_000  # a result or reply may run to megabytes; its faults show in the first characters
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from functools import lru_cache
 
-from ...tools.jsontext import Json, as_dict, as_str, dicts_in, dumps, loads
-from ...tools.schemas import schema_fault, walk
-from ..protocols.base import MODES, Protocol
+from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps, loads
+from ...tools.schemas.validate import schema_fault, walk
+from ..protocols.protocol import MODES, Protocol
 from .finding import Finding, found, type_name
 
 _SCHEMA_KEYS = ("parameters", "input_schema")

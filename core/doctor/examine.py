@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...tools.jsontext import Json
-from ..protocols.base import CUT_SHORT, MODES, Protocol, Reply
+from ...base.jsontext import Json
 from ..protocols.parts import Other, Text, Thought
+from ..protocols.protocol import CUT_SHORT, MODES, Protocol, Reply
 from ..vendors.vendor import Traits
+from .calls import Writing
 from .contents import examine_content, examine_reasoning
 from .definitions import examine_choice, examine_tools
 from .finding import Finding, found
+from .messages import Step, read_step, read_steps
 from .pairing import Pairing
-from .steps import Step, read_step, read_steps
-from .writing import Writing
 
 RECALLED = 8  # how many of the turn's earlier replies a repeated call is looked for in
 

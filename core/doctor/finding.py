@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from ...tools.jsontext import Json
-from ..wording import shorten
+from ...base.jsontext import Json
+from ..conversation.summaries import shorten
 
 ERRORS = (
     "missing-result",

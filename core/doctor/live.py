@@ -2,14 +2,14 @@
 
 from collections import Counter
 
-from ..conversation import Conversation
-from ..entries import Exchange
-from ..protocols.base import Reply
-from ..request import Request
+from ..conversation.entries import Exchange
+from ..conversation.tree import Conversation
+from ..protocols.protocol import Reply
+from ..vendors.request import Request
 from ..vendors.vendor import Traits
 from .examine import examine_reply
 from .finding import Finding, texts
-from .news import news_of
+from .new_findings import news_of
 
 MOST_OF_A_CODE = 5  # an opened file can make the same mistake in hundreds of messages
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from ...tools.jsontext import as_dict
+from ...base.jsontext import as_dict
 from .finding import Finding, found
-from .steps import CallAt, ResultAt, Step
+from .messages import CallAt, ResultAt, Step
 
 
 @dataclass

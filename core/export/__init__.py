@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from ...tools.errors import InputError
-from ...tools.jsontext import dumps
-from ..conversation import Conversation
-from ..records import ChunkReceived
-from ..wording import printable
+from ...base.errors import InputError
+from ...base.jsontext import dumps
+from ..conversation.records import ChunkReceived
+from ..conversation.summaries import printable
+from ..conversation.tree import Conversation
 
 if TYPE_CHECKING:
-    from ..config import Config
+    from ..config.config import Config
 
 FORMATS = {"messages": ".json", "curl": ".sh", "python": ".py", "markdown": ".md", "html": ".html"}
 """Each format, and the ending of its files."""

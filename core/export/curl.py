@@ -3,13 +3,13 @@
 import shlex
 from itertools import groupby
 
-from ...tools.errors import InputError
-from ...tools.jsontext import as_str
-from ..config import Config
-from ..conversation import Conversation
-from ..entries import Exchange
-from ..request import endpoint
-from ..wording import counted, printable
+from ...base.errors import InputError
+from ...base.jsontext import as_str
+from ..config.config import Config
+from ..conversation.entries import Exchange
+from ..conversation.summaries import counted, printable
+from ..conversation.tree import Conversation
+from ..vendors.request import endpoint
 from .destination import destination
 
 

@@ -6,8 +6,8 @@ A recording may be someone else's, so only the vendor's name is taken from it. T
 import os
 from dataclasses import dataclass
 
-from ..config import Config
-from ..request import endpoint
+from ..config.config import Config
+from ..vendors.request import endpoint
 from ..vendors.vendor import CUSTOM, LOCAL, PRACTICE, Vendor
 
 STAND_INS = {

@@ -1,8 +1,8 @@
 """The words that the transcript and the page put around a conversation, in its language."""
 
-from ...tools.jsontext import as_str, dumps, parse_object
-from ..conversation import Conversation
-from ..entries import Exchange
+from ...base.jsontext import as_str, dumps, parse_object
+from ..conversation.entries import Exchange
+from ..conversation.tree import Conversation
 from ..vendors.vendor import PRACTICE
 
 _LABELS = {

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from ..conversation import Conversation
-from ..entries import Exchange, Item, Message, Note, Run
+from ..conversation.entries import Exchange, Item, Message, Note, Run
+from ..conversation.summaries import argument_values, printable, request_summary, response_summary, run_summary, shorten
+from ..conversation.tree import Conversation
 from ..protocols.parts import Call, Other, Result, Text, Thought
-from ..wording import argument_values, printable, request_summary, response_summary, run_summary, shorten
 from .labels import byline, labels_for, readable
 
 _MARKUP = re.compile(r"[\\`*\[\]<>&|~#$]|(?<![^\W_])_|_(?![^\W_])|^[-+=:]|(?<=\d)[.)](?= |$)|(?<=\w):(?=//)|(?<=www)\.")

@@ -14,12 +14,12 @@ from string import Template
 
 from markdown_it import MarkdownIt
 
-from ...tools.jsontext import dumps
-from ..beats import MEANINGS, beats
-from ..conversation import Conversation
-from ..entries import Exchange, Item, Message, Note, Pair, Run
+from ...base.jsontext import dumps
+from ..conversation.beats import MEANINGS, beats
+from ..conversation.entries import Exchange, Item, Message, Note, Pair, Run
+from ..conversation.summaries import counted, request_summary, response_summary, run_summary
+from ..conversation.tree import Conversation
 from ..protocols.parts import Call, Other, Result, Text, Thought
-from ..wording import counted, request_summary, response_summary, run_summary
 from .labels import byline, labels_for, language
 
 PAIR_COLOURS = 5

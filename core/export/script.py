@@ -9,21 +9,21 @@ from pathlib import Path
 from string import Template
 from urllib.parse import parse_qsl, urlsplit
 
-from ...tools import weather_samples
-from ...tools.errors import InputError
-from ...tools.files import read_toml
-from ...tools.jsontext import Json, dumps
+from ...base.errors import InputError
+from ...base.files import read_toml
+from ...base.jsontext import Json, dumps
+from ...tools.builtin.weather import samples as weather_samples
+from ...tools.builtin.weather.report import CONDITIONS
 from ...tools.tool import BUILT_IN
 from ...tools.toolbox import Toolbox
-from ...tools.weather import CONDITIONS
-from ..config import Config
-from ..conversation import Conversation
-from ..history import STANDARD_FIELDS, with_system
-from ..opening import restore
+from ..chat.opening import restore
+from ..chat.session import Session
+from ..config.config import Config
+from ..conversation.settings import Settings
+from ..conversation.tree import Conversation
 from ..protocols import PROTOCOLS
-from ..request import build_request
-from ..session import Session
-from ..settings import Settings
+from ..vendors.adapting import STANDARD_FIELDS, with_system
+from ..vendors.request import build_request
 from ..vendors.vendor import PRACTICE, Vendor, shipped
 from .destination import destination
 

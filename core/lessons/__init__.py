@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
-from ...tools.errors import InputError
-from ...tools.jsontext import Json
+from ...base.errors import InputError
+from ...base.jsontext import Json
 from ...tools.tool import Tool
-from ..conversation import Conversation
-from ..home import Home
-from ..session import Session
+from ..chat.session import Session
+from ..config.home import Home
+from ..conversation.tree import Conversation
 from .checks import CHECKS, Evidence
 
 Words = dict[str, str]

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ...tools.jsontext import as_str, dumps, parse_object
+from ...base.jsontext import as_str, dumps, parse_object
 from ...tools.tool import BUILT_IN
-from ..branches import spell
-from ..conversation import Conversation
+from ..chat.branches import spell
+from ..conversation.entries import Exchange, Message, Note, Run
+from ..conversation.records import HeadMoved
+from ..conversation.tree import Conversation
 from ..doctor import examine_request
-from ..entries import Exchange, Message, Note, Run
-from ..protocols.base import MODES, Offer
 from ..protocols.parts import Call, Result
-from ..records import HeadMoved
+from ..protocols.protocol import MODES, Offer
 from ..vendors.vendor import PRACTICE
 
 AGREEING_RUNS = 5

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...tools.jsontext import Json, as_dict, as_str, dicts_in, dumps, parse_object
+from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps, parse_object
+from ..conversation.summaries import shorten
 from ..protocols.parts import Call, Result
-from ..wording import shorten
 from .questions import Question
 from .words import has
 

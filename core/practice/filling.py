@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 from zoneinfo import available_timezones
 
-from ...tools.jsontext import Json, as_dict, as_str, dicts_in
+from ...base.jsontext import Json, as_dict, as_str, dicts_in
 from .places import find_places
 from .sums import find_sums
 from .words import COMMON, has, mentions, name_words, spellings

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import groupby
 
-from ...tools.weather import HAN
+from ...tools.builtin.weather.report import HAN
 from .words import COMMON, COMMON_ZH, REGIONS, has, is_chinese
 
 _TOKEN = re.compile(r"(?:[A-Z]\.){2,}|\b(?:[Ss]t|[Ff]t|[Mm]t)\.|\w+(?:['-]\w+)*|\S")

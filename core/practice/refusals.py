@@ -5,9 +5,9 @@ This shares no code with the doctor, so that each is a check on the other.
 
 import re
 
-from ...tools.jsontext import Json, as_dict, as_str, dicts_in
-from ..protocols.base import MODES, Protocol
+from ...base.jsontext import Json, as_dict, as_str, dicts_in
 from ..protocols.parts import Call, Result, Text, Thought, new_call_id
+from ..protocols.protocol import MODES, Protocol
 from .streams import THINKING_IDS
 
 NAME = "[a-zA-Z0-9_-]{1,64}"

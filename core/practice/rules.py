@@ -6,9 +6,9 @@ The plan is made afresh from each request, and the calls already in the history 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ...tools.jsontext import Json, as_dict, dumps, parse_object
-from ..protocols.base import MODES, Offer
+from ...base.jsontext import Json, as_dict, dumps, parse_object
 from ..protocols.parts import Call, Part, Result, Text
+from ..protocols.protocol import MODES, Offer
 from .answers import Done, Writer
 from .filling import PLACE, fill, properties
 from .places import find_places

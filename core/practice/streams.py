@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ...tools.jsontext import Json, encode, parse_object
+from ...base.jsontext import Json, encode, parse_object
 from ..protocols.parts import Call, new_call_id
 
 Written = tuple[Json, list[Json | None]]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ...tools.jsontext import Json, as_str
+from ...base.jsontext import Json, as_str
 from .filling import properties
 from .questions import WEATHER
 from .words import IDEAS, has, mentions, name_words

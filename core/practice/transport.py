@@ -5,11 +5,11 @@ from collections.abc import AsyncIterator, Sequence
 
 import httpx2
 
-from ...tools.hints import estimate_tokens
-from ...tools.jsontext import Json, as_dict, as_str, dicts_in, dumps, encode, parse_object
+from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps, encode, parse_object
+from ...tools.lint import estimate_tokens
 from ..protocols import PROTOCOLS
-from ..protocols.base import Protocol
 from ..protocols.parts import Call, Part, Text, Thought, plain
+from ..protocols.protocol import Protocol
 from . import streams
 from .refusals import Refusal, check
 from .rules import decide

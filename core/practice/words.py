@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from ...tools.files import read_toml
-from ...tools.weather import HAN
+from ...base.files import read_toml
+from ...tools.builtin.weather.report import HAN
 
 _WORDS = read_toml(Path(__file__).with_suffix(".toml"))
 COMMON = frozenset(_WORDS["common"].split())

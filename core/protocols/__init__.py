@@ -1,9 +1,9 @@
 """The three ways in which model APIs spell the same round trip."""
 
-from ...tools.jsontext import Json, as_dict, as_str, dicts_in
+from ...base.jsontext import Json, as_dict, as_str, dicts_in
 from .anthropic import Anthropic
-from .base import Protocol
 from .chat import Chat
+from .protocol import Protocol
 from .responses import Responses
 
 PROTOCOLS: dict[str, Protocol] = {protocol.name: protocol for protocol in (Chat(), Responses(), Anthropic())}

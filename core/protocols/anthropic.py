@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
-from ...tools.jsontext import Json, as_dict, as_str, dicts_in, dumps, parse_object
-from .base import Fold, Offer, Protocol, extend, joined, present
+from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps, parse_object
 from .parts import Call, Part, Result, Text, plain, read_content, read_result
+from .protocol import Fold, Offer, Protocol, extend, joined, present
 
 VERSION = "2026-10-21"
 MAX_TOKENS = 16000

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
-from ...tools.jsontext import Json, as_dict, as_str, dicts_in
-from .base import MODES, Fold, Offer, Protocol, present, read_openai_offer
+from ...base.jsontext import Json, as_dict, as_str, dicts_in
 from .chat_stream import ChatFold
 from .parts import Call, Other, Part, Result, Text, Thought, plain, read_content, read_result
+from .protocol import MODES, Fold, Offer, Protocol, present, read_openai_offer
 
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
 

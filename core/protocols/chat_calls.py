@@ -9,9 +9,9 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from ...tools.jsontext import Json, as_dict, dumps, parse_object
-from .base import Pieces
+from ...base.jsontext import Json, as_dict, dumps, parse_object
 from .parts import plain
+from .protocol import Pieces
 
 
 @dataclass

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
-from ...tools.jsontext import Json, as_dict, as_str, dicts_in
-from .base import CUT_SHORT, Fold, Protocol, extend, joined
+from ...base.jsontext import Json, as_dict, as_str, dicts_in
 from .chat_calls import CallFragments
 from .parts import plain
+from .protocol import CUT_SHORT, Fold, Protocol, extend, joined
 
 STREAMED_TEXT = ("content", "reasoning_content", "reasoning", "refusal")
 FAILED = ("error", "network_error", "insufficient_system_resource")  # OpenRouter, GLM, DeepSeek

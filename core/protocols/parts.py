@@ -7,7 +7,7 @@ import secrets
 import string
 from dataclasses import dataclass
 
-from ...tools.jsontext import dicts_in, dumps
+from ...base.jsontext import dicts_in, dumps
 
 
 @dataclass(frozen=True, slots=True)

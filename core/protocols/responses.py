@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
-from ...tools.jsontext import Json, as_dict, as_str, dicts_in, dumps
-from .base import MODES, Fold, Offer, Protocol, error_words, extend, joined, present, read_openai_offer
+from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps
 from .parts import Call, Other, Part, Result, Text, Thought, plain, read_content, read_result
+from .protocol import MODES, Fold, Offer, Protocol, error_words, extend, joined, present, read_openai_offer
 
 # event: the item type that it belongs to, the list in that item that grows, and the type of the list's entries
 TEXT_DELTAS = {

@@ -11,12 +11,12 @@ import anyio
 import httpx2
 import openai
 
-from ...tools import limits
-from ...tools.errors import InputError
-from ...tools.jsontext import Json, as_str, dicts_in, encode, parse_object
+from ...base import limits
+from ...base.errors import InputError
+from ...base.jsontext import Json, as_str, dicts_in, encode, parse_object
 from ..protocols import PROTOCOLS
-from ..request import endpoint
-from ..stream import Dropped, VendorError, describe_failure
+from ..protocols.framing import Dropped, VendorError, describe_failure
+from .request import endpoint
 from .vendor import PRACTICE, Vendor
 
 LISTING_SECONDS = 15

@@ -12,10 +12,10 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from ...tools.errors import InputError
-from ...tools.guard import guarded
-from ...tools.jsontext import Json, encode, parse_object
-from ..calls import Supervisor
+from ...base.errors import InputError
+from ...base.jsontext import Json, encode, parse_object
+from ...base.processes import guarded
+from ..chat.approvals import Supervisor
 from .vendor import LOCAL, Vendor, shipped
 
 DEFAULT_SIZE = "1.8 GB"

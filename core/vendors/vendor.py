@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ...tools.jsontext import Json
+from ...base.jsontext import Json
 
 PRACTICE, LOCAL, CUSTOM = "practice", "local", "custom"
 

@@ -5,10 +5,10 @@ from click.testing import CliRunner
 
 from support import answers, calls
 from toolglass.cli.main import main
-from toolglass.core.mistakes import commit_mistake
+from toolglass.core.chat.mistakes import commit_mistake
 from toolglass.core.protocols import PROTOCOLS
 from toolglass.core.protocols.parts import Call, Result, Text
-from toolglass.core.recording import write_records
+from toolglass.core.recordings.file import write_records
 
 ASK, CALL = Text("user", "Weather?"), Call("a", "weather", "{}")
 ROUND = PROTOCOLS["chat"].write([ASK, CALL, Result("a", "7")])

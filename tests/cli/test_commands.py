@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from support import answers, calls
 from toolglass.cli.main import main
-from toolglass.core.recording import read_recording
+from toolglass.core.recordings.file import read_recording
 
 
 def run(*arguments, **options):

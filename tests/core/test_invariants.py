@@ -11,19 +11,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support import KEY, Canned, ModelServer, calls, event, new_session, says
-from toolglass.core.branches import change_message, rerun
-from toolglass.core.calls import Decision, Supervisor
+from toolglass.base.errors import InputError
+from toolglass.base.redaction import MASK, Secrets
+from toolglass.core.chat.approvals import Decision, Supervisor
+from toolglass.core.chat.branches import change_message, rerun
+from toolglass.core.chat.opening import open_file
+from toolglass.core.conversation.settings import Settings
+from toolglass.core.conversation.summaries import printable
 from toolglass.core.export import FORMATS, export
-from toolglass.core.opening import open_file
 from toolglass.core.protocols import PROTOCOLS
-from toolglass.core.recording import read_recording
-from toolglass.core.request import build_request
-from toolglass.core.secrets import MASK, Secrets
-from toolglass.core.settings import Settings
+from toolglass.core.recordings.file import read_recording
 from toolglass.core.vendors.connection import SLICE_BYTES
+from toolglass.core.vendors.request import build_request
 from toolglass.core.vendors.vendor import shipped
-from toolglass.core.wording import printable
-from toolglass.tools.errors import InputError
 from toolglass.tools.tool import Tool
 
 TEXT = st.text(st.characters(exclude_categories=()), min_size=1, max_size=12)

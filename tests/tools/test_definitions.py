@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from toolglass.base.errors import InputError
+from toolglass.base.files import read_json
 from toolglass.tools.definitions import read_definitions, save_definitions
-from toolglass.tools.errors import InputError
-from toolglass.tools.files import read_json
 from toolglass.tools.tool import Tool
 
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}

@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from toolglass.tools import limits
-from toolglass.tools.errors import ToolError
+from toolglass.base import limits
+from toolglass.base.errors import ToolError
 from toolglass.tools.runner import Outcome, run_tool
 from toolglass.tools.tool import Tool
 

@@ -1,6 +1,6 @@
 import pytest
 
-from toolglass.tools.errors import InputError
+from toolglass.base.errors import InputError
 from toolglass.tools.tool import Tool
 from toolglass.tools.toolbox import Toolbox
 

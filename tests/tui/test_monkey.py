@@ -10,7 +10,7 @@ from textual.geometry import Size
 
 from screen import running
 from toolglass.core.practice import transport
-from toolglass.core.recording import read_recording
+from toolglass.core.recordings.file import read_recording
 from toolglass.tui.app import Toolglass
 from toolglass.tui.commands import COMMANDS
 

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from ...core.wording import printable
-from ...tools.errors import InputError
+from ...base.errors import InputError
+from ...core.conversation.summaries import printable
 
 
 def one_of(word: str, choices: Collection[str]) -> str:

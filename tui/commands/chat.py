@@ -1,8 +1,8 @@
 """Sending, stopping and starting again; help and the palette."""
 
-from ...core.branches import is_unfinished, last_turn, rerun
-from ...core.conversation import Conversation
-from ...tools.errors import InputError
+from ...base.errors import InputError
+from ...core.chat.branches import is_unfinished, last_turn, rerun
+from ...core.conversation.tree import Conversation
 from ..app import Toolglass
 from ..draw.lines import Block, Line, Span, blank, fit, rule, wrap
 from . import COMMANDS, GROUPS

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ...core.session import Session
+from ...core.chat.session import Session
 from ...themes import theme_names
 from . import COMMANDS, Command
 
@@ -34,6 +34,6 @@ def _arguments(session: Session, command: Command) -> Iterable[tuple[str, str]]:
     elif command.name == "theme":
         yield from ((name, "") for name in theme_names(session.config.home.themes))
     elif command.name == "break":
-        from ...core.mistakes import MISTAKES
+        from ...core.chat.mistakes import MISTAKES
 
         yield from ((name, mistake.title(lang)) for name, mistake in MISTAKES.items())

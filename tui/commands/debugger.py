@@ -1,12 +1,12 @@
 """Pausing, editing the history, breaking it on purpose, and moving between branches."""
 
-from ...core.branches import change_message, describe_branch, go_back, is_unfinished
-from ...core.calls import Decision
+from ...base.errors import InputError, ToolError
+from ...base.jsontext import Json, dumps, loads
+from ...core.chat.approvals import Decision
+from ...core.chat.branches import change_message, describe_branch, go_back, is_unfinished
+from ...core.chat.mistakes import MISTAKES, commit_mistake
 from ...core.doctor import examine_request
-from ...core.mistakes import MISTAKES, commit_mistake
 from ...core.protocols.parts import Call, Text
-from ...tools.errors import InputError, ToolError
-from ...tools.jsontext import Json, dumps, loads
 from ...tools.runner import parse_arguments
 from ..app import Toolglass
 from ..dialogs.editor import Editor

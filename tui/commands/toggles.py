@@ -1,11 +1,11 @@
 """Who answers, and how the request is made."""
 
-from ...core.branches import resend_unadapted
+from ...base.errors import InputError
+from ...core.chat.branches import resend_unadapted
+from ...core.conversation.settings import LANGUAGES
 from ...core.protocols import PROTOCOLS
-from ...core.protocols.base import MODES
-from ...core.settings import LANGUAGES
+from ...core.protocols.protocol import MODES
 from ...core.vendors.vendor import LOCAL, PRACTICE, Vendor
-from ...tools.errors import InputError
 from ..app import Toolglass
 from ..dialogs.form import Form, Question
 from ..dialogs.picker import Option, Picker

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from textual.widget import Widget
 
-from ...tools.errors import InputError
+from ...base.errors import InputError
 from ..widgets.field import Field
 from .dialog import Dialog
 

@@ -8,7 +8,7 @@ from textual.containers import VerticalScroll
 from textual.widget import Widget
 from textual.widgets import Input
 
-from ...tools.errors import InputError
+from ...base.errors import InputError
 from ..draw.lines import say
 from ..widgets.field import Field
 from ..widgets.surface import Bar

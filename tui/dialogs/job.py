@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from ...core.wording import bar
-from ...tools.errors import InputError
+from ...base.errors import InputError
+from ...core.conversation.summaries import bar
 from .viewer import Actions, Viewer
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 from textual.widget import Widget
 
-from ...core.conversation import Conversation
-from ...tools.errors import InputError
+from ...base.errors import InputError
+from ...core.conversation.tree import Conversation
 from ..draw.lines import Span
 from ..views.messages import MessagesView
 from ..views.wire import WireView

@@ -8,8 +8,8 @@ from typing import Any
 from textual.app import App
 from textual.widget import Widget
 
-from ...core.wording import counted
-from ...tools.jsontext import dumps
+from ...base.jsontext import dumps
+from ...core.conversation.summaries import counted
 from ..draw.lines import Block
 from ..draw.prose import plain_blocks
 from ..views.view import Listing

@@ -4,9 +4,9 @@ from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from ...core.entries import Pair
-from ...core.wording import printable
-from ...tools.jsontext import dumps
+from ...base.jsontext import dumps
+from ...core.conversation.entries import Pair
+from ...core.conversation.summaries import printable
 from .lines import Line, Span, Target, pair_mark, width_of, wrap
 
 UNFOLDED_CHARS = 20_000

@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
-from ...core.entries import Exchange, Item, Message, Note, Pair
+from ...core.conversation.entries import Exchange, Item, Message, Note, Pair
+from ...core.conversation.summaries import argument_values, counted, shorten
 from ...core.protocols.parts import Call, Other, Part, Text, Thought
-from ...core.wording import argument_values, counted, shorten
 from ...tools.builtin import UNREACHABLE
 from ..draw.lines import Block, Line, Span, Target, blank, buttons, fit, pair_mark, say, width_of, wrap
 from ..draw.prose import Prose, plain_blocks

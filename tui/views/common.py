@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ...core.entries import Exchange, Item, Message, Note, Run
-from ...core.wording import run_summary
-from ...tools.jsontext import Json
+from ...base.jsontext import Json
+from ...core.conversation.entries import Exchange, Item, Message, Note, Run
+from ...core.conversation.summaries import run_summary
 from ..draw.lines import Block, Line, Span, Target, buttons, say, wrap
 from .view import Scene
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
-from ...core.entries import Message
-from ...core.history import convert, system_of
+from ...base.jsontext import Json
+from ...core.conversation.entries import Message
 from ...core.protocols import PROTOCOLS
-from ...core.protocols.base import Offer, Protocol
-from ...tools.jsontext import Json
+from ...core.protocols.protocol import Offer, Protocol
+from ...core.vendors.adapting import convert, system_of
 from ..draw.lines import Block, Line, Span, Target, beside, rule, say
 from .view import View
 

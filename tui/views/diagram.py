@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
-from ...core.entries import Exchange, Item, Message, Run
+from ...core.conversation.entries import Exchange, Item, Message, Run
+from ...core.conversation.summaries import argument_values, counted, shorten
 from ...core.loop import TOGETHER
 from ...core.protocols.parts import Call
-from ...core.wording import argument_values, counted, shorten
 from ..draw.lines import Block, Line, Span, Target, fit, pair_mark, width_of
 from .view import View
 

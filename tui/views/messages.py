@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from ...core.entries import Exchange, Item, Message, Run
-from ...core.protocols.base import Protocol
-from ...core.wording import request_summary, response_summary
+from ...core.conversation.entries import Exchange, Item, Message, Run
+from ...core.conversation.summaries import request_summary, response_summary
+from ...core.protocols.protocol import Protocol
 from ..draw.lines import Block, Line, Span, Target, buttons, pair_mark, rule, say, wrap
 from .common import arriving, failure_lines, note_block, run_status
 from .view import View

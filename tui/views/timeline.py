@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
-from ...core.entries import Exchange, Item, Message, Run
-from ...core.wording import duration, shorten
+from ...core.conversation.entries import Exchange, Item, Message, Run
+from ...core.conversation.summaries import duration, shorten
 from ..draw.lines import Block, Line, Span, Target, blank, fit, pair_mark, say
 from .view import View
 

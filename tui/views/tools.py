@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from ...core.branches import last_turn, outcome_of
-from ...core.entries import Item
-from ...core.request import build_request
-from ...core.wording import counted
-from ...tools.hints import estimate_tokens, hints
+from ...core.chat.branches import last_turn, outcome_of
+from ...core.conversation.entries import Item
+from ...core.conversation.summaries import counted
+from ...core.vendors.request import build_request
+from ...tools.lint import estimate_tokens, hints
 from ...tools.tool import BUILT_IN, Tool
 from ..draw.lines import Block, Line, Span, Target, beside, blank, buttons, rule, say, wrap
 from .view import Scene, View

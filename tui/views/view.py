@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import ClassVar
 
-from ...core.conversation import Conversation
-from ...core.entries import Item
+from ...core.chat.session import Session
+from ...core.conversation.entries import Item
+from ...core.conversation.records import now
+from ...core.conversation.tree import Conversation
 from ...core.protocols import PROTOCOLS
-from ...core.protocols.base import Protocol
-from ...core.records import now
-from ...core.session import Session
+from ...core.protocols.protocol import Protocol
 from ..draw.json import JsonLayout, nodes_in
 from ..draw.lines import Block, Line, Target
 

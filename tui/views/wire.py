@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ...core.entries import Exchange
-from ...core.records import ChunkReceived
-from ...core.wording import counted, response_summary, shorten
-from ...tools.jsontext import dumps
+from ...base.jsontext import dumps
+from ...core.conversation.entries import Exchange
+from ...core.conversation.records import ChunkReceived
+from ...core.conversation.summaries import counted, response_summary, shorten
 from ..draw.json import UNFOLDED_CHARS, folded
 from ..draw.lines import Block, Line, Span, Target, blank, rule, say, wrap
 from .common import failure_lines

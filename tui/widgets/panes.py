@@ -6,7 +6,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from ...core.wording import counted, duration
+from ...core.conversation.summaries import counted, duration
 from ..draw.lines import Span, width_of
 from ..views.chat import ChatView
 from ..views.view import Scene, View

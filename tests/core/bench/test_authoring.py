@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import calls, new_session, says
+from toolglass.base.errors import InputError
 from toolglass.core.bench.authoring import case_from_turn, draft_cases
 from toolglass.core.bench.loading import load_suite
 from toolglass.core.bench.saving import add_cases, sync_edits
 from toolglass.core.bench.suite import NO_CALL, Case, Expected
-from toolglass.tools.errors import InputError
 from toolglass.tools.tool import Tool
 from toolglass.tools.toolbox import Toolbox
 

@@ -3,12 +3,12 @@ import json
 import pytest
 
 from support import SHARED, calls, needs_shared, says
+from toolglass.base.errors import InputError
 from toolglass.core.bench.bfcl import bfcl_tools, read_bfcl
 from toolglass.core.bench.bfcl_rules import bfcl_mismatch
 from toolglass.core.bench.report import Report
 from toolglass.core.bench.scoring import score
 from toolglass.core.protocols.parts import Call
-from toolglass.tools.errors import InputError
 from toolglass.tools.toolbox import Toolbox
 
 CATEGORIES = ["simple_python", "multiple", "parallel", "irrelevance"]

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from toolglass.base.errors import InputError
 from toolglass.core.bench.cases_csv import read_cases_csv
 from toolglass.core.bench.loading import CodeNotApproved, load_suite
 from toolglass.core.bench.suite import Expected
-from toolglass.tools.errors import InputError
 
 CASE = '[[cases]]\nprompt = "Hi"\n'
 CSV = 'prompt,expect,arguments\n"Rain in 北京, today?",weather,"{""city"": ""北京""}"\nHello,no call,\n'

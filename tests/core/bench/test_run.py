@@ -7,12 +7,12 @@ from fractions import Fraction
 import pytest
 
 from support import KEY, Canned, answers, calls, event, says
+from toolglass.base.errors import InputError
 from toolglass.core.bench.loading import load_suite
 from toolglass.core.bench.report import Report
 from toolglass.core.bench.run import prepare
 from toolglass.core.bench.stats import compare
 from toolglass.core.bench.tables import tables
-from toolglass.tools.errors import InputError
 
 TWO = '[[variants]]\nname = "old"\n[[variants]]\nname = "new"\nsystem = "NEW"\n'
 CLOCK = calls(("clock", {}))

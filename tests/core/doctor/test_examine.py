@@ -11,11 +11,11 @@ from toolglass.core.doctor import examine_reply, examine_request
 from toolglass.core.doctor.definitions import schema_problem
 from toolglass.core.doctor.finding import texts
 from toolglass.core.protocols import PROTOCOLS
-from toolglass.core.protocols.base import Offer, Reply
+from toolglass.core.protocols.framing import read_reply
 from toolglass.core.protocols.parts import Call, Result, Text
-from toolglass.core.stream import read_reply
+from toolglass.core.protocols.protocol import Offer, Reply
 from toolglass.core.vendors.vendor import Traits, shipped
-from toolglass.tools.schemas import schema_fault
+from toolglass.tools.schemas.validate import schema_fault
 
 CHAT, RESPONSES, ANTHROPIC = PROTOCOLS.values()
 SCHEMA = {

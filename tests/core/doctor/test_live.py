@@ -7,8 +7,8 @@ import threading
 import pytest
 
 from support import Canned, answers, calls, says, until
+from toolglass.core.conversation.entries import Note
 from toolglass.core.doctor import definitions, examine
-from toolglass.core.entries import Note
 from toolglass.core.protocols import PROTOCOLS
 from toolglass.tools.tool import Tool
 
@@ -145,7 +145,7 @@ async def test_later_requests_read_neither_old_messages_nor_unchanged_tools(serv
 
 def test_a_text_turn_does_not_load_jsonschema(server):
     script = (
-        "import asyncio, sys; from toolglass.core.config import Config; from toolglass.core.session import Session\n"
+        "import asyncio, sys; from toolglass.core.config.config import Config; from toolglass.core.chat.session import Session\n"
         "async def turn():\n"
         "    session = Session(config := Config(), config.settings({'strict': True}))\n"
         "    print(await session.send('Hi'), 'jsonschema' in sys.modules)\n"

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import KEY, calls
+from toolglass.base.errors import InputError
+from toolglass.core.conversation.summaries import printable
 from toolglass.core.export import export
 from toolglass.core.export.curl import _quoted
-from toolglass.core.wording import printable
-from toolglass.tools.errors import InputError
 
 pytestmark = pytest.mark.skipif(not (shutil.which("curl") and shutil.which("sh")), reason="needs curl and sh")
 

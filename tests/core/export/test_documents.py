@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from support import KEY, answers, calls, says
+from toolglass.base.errors import InputError
 from toolglass.cli.main import main
-from toolglass.core.conversation import Conversation
+from toolglass.core.conversation.summaries import printable
+from toolglass.core.conversation.tree import Conversation
 from toolglass.core.export import FORMATS, export
 from toolglass.core.export.markdown import _quote
-from toolglass.core.wording import printable
-from toolglass.tools.errors import InputError
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 

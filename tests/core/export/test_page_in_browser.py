@@ -8,9 +8,9 @@ import subprocess
 import pytest
 
 from support import calls, says
-from toolglass.core.beats import beats
+from toolglass.core.conversation.beats import beats
+from toolglass.core.conversation.records import Captioned
 from toolglass.core.export import export
-from toolglass.core.records import Captioned
 
 pytestmark = pytest.mark.browser
 FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"

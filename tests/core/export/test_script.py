@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import KEY, answers
+from toolglass.core.conversation.summaries import printable
 from toolglass.core.export import export
 from toolglass.core.export.script import literal
-from toolglass.core.wording import printable
 
 FOREIGN = {
     "OPENAI_API_KEY": "foreign-1",

@@ -1,7 +1,7 @@
 import pytest
 
 from toolglass.core.practice.filling import fill
-from toolglass.tools.schemas import strict_schema, violation
+from toolglass.tools.schemas.validate import strict_schema, violation
 
 STRING, INTEGER = {"type": "string"}, {"type": "integer"}
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from toolglass.core.practice.questions import read_question
 from toolglass.core.practice.sums import find_sums
-from toolglass.tools.calculator import calculate
+from toolglass.tools.builtin.calculator import calculate
 
 CITIES = {
     "What's the weather like in New York?": "New York",

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from toolglass.core.practice import transport
 from toolglass.core.protocols import PROTOCOLS
-from toolglass.core.protocols.base import Offer, error_words
 from toolglass.core.protocols.parts import Call, Result, Text, Thought
-from toolglass.tools import weather_samples
+from toolglass.core.protocols.protocol import Offer, error_words
 from toolglass.tools.builtin import builtin_tools
+from toolglass.tools.builtin.weather import samples as weather_samples
 
 TOOLS = [tool.definition for tool in builtin_tools("en", True, {})]
 ASK, CALL = Text("user", "What is 2+2?"), Call("c1", "calculate", '{"expression": "2+2"}')

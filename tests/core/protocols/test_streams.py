@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import ROOT, SHARED, Canned, answers, event, needs_shared
+from toolglass.base.jsontext import encode
 from toolglass.core.protocols import PROTOCOLS
-from toolglass.core.stream import describe_failure, read_reply
-from toolglass.tools.jsontext import encode
+from toolglass.core.protocols.framing import describe_failure, read_reply
 
 SAMPLES = sorted((ROOT / "tests/data/streams").glob("*.json"))
 TOOLS = {"calculate", "get_weather"}

@@ -15,10 +15,10 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
-from toolglass.core.calls import Supervisor
+from toolglass.base.errors import InputError
+from toolglass.core.chat.approvals import Supervisor
 from toolglass.core.vendors import local
 from toolglass.core.vendors.vendor import shipped
-from toolglass.tools.errors import InputError
 
 STAND_IN = """
 import json, os, sys, threading, time

@@ -1,0 +1,1 @@
+"""Where vendors, keys and settings come from, and how settings change."""

@@ -1,0 +1,152 @@
+"""What happens in a chat, as the records that a recording holds. `docs/recording-format.md` is the specification.
+
+Records with an `id` and a `parent` are the entries of a tree; the path to its head is the branch on screen.
+"""
+
+import time
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from ...base.jsontext import Json
+
+_EPOCH = time.time() - time.monotonic()
+
+
+def now() -> float:
+    """Unix time that never runs backwards."""
+    return round(_EPOCH + time.monotonic(), 4)
+
+
+@dataclass(kw_only=True)
+class Record:
+    type: ClassVar[str]
+    at: float = field(default_factory=now)
+
+
+@dataclass(kw_only=True)
+class Entry(Record):
+    id: int = 0
+    parent: int | None = None
+
+
+@dataclass(kw_only=True)
+class MessageAdded(Entry):
+    type = "message"
+    protocol: str
+    message: Json
+    origin: str
+    """user, system, model, tool, edit, copy, converted or file."""
+    unparsed: dict[str, str] = field(default_factory=dict)
+    """Arguments as the model wrote them, by call id, where the message had to hold {} instead."""
+
+
+@dataclass(kw_only=True)
+class ExchangeStarted(Entry):
+    type = "exchange_started"
+    vendor: str
+    protocol: str
+    url: str
+    headers: dict[str, str]
+    fields: list[str]
+    """The body's keys, in order."""
+    changed: Json
+    """The fields, history aside, that differ from the previous exchange's."""
+    keep: int
+    added: list[Json]
+    """The history is the first `keep` messages of the previous exchange's, then these."""
+    notes: list[str] = field(default_factory=list)
+    adapted: bool = False
+    attempt: int = 1
+
+
+@dataclass(kw_only=True)
+class ChunkReceived(Record):
+    type = "chunk"
+    exchange: int
+    text: str
+
+
+@dataclass(kw_only=True)
+class ExchangeEnded(Record):
+    type = "exchange_ended"
+    exchange: int
+    outcome: str
+    """ok, error or cancelled."""
+    status: int | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    error: str | None = None
+    finish: str | None = None
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    repairs: list[str] = field(default_factory=list)
+    partial: list[Json] = field(default_factory=list)
+    """What had arrived of a reply that failed. It is shown, but never joins the history."""
+    retry_in: float | None = None
+
+
+@dataclass(kw_only=True)
+class ToolStarted(Entry):
+    type = "tool_started"
+    call_id: str
+    name: str
+    arguments: str
+    manner: str = ""
+    """How it ran beside the reply's other calls, and why."""
+
+
+@dataclass(kw_only=True)
+class ToolEnded(Record):
+    type = "tool_ended"
+    run: int
+    status: str
+    result: str
+
+
+@dataclass(kw_only=True)
+class Noted(Entry):
+    type = "note"
+    kind: str
+    """info, stop, edit, converted, or a finding's severity: warning or error."""
+    text: str
+    code: str = ""
+    """For a finding, the doctor's code; for an edit, the mistake that was made on purpose."""
+    source: int | None = None
+    """For an edit or a conversion, the head of the branch that it was made from."""
+
+
+@dataclass(kw_only=True)
+class HeadMoved(Record):
+    type = "head"
+    head: int | None
+
+
+@dataclass(kw_only=True)
+class SettingsChanged(Record):
+    type = "settings"
+    settings: Json
+
+
+@dataclass(kw_only=True)
+class ToolsChanged(Record):
+    type = "tools"
+    tools: list[Json]
+    """Each tool as its source gave it: name, description, parameters, source and canned. Never code."""
+    edits: dict[str, Json]
+
+
+@dataclass(kw_only=True)
+class Titled(Record):
+    type = "title"
+    title: str
+
+
+@dataclass(kw_only=True)
+class Captioned(Record):
+    type = "caption"
+    beat: str
+    text: str
+
+
+RECORD_TYPES: dict[str, type[Record]] = {
+    kind.type: kind for kind in (*Entry.__subclasses__(), *Record.__subclasses__()) if kind is not Entry
+}

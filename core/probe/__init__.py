@@ -1,0 +1,1 @@
+"""What a vendor and model really obey, found by asking."""

@@ -1,0 +1,75 @@
+"""The user's recordings as a collection: list, search, rename, delete."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...base import limits
+from ...base.errors import InputError
+from ...base.files import read_bytes
+from ...base.jsontext import as_dict, as_str, parse_object
+from ..conversation.records import Record
+from ..conversation.summaries import shorten
+from ..protocols import PROTOCOLS
+from ..protocols.parts import Text
+from .file import Recorder, claim
+
+
+@dataclass(frozen=True)
+class Summary:
+    path: Path
+    title: str
+    modified: float
+    turns: int
+    vendor: str
+    text: str
+    """All that was said, for searching."""
+
+
+def summaries(folder: Path) -> list[Summary]:
+    """Newest first. Only message, title and settings lines are parsed: most of a recording is chunks."""
+    found = []
+    for path in folder.glob("*.jsonl"):
+        try:
+            found.append(_summarise(path))
+        except (InputError, OSError):
+            continue
+    return sorted(found, key=lambda summary: -summary.modified)
+
+
+def _summarise(path: Path) -> Summary:
+    title, vendor, prompts, texts = "", "", [], []
+    for line in read_bytes(path, limits.RECORDING_BYTES).split(b"\n"):
+        if not line.startswith((b'{"type":"message"', b'{"type":"title"', b'{"type":"settings"')):
+            continue
+        record = parse_object(line.decode("utf-8", "replace")) or {}
+        title = as_str(record.get("title")) or title
+        vendor = as_str(as_dict(record.get("settings")).get("vendor")) or vendor
+        if (protocol := PROTOCOLS.get(as_str(record.get("protocol")))) and record.get("origin") in (
+            "user",
+            "model",
+            "file",
+        ):
+            said = [part for part in protocol.read(as_dict(record.get("message"))) if isinstance(part, Text)]
+            prompts += [part.text for part in said if part.role == "user"]
+            texts += [part.text for part in said]
+    title = title or shorten(prompts[0], 60) if prompts or title else path.stem
+    return Summary(path, title, path.stat().st_mtime, len(prompts), vendor, "\n".join(texts))
+
+
+def append_record(path: Path, record: Record) -> None:
+    """Add one record to a recording that no session has open."""
+    recorder = Recorder(path, lambda _: None, read_bytes(path, limits.RECORDING_BYTES))
+    recorder(record)
+    recorder.close()
+    if recorder.failing:
+        raise InputError(
+            f"Cannot write to {path.name}. Close any other toolglass that has it open, and check the disk."
+        )
+
+
+def delete(path: Path) -> None:
+    try:
+        claim(path).close()
+        path.unlink()
+    except OSError as error:
+        raise InputError(f"Cannot delete {path.name}: {error.strerror}.") from None

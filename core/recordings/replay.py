@@ -1,0 +1,162 @@
+"""Playing a recording back, beat by beat. It applies records and nothing else: no network, no key, no tool."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ...base.errors import InputError
+from ...base.files import write_file
+from ..conversation.beats import Beat, beats_of
+from ..conversation.entries import Exchange, Message
+from ..conversation.records import (
+    Captioned,
+    ChunkReceived,
+    Entry,
+    ExchangeEnded,
+    ExchangeStarted,
+    HeadMoved,
+    Noted,
+    Record,
+    ToolEnded,
+)
+from ..conversation.tree import Conversation
+from ..protocols.framing import VendorError, read_reply
+from ..vendors.client import fold_for
+from .file import new_path, read_recording, write_records
+from .library import append_record
+
+DEMO = Path(__file__).with_name("demo.jsonl")
+LONGEST_PAUSE = 2.0  # before a reply's first chunk, and wherever the speaker stopped to think
+TYPING_SECONDS = 0.04
+
+
+class Replay:
+    def __init__(self, path: Path) -> None:
+        self.path = DEMO if str(path) == "demo" and not path.is_file() else path
+        self.recorded = read_recording(self.path)
+        self._script = list(_good_run(self.recorded))
+        whole = Conversation(self._script)
+        self.beats = beats_of(whole.items.values())
+        if not self.beats:
+            raise InputError(f"{path} holds no conversation yet.")
+        self._ends = self._find_ends()
+        self.speed = 1.0
+        self.seek(0)
+
+    @property
+    def beat(self) -> Beat | None:
+        return self.beats[self.position - 1] if self.position else None
+
+    @property
+    def caption(self) -> str:
+        return self.recorded.captions.get(self.beat.key if self.beat else "0", "")
+
+    def seek(self, position: int) -> None:
+        """Show the first `position` beats at once."""
+        self.position = max(0, min(position, len(self.beats)))
+        self.conversation = Conversation(self._script[: self._ends[self.position]])
+
+    def start_of(self, turn: int) -> int:
+        """The position at which the turn's prompt has just been shown."""
+        return next(at for at, beat in enumerate(self.beats, 1) if beat.turn >= turn)
+
+    async def advance(self, typed: Callable[[str], None]) -> None:
+        """Play the next beat with its recorded timing. If this is cancelled, the beat is completed at once."""
+        if self.position == len(self.beats):
+            return
+        self.position += 1
+        beat, conversation = self.beats[self.position - 1], self.conversation
+        try:
+            prompt = "".join(i.text for i in beat.items if isinstance(i, Message) and i.record.origin == "user")
+            stride = len(prompt) // 50 + 1
+            for length in range(stride, len(prompt) + stride, stride):
+                typed(prompt[:length])
+                await asyncio.sleep(TYPING_SECONDS / self.speed)
+            exchange = conversation.exchanges[-1] if conversation.exchanges else None
+            chunks = self._chunks()
+            if exchange and not exchange.ended:
+                exchange.fold = fold_for(exchange)
+                with suppress(VendorError):
+                    await read_reply(chunks, exchange.fold)
+            async for _ in chunks:
+                pass
+        finally:
+            typed("")
+            for record in self._script[len(conversation.records) : self._ends[self.position]]:
+                conversation.apply(record)
+
+    async def _chunks(self) -> AsyncIterator[str]:
+        """Apply the beat's records on time, and yield the text of those that are chunks."""
+        conversation, clock = self.conversation, asyncio.get_running_loop().time
+        due = clock()
+        records = self._script[len(conversation.records) : self._ends[self.position]]
+        for before, record in zip(records[:1] + records, records, strict=False):
+            gap = max(0.0, record.at - before.at)
+            due += (
+                gap
+                if isinstance(before, ChunkReceived) and isinstance(record, ChunkReceived)
+                else min(gap, LONGEST_PAUSE)
+            ) / self.speed
+            await asyncio.sleep(max(0.0, due - clock()))
+            conversation.apply(record)
+            if isinstance(record, ChunkReceived):
+                yield record.text
+
+    def fork(self) -> Conversation:
+        """The conversation so far, to go on with live. A request still on its way is left for the live vendor."""
+        records = self._script[: self._ends[self.position]]
+        unanswered = {exchange.record.id for exchange in self.conversation.exchanges if not exchange.ended}
+        cut = (at for at, record in enumerate(records) if isinstance(record, Entry) and record.id in unanswered)
+        return Conversation(records[: next(cut, len(records))])
+
+    def set_caption(self, text: str, spare: Path) -> None:
+        """Saved in the recording; the shipped demo is first copied to the folder `spare`."""
+        record = Captioned(beat=self.beat.key if self.beat else "0", text=text)
+        if self.path == DEMO:
+            self.path = new_path(spare)
+            write_file(self.path, write_records(self.recorded.records))
+        append_record(self.path, record)
+        self.recorded.apply(record)
+
+    def _find_ends(self) -> list[int]:
+        """For each position, how many records are applied. A reply's beat starts with its first chunk."""
+        place = {record.id: at for at, record in enumerate(self._script) if isinstance(record, Entry)}
+        starts = [place[beat.items[0].record.id] for beat in self.beats]
+        for at, beat in enumerate(self.beats[1:], 1):
+            if beat.kind in ("calls", "answer") and self.beats[at - 1].kind == "request":
+                starts[at] = starts[at - 1] + 1
+        return [*starts, len(self._script)]
+
+
+def _good_run(recorded: Conversation) -> Iterator[Record]:
+    """The records of the last branch, and of those that it was edited or converted from. Retried takes are left out."""
+    kept: set[int] = set()
+    tips = [recorded.head]
+    while tips:
+        fresh = [item.record for item in recorded.path_to(tips.pop()) if item.record.id not in kept]
+        kept |= {record.id for record in fresh}
+        tips += [record.source for record in fresh if isinstance(record, Noted) and record.source in recorded.items]
+    for record in recorded.records:
+        if isinstance(record, ExchangeStarted) and record.id in kept:
+            exchange = recorded.items[record.id]
+            assert isinstance(exchange, Exchange)
+            orphaned = (
+                exchange.previous and exchange.previous.record.id not in kept
+            )  # its body is told against that one
+            yield replace(record, changed=exchange.fields, keep=0, added=exchange.messages) if orphaned else record
+        elif isinstance(record, Entry | ChunkReceived | ExchangeEnded | ToolEnded):
+            owner = (
+                record.id
+                if isinstance(record, Entry)
+                else record.run
+                if isinstance(record, ToolEnded)
+                else record.exchange
+            )
+            if owner in kept:
+                yield record
+        elif not isinstance(record, HeadMoved):
+            yield record
+    if kept and recorded.head != max(kept):
+        yield HeadMoved(head=recorded.head)

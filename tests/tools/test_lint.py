@@ -1,0 +1,40 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from toolglass.tools.lint import estimate_tokens, hints
+from toolglass.tools.tool import Tool
+
+
+@pytest.mark.parametrize(
+    ("tool", "words"),
+    [
+        (Tool("a", " ", {}), "no description"),
+        (Tool("a", "Weather.", {}), "one word"),
+        (Tool("a", "天气", {}), "one word"),
+        (Tool("a.b", "Finds things", {}), "refuse this name"),
+        (Tool("a", "查询天气", {"properties": {"x": {"type": "string"}}}), "Parameters with no description: x."),
+        (Tool("a", "Finds things", {"properties": {"x": {"description": "X"}}}), "Strict mode would refuse"),
+    ],
+)
+def test_each_fault_gets_one_hint(tool, words):
+    [hint] = hints([tool])[tool.name]
+    assert words in hint
+
+
+@given(st.lists(st.sets(st.sampled_from("abcdefg"), min_size=2), max_size=12))
+def test_twins_are_those_that_comparing_every_pair_finds(sets):
+    found = hints([Tool(f"t{n}", " ".join(sorted(words)), {}) for n, words in enumerate(sets)])
+    for n, own in enumerate(sets):
+        alike = any(5 * len(own & other) >= 4 * len(own | other) for m, other in enumerate(sets) if m != n)
+        assert bool(found[f"t{n}"]) == alike
+
+
+def test_a_tool_that_is_switched_off_is_nobodys_twin():
+    assert hints([Tool("a", "查询天气", {}), Tool("b", "查询天气", {}, enabled=False)]) == {"a": [], "b": []}
+
+
+def test_chinese_costs_more_tokens_for_each_character():
+    english, chinese = (estimate_tokens({"description": text * 25}) for text in ("the ", "查询天气"))
+    assert 25 <= english <= 35
+    assert 60 <= chinese <= 100

@@ -1,0 +1,1 @@
+"""The weather tool: live from Open-Meteo, or from samples."""

@@ -1,0 +1,1 @@
+"""JSON Schema: checking arguments against one, checking one, and making one strict."""

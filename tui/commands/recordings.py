@@ -1,0 +1,156 @@
+"""Recordings, replay, presenter mode and exports."""
+
+import asyncio
+import time
+from pathlib import Path
+
+from ...base.errors import InputError
+from ...base.files import write_file
+from ...core.chat.opening import open_file, read_document
+from ...core.conversation.records import Titled
+from ...core.conversation.summaries import counted
+from ...core.export import FORMATS
+from ...core.export import export as render
+from ...core.recordings import library
+from ...core.recordings.replay import Replay
+from ..app import Toolglass
+from ..dialogs.form import Form, Question
+from ..dialogs.picker import Option, Picker, confirm, confirm_overwrite
+from .arguments import file_path, one_of, switch, whole_number
+
+BROWSER_KEYS = {"enter": "continue", "ctrl+l": "replay", "f2": "rename", "f8": "delete"}
+
+
+def _own_path(app: Toolglass) -> Path | None:
+    return app.session.recorder.path if app.session.recorder else None
+
+
+async def open_(app: Toolglass, name: str) -> None:
+    path = file_path(name) if name else await _browse(app)
+    own = _own_path(app)
+    if path and not (own and path.resolve() == own.resolve()):
+        read = await asyncio.to_thread(read_document, path)  # a bad file must leave this chat as it is
+        await app.leave_chat()
+        open_file(app.session, path, read=read)
+        app.opened()
+
+
+async def _browse(app: Toolglass) -> Path | None:
+    while True:
+        found = await asyncio.to_thread(library.summaries, app.session.config.home.recordings)
+        if not found:
+            raise InputError("You have no recordings yet. Every chat becomes one; /replay demo plays a sample.")
+        options = []
+        for entry in found:
+            when = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.modified))
+            facts = f"{when} · {counted(entry.turns, 'turn')} · {entry.vendor}"
+            options.append(
+                Option(str(entry.path), "(title hidden)" if app.presenting else entry.title, facts, keywords=entry.text)
+            )
+        if not (picked := await app.push_screen_wait(Picker("Recordings", options, keys=BROWSER_KEYS))):
+            return None
+        path, label = Path(picked.value), next(option.label for option in options if option.value == picked.value)
+        if picked.key == "enter":
+            return path
+        if picked.key == "ctrl+l":
+            await replay(app, str(path))
+            return None
+        if picked.key == "f2":
+            filled = await app.push_screen_wait(Form("Rename", [Question("title", "" if app.presenting else label)]))
+            if filled and filled[1][0].strip():
+                record = Titled(title=app.session.config.secrets.hide(filled[1][0].strip()))
+                app.session.conversation.apply(record) if path == _own_path(app) else library.append_record(
+                    path, record
+                )
+        elif path == _own_path(app):
+            raise InputError("That is this chat. Start a /new one first, then delete it.")
+        elif await confirm(app, f"Delete “{label}” for good?", "delete it"):
+            library.delete(path)
+
+
+async def rename(app: Toolglass, title: str) -> None:
+    if not title:
+        raise InputError("Give the title: /rename Weather demo")
+    app.session.conversation.apply(Titled(title=app.session.config.secrets.hide(title)))
+    app.flash("Renamed.")
+
+
+async def export(app: Toolglass, words: str) -> None:
+    kind, _, name = words.partition(" ")
+    if not kind:
+        options = [Option(kind, kind, f"chat{suffix}") for kind, suffix in FORMATS.items()]
+        if not (picked := await app.push_screen_wait(Picker("Export", options))):
+            return
+        kind = picked.value
+    kind = one_of(kind, FORMATS)
+    app.session.save_setup()
+    conversation = app.player.replay.recorded if app.player.active and app.player.replay else app.scene.conversation
+    key = app.scene.selected.key if app.scene.selected else None
+    selected = [e.number for e in conversation.exchanges if isinstance(key, tuple) and key[1:2] == (e.record.id,)]
+    text = render(conversation, kind, app.session.config, selected[0] if selected and kind == "curl" else None)
+    path = file_path(name.strip() or f"chat{FORMATS[kind]}")
+    if await confirm_overwrite(app, path):
+        write_file(path, text, 0o644)
+        app.flash(f"Wrote {path}.")
+
+
+async def present(app: Toolglass, word: str) -> None:
+    app.present(switch(word, app.presenting))
+
+
+async def replay(app: Toolglass, name: str) -> None:
+    path = file_path(name) if name else _own_path(app)
+    if path is None or not (name or app.session.conversation.nodes):
+        raise InputError("This chat is empty. Try /replay demo, or pick a recording with /open.")
+    await app.session.cancel()
+    recording = await asyncio.to_thread(Replay, path)
+    await app.leave_chat()
+    app.player.start(recording)
+
+
+async def next_(app: Toolglass, _: str) -> None:
+    await app.player.next()
+
+
+async def previous(app: Toolglass, _: str) -> None:
+    await app.player.stop()
+    app.player.seek(app.player.require().position - 1)
+
+
+async def play(app: Toolglass, _: str) -> None:
+    await app.player.play()
+
+
+async def speed(app: Toolglass, word: str) -> None:
+    recording = app.player.require()
+    try:
+        factor = (
+            recording.speed * {"faster": 2, "slower": 0.5}[word] if word in ("faster", "slower") else float(word or 1)
+        )
+    except ValueError:
+        raise InputError("Give faster, slower, or a factor such as 1.5.") from None
+    recording.speed = min(16.0, factor) if factor > 0.125 else 0.125
+
+
+async def turn(app: Toolglass, number: str) -> None:
+    recording = app.player.require()
+    await app.player.stop()
+    app.player.seek(recording.start_of(whole_number(number, 1, recording.beats[-1].turn)))
+
+
+async def caption(app: Toolglass, text: str) -> None:
+    recording, config = app.player.require(), app.session.config
+    if not text:
+        if not (
+            filled := await app.push_screen_wait(Form("Caption", [Question("Shown at this beat", recording.caption)]))
+        ):
+            return
+        text = filled[1][0]
+    before = recording.path
+    recording.set_caption(config.secrets.hide(text.strip()), config.home.recordings)
+    if recording.path != before:
+        app.flash("The demo is now among your recordings, with your caption.")
+
+
+async def live(app: Toolglass, vendor: str) -> None:
+    await app.player.toggle_live(vendor)
