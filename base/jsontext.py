@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
@@ -10,7 +11,7 @@ from . import limits
 Json = dict[str, Any]
 
 _CONTAINERS = (dict, list)
-_COMPACT = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+_COMPACT = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=vars)  # vars: a Phrase
 
 
 def dumps(value: object, indent: int | None = None) -> str:
@@ -60,6 +61,19 @@ def parse_object(text: str) -> Json | None:
     except ValueError:
         return None
     return value if isinstance(value, dict) else None
+
+
+def alike(a: object, b: object) -> bool:
+    """Whether they are the same JSON text. `==` would confuse 1 with true, and miss the order of keys."""
+    return a is b or encode(a) == encode(b)
+
+
+def shared_length(old: Sequence[object], new: Sequence[object]) -> int:
+    """How many leading members are alike."""
+    for count, (a, b) in enumerate(zip(old, new, strict=False)):
+        if a is not b and not alike(a, b):
+            return count
+    return min(len(old), len(new))
 
 
 def merge(base: Json, extra: Json) -> Json:

@@ -8,11 +8,25 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import asyncio
 
 
 def guarded(command: list[str]) -> list[str]:
     """The command to run in place of `command`, in a session of its own. Windows has no process groups to guard."""
     return command if sys.platform == "win32" else [sys.executable, "-I", "-S", __file__, str(os.getpid()), *command]
+
+
+def kill_tree(process: "asyncio.subprocess.Process") -> None:
+    """End a child that was started in a session of its own, with whatever it started."""
+    with suppress(OSError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def _guard(parent: int, command: list[str]) -> None:

@@ -1,40 +1,81 @@
-"""Keeping keys out of everything that is shown, stored or sent elsewhere."""
+"""Knowing the user's keys, so that they can be found in what is sent and masked in what is shown."""
 
+import json
+import re
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import fields, is_dataclass
+from typing import Any, TypeVar, cast
+from urllib.parse import quote
+
+from .errors import InputError
 
 MASK = "[key hidden]"
-SHORTEST = 8  # anything shorter is a placeholder such as "x" or "EMPTY", and would match ordinary text
+SHORTEST = 8
+_ONLY_WORDS = re.compile(r"(?:[A-Z]?[a-z]{1,12}|[A-Z]{1,12})(?:[-_ ](?:[A-Z]?[a-z]{1,12}|[A-Z]{1,12}))*")
+
+T = TypeVar("T")
+
+
+def is_placeholder(key: str) -> bool:
+    """What people give a server that wants no key: "x", "lm-studio", "not-needed". It also occurs in ordinary text."""
+    return len(key) < SHORTEST or _ONLY_WORDS.fullmatch(key) is not None
 
 
 class Secrets:
     def __init__(self, keys: Iterable[str] = ()) -> None:
-        self._keys: list[str] = []
+        self._keys: set[str] = set()
+        self._spellings: list[str] = []
         for key in keys:
             self.add(key)
 
     def add(self, key: str) -> None:
-        if len(key) >= SHORTEST:
-            self._keys = sorted({*self._keys, key, key.replace("/", "\\/")}, key=len, reverse=True)
+        if not is_placeholder(key):
+            self._keys.add(key)
+            in_json = json.dumps(key, ensure_ascii=False)[1:-1]
+            spellings = {key, in_json, in_json.replace("/", "\\/"), quote(key, safe="", errors="replace")}
+            self._spellings = sorted({*self._spellings, *spellings}, key=len, reverse=True)
+
+    def apart_from(self, keys: Iterable[str]) -> "Secrets":
+        return Secrets(self._keys.difference(keys))
+
+    def found_in(self, content: bytes) -> bool:
+        return any(spelling.encode(errors="replace") in content for spelling in self._spellings)
 
     def hide(self, text: str) -> str:
-        for key in self._keys:
-            text = text.replace(key, MASK)
+        for spelling in self._spellings:
+            text = text.replace(spelling, MASK)
         return text
 
-    def hide_in(self, value: Any) -> Any:
-        """A copy of a JSON value with no key in any string."""
-        if isinstance(value, dict):
-            return {self.hide(key): self.hide_in(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.hide_in(item) for item in value]
-        return self.hide(value) if isinstance(value, str) else value
+    def hide_in(self, value: T) -> T:
+        """JSON, a phrase or a record, with no key in any string. If it holds none, the very same object."""
+        return cast(T, self._hidden(value)) if self._spellings else value
+
+    def _hidden(self, value: Any) -> Any:
+        hidden: Any
+        if isinstance(value, str):
+            hidden = self.hide(value)
+        elif isinstance(value, dict):
+            hidden = {self.hide(name): self._hidden(item) for name, item in value.items()}
+        elif isinstance(value, list):
+            hidden = [self._hidden(item) for item in value]
+        elif is_dataclass(value):
+            members = {member.name: getattr(value, member.name) for member in fields(value)}
+            masked = self._hidden(members)
+            return value if masked is members else cast(Any, type(value))(**masked)
+        else:
+            return value
+        return value if hidden == value else hidden
+
+    def refuse(self, value: object) -> None:
+        """For what the user types: turned away at once, it can still be mended."""
+        if self.hide_in(value) is not value:
+            raise InputError("base.holds-key")
 
     def split(self, text: str) -> tuple[str, str]:
         """For streams: the part of `text` that is safe to pass on, and an ending that may be the start of a key."""
         text = self.hide(text)
         cut = len(text)
-        for key in self._keys:
+        for key in self._spellings:
             start = text.find(key[0], max(0, len(text) - len(key)))
             while start != -1 and not key.startswith(text[start:]):
                 start = text.find(key[0], start + 1)

@@ -34,6 +34,7 @@ def bench(
     from functools import partial
 
     from ..base.errors import InputError
+    from ..core.bench.context import BenchContext
     from ..core.bench.loading import load_suite
     from ..core.bench.report import Report
     from ..core.bench.run import CONCURRENCY, prepare
@@ -41,13 +42,16 @@ def bench(
 
     async def measure() -> Report:
         async with open_session(flags, approve=yes, needs_model=False) as session:
+            context = BenchContext(
+                session.config, session.client, session.settings, session.toolbox, session.supervisor
+            )
             own = bool(flags.tools or flags.mcp)
             loaded = await load_suite(
-                session, suite, flags=flags.settings, limit=limit, load_code=yes, add_loaded_tools=own
+                context, suite, flags=flags.settings, limit=limit, load_code=yes, add_loaded_tools=own
             )
             if not all("vendor" in variant.settings for variant in loaded.variants):
                 session.config.settings(flags.settings)  # raises if nobody has chosen a vendor
-            run = await prepare(session, loaded, repeats, fresh)
+            run = await prepare(context, loaded, repeats, fresh)
             diagnostic(run.statement)
             for warning in run.warnings:
                 diagnostic(warning, "yellow")

@@ -5,11 +5,11 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from ..base.text import printable
 from ..core.bench.report import Report
-from ..core.bench.tables import Table, tables
-from ..core.conversation.summaries import printable
+from ..core.bench.tables import Table, TableKind, Tone, tables
 
-_STYLES = {"": "", "good": "green", "bad": "red", "dim": "dim"}
+_STYLES = {Tone.PLAIN: "", Tone.GOOD: "green", Tone.BAD: "red", Tone.DIM: "dim"}
 _MOST_CASES = 20
 _PIPE_WIDTH = 200
 
@@ -19,10 +19,10 @@ def print_report(report: Report) -> None:
     if not console.is_terminal:
         console.width = _PIPE_WIDTH
     for table in tables(report):
-        if table.kind == "cases":
-            misses = [row for row in table.rows if any(cell.tone == "bad" for cell in row)]
-            more = f"And {len(misses) - _MOST_CASES:,} more; --json lists every case." * (len(misses) > _MOST_CASES)
-            table = Table("cases", "Cases missed", table.columns, misses[:_MOST_CASES], more)
+        if table.kind == TableKind.CASES:
+            misses = [row for row in table.rows if any(cell.tone == Tone.BAD for cell in row)]
+            more = f"And {len(misses) - _MOST_CASES:,} more; --json lists every case." if misses[_MOST_CASES:] else ""
+            table = Table(TableKind.CASES, "Cases missed", table.columns, misses[:_MOST_CASES], more)
         if table.rows:
             _print_table(console, table)
     for note in report.notes:

@@ -21,7 +21,7 @@ def call(tool: str, arguments: str, flags: Flags) -> None:
         async with open_session(flags, needs_model=False) as session:
             outcome = await run_tool(session.toolbox.tools[session.toolbox.key_of(tool)], arguments)
             result(session.config.secrets.hide(outcome.content))
-            return outcome.status != "error"
+            return not outcome.status.failed
 
     if not asyncio.run(run()):
         raise SystemExit(1)

@@ -13,7 +13,7 @@ def learn(lesson: str | None, flags: Flags) -> None:
 
     LESSON is a number or a name; without it, choose from the list.
     """
-    from ..core.lessons import find_lesson
+    from ..core.lessons.lesson import find_lesson
     from .screen import launch
 
     launch(flags, first=f"/learn {find_lesson(lesson).name if lesson else ''}")

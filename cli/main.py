@@ -28,7 +28,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            from ..core.conversation.summaries import printable
+            from ..base.text import printable
 
             click.echo(f"Error: {printable(str(error))}", err=True)
             sys.exit(2)

@@ -8,12 +8,15 @@ from typing import Any
 
 import click
 
+from ..base.catalogue import LANGUAGES
+from ..core.conversation.settings import RULES, SettingValues
+
 FILE = click.Path(dir_okay=False, path_type=Path, allow_dash=True)
 
 _OPTIONS = [
     click.option("--vendor", metavar="NAME", help="deepseek, qwen, kimi, openai, ollama, practice and more."),
     click.option("--model", metavar="ID", help="The model; by default the vendor's."),
-    click.option("--protocol", type=click.Choice(["chat", "responses", "anthropic"], False), help="The API to speak."),
+    click.option("--protocol", type=click.Choice(RULES["protocol"].choices, False), help="The API to speak."),
     click.option("--tool-choice", metavar="auto|none|required|TOOL", help="Whether the model may or must call."),
     click.option("--parallel/--no-parallel", default=None, help="Allow several calls in one reply."),
     click.option("--thinking/--no-thinking", default=None, help="Switch the model's reasoning."),
@@ -24,19 +27,18 @@ _OPTIONS = [
     click.option(
         "--no-adapt", "adapt", flag_value=False, default=None, help="Do not avoid a vendor's known conflicts."
     ),
-    click.option("--lang", type=click.Choice(["en", "zh"], False), help="For lessons, findings and tools."),
+    click.option("--lang", type=click.Choice(LANGUAGES, False), help="For lessons, findings and tools."),
     click.option("--tools", type=FILE, multiple=True, help="Your own tools, from a .py or .json file."),
     click.option("--mcp", metavar="COMMAND_OR_URL", multiple=True, help="The tools of an MCP server."),
     click.option("--offline", is_flag=True, default=None, help="The practice vendor and sample weather."),
     click.option("--theme", metavar="NAME", help="dark, light, projector, colorblind, or a .toml file."),
     click.option("--present", is_flag=True, default=None, help="Presenter mode."),
 ]
-_SETTINGS = "vendor model protocol tool_choice parallel thinking strict system max_rounds run_tools adapt lang offline"
 
 
 @dataclass(frozen=True)
 class Flags:
-    settings: dict[str, Any]
+    settings: SettingValues
     """The Settings fields that were given."""
     tools: tuple[Path, ...]
     mcp: tuple[str, ...]
@@ -54,15 +56,11 @@ def chat_options(command: Callable[..., None]) -> Callable[..., None]:
 
         def take(name: str) -> Any:
             value = given.pop(name)
-            return (
-                (*earlier.get(name, ()), *value)
-                if isinstance(value, tuple)
-                else earlier.get(name)
-                if value is None
-                else value
-            )
+            if isinstance(value, tuple):
+                return (*earlier.get(name, ()), *value)
+            return earlier.get(name) if value is None else value
 
-        settings = {name: value for name in _SETTINGS.split() if (value := take(name)) is not None}
+        settings = {name: value for name in RULES if name in given and (value := take(name)) is not None}
         flags = Flags(settings, take("tools"), take("mcp"), take("theme"), bool(take("present")))
         command(flags=flags, **given)
 

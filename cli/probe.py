@@ -18,7 +18,7 @@ def probe(as_json: bool, yes: bool, flags: Flags) -> None:
     import asyncio
     from dataclasses import asdict
 
-    from ..core.conversation.summaries import counted
+    from ..base.text import counted
     from ..core.conversation.tree import Conversation
     from ..core.probe import checks as core
     from .headless import diagnostic, open_session, result, result_json
@@ -27,9 +27,10 @@ def probe(as_json: bool, yes: bool, flags: Flags) -> None:
         verdicts, scratch, total = [], Conversation(), len(core.CHECKS)
         width = max(len(check.title) for check in core.CHECKS)
         async with open_session(flags, approve=yes) as session:
-            title = session.config.ready_vendor(session.settings.vendor).title
-            diagnostic(f"Probing {title} over {session.protocol.title}: {total} checks", dim=True)
-            async for verdict in core.probe(session, scratch):
+            vendor = session.config.ready_vendor(session.settings.vendor)
+            diagnostic(f"Probing {vendor.title} over {session.setup.protocol.title}: {total} checks", dim=True)
+            vendor, settings = await session.client.reach(vendor, session.settings, session.supervisor)
+            async for verdict in core.probe(session.client, vendor, settings, scratch):
                 verdicts.append(verdict)
                 line = f"{len(verdicts):2}/{total}  {verdict.title:{width}}  {verdict.outcome:12}  "
                 (diagnostic if as_json else result)(line + " ".join(verdict.detail.split()))
@@ -42,5 +43,5 @@ def probe(as_json: bool, yes: bool, flags: Flags) -> None:
     verdicts = asyncio.run(run())
     if as_json:
         result_json([asdict(verdict) for verdict in verdicts])
-    if all(verdict.outcome == "inconclusive" for verdict in verdicts):
+    if all(verdict.outcome is core.Obedience.INCONCLUSIVE for verdict in verdicts):
         raise SystemExit(1)

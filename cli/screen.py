@@ -25,6 +25,7 @@ def launch(flags: Flags, opening: Path | None = None, replaying: Path | None = N
     from ..core.config.config import Config
     from ..themes import load_theme
     from ..tui.app import Toolglass
+    from ..tui.modes.chat import ChatMode
 
     config = Config()
     session = Session(config, config.settings(flags.settings, fall_back=True))
@@ -40,17 +41,19 @@ def launch(flags: Flags, opening: Path | None = None, replaying: Path | None = N
 
     async def run() -> int:
         try:
-            app = Toolglass(session, theme, [first] * bool(first))
-            await session.load_tools(flags.tools, flags.mcp, check_choice=not opening)
+            app = Toolglass(session, theme, [first] if first else [])
+            await session.load_tools(flags.tools, flags.mcp)
+            if not opening:
+                session.setup.check_choice()
             if opening:
                 from ..core.chat.opening import open_file
 
-                open_file(session, opening, flags.settings)
-                app.opened()
+                await app.enter(lambda: ChatMode(app, open_file(session, opening, flags.settings)))
             elif replaying:
                 from ..core.recordings.replay import Replay
+                from ..tui.modes.replay import ReplayMode
 
-                app.player.start(Replay(replaying))
+                await app.enter(lambda: ReplayMode(app, Replay(replaying)))
             else:
                 session.record()
             if flags.present:

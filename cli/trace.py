@@ -2,17 +2,28 @@
 
 from itertools import takewhile
 
+from ..base.catalogue import tr
 from ..base.jsontext import dumps, parse_object
+from ..base.text import shorten
 from ..core.chat.session import Session
 from ..core.conversation.entries import Exchange, Message, Run
-from ..core.conversation.records import ExchangeEnded, ExchangeStarted, MessageAdded, Noted, Record, ToolEnded
-from ..core.conversation.summaries import request_summary, response_summary, run_summary, shorten
+from ..core.conversation.records import (
+    ExchangeEnded,
+    ExchangeStarted,
+    MessageAdded,
+    Noted,
+    NoteKind,
+    Origin,
+    Record,
+    ToolEnded,
+)
+from ..core.conversation.summaries import manner_of, request_summary, response_summary, run_summary
 from ..core.protocols.parts import Call
 from ..core.vendors.vendor import PRACTICE
-from ..tools.builtin import UNREACHABLE
+from ..tools.runner import RunStatus
 from .headless import diagnostic
 
-NOTE_COLOURS = {"error": "red", "stop": "red", "warning": "yellow"}
+NOTE_COLOURS = {NoteKind.ERROR: "red", NoteKind.STOP: "red", NoteKind.WARNING: "yellow"}
 
 
 class TracePrinter:
@@ -27,21 +38,21 @@ class TracePrinter:
                 diagnostic(f"→ {request_summary(exchange)} to {record.vendor}, {exchange.fields.get('model')}", "cyan")
                 for note in record.notes:
                     diagnostic(f"  note: {note}", dim=True)
-            case ExchangeEnded() if isinstance(exchange := self._items[record.exchange], Exchange):
-                diagnostic(f"← {' · '.join(response_summary(exchange))}", "cyan")
+            case ExchangeEnded() if isinstance(answered := self._items.get(record.exchange), Exchange):
+                diagnostic(f"← {' · '.join(response_summary(answered))}", "cyan")
                 for repair in record.repairs:
-                    diagnostic(f"  repaired: {repair}", dim=True)
+                    diagnostic(f"  {tr('repair.line', repair=repair)}", dim=True)
                 if record.error:
                     again = "" if record.retry_in is None else f" (trying again in {record.retry_in:.3g} s)"
                     diagnostic(f"  error: {record.error}{again}", "red")
-            case MessageAdded(origin="model") if isinstance(message := self._items[record.id], Message):
+            case MessageAdded(origin=Origin.MODEL) if isinstance(message := self._items[record.id], Message):
                 for pair in message.pairs.values():
                     diagnostic(f"  call {pair.number}: {pair.call.name} {shorten(pair.call.arguments, 500)}")
             case ToolEnded() if isinstance(run := self._items[record.run], Run):
-                manner = f" ({run.record.manner})" if run.record.manner else ""
+                manner = f" ({manner_of(run)})" if manner_of(run) else ""
                 number = run.pair.number if run.pair else ""
                 diagnostic(f"  result {number}: {run_summary(run)}{manner} {shorten(record.result, 500)}")
-                if UNREACHABLE in record.result[:200]:
+                if record.status is RunStatus.UNREACHABLE:
                     diagnostic("  --offline serves sample weather with no network.", "yellow")
             case Noted():
                 diagnostic(f"  {record.code or 'note'}: {record.text}", NOTE_COLOURS.get(record.kind))

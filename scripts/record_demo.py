@@ -11,7 +11,7 @@ from pathlib import Path
 
 from toolglass.core.chat.session import Session
 from toolglass.core.config.config import Config
-from toolglass.core.conversation.beats import beats
+from toolglass.core.conversation.beats import beats_of
 from toolglass.core.conversation.entries import Run
 from toolglass.core.conversation.records import Captioned, Titled
 from toolglass.core.recordings.file import write_records
@@ -32,13 +32,13 @@ async def record(url: str, model: str, home: str) -> None:
     conversation.apply(Titled(title=f"Demo: {model}"))
     opening = f"Recorded from {model} on llama.cpp. The weather is a made-up sample. Press space."
     conversation.apply(Captioned(beat="0", text=opening))
-    for beat in beats(conversation):
+    for beat in beats_of(conversation.story):
         if any(isinstance(item, Run) and item.ended and item.ended.status == "error" for item in beat.items):
             conversation.apply(Captioned(beat=beat.key, text=MISTAKE))
     Path(__file__).parent.parent.joinpath("core/recordings/demo.jsonl").write_text(
         write_records(conversation.records), "utf-8"
     )
-    print(*(beat.kind for beat in beats(conversation)), *conversation.messages, sep="\n")
+    print(*(beat.kind for beat in beats_of(conversation.story)), *conversation.messages, sep="\n")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ import socket
 import pytest
 from hypothesis import HealthCheck, settings
 
+from toolglass.base.catalogue import use_language
+
 settings.register_profile(
     "quick", max_examples=60, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -38,6 +40,7 @@ def isolated(monkeypatch, tmp_path):
     for name in ("OPEN_METEO_GEOCODING_URL", "OPEN_METEO_FORECAST_URL", "HF_ENDPOINT"):
         monkeypatch.setenv(name, CLOSED_PORT)
     monkeypatch.chdir(tmp_path)
+    use_language("en")
     monkeypatch.setattr("pyperclip.copy", lambda text: None)
 
     connect, lookup = socket.socket.connect, socket.getaddrinfo

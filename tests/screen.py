@@ -39,7 +39,7 @@ class User:
         for _ in range(2):
             await self.pilot.pause(0)
             await until(self._at_rest)
-        self.app.paint()
+        await until(lambda: self.app._frame is None or self.session.busy)  # the app's own repaint, if it asked for one
         await self.pilot.pause(0)
 
     async def press(self, *keys, wait=True):

@@ -4,12 +4,13 @@ import asyncio
 import json
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
+from toolglass.core.bench.context import BenchContext
 from toolglass.core.chat.session import Session
 from toolglass.core.config.config import Config
 
@@ -126,3 +127,15 @@ async def until(condition, seconds=20):
     async with asyncio.timeout(seconds):
         while not condition():
             await asyncio.sleep(0.005)
+
+
+def change(session, **values):
+    session.configure(replace(session.settings, **values))
+
+
+def edit_tool(session, key, **fields):
+    session.edit_tool(key, replace(session.toolbox.tools[key], **fields))
+
+
+def bench_context(session):
+    return BenchContext(session.config, session.client, session.settings, session.toolbox, session.supervisor)

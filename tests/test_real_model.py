@@ -5,6 +5,7 @@ import os
 import pytest
 
 from screen import running
+from support import change
 
 pytestmark = pytest.mark.real_model
 
@@ -37,7 +38,7 @@ async def test_one_chat_goes_on_across_the_three_protocols(chat, monkeypatch):
     use("REAL_LLAMACPP_URL", monkeypatch)
     session = chat(tool_choice="required")
     for protocol, number in (("chat", 111), ("anthropic", 222), ("responses", 333)):
-        session.configure(protocol=protocol)
+        change(session, protocol=protocol)
         assert await session.send(f"What is {number} * 7?")
     last = session.conversation.exchanges[-1]
     assert last.protocol.name == "responses" and all(str(n * 7) in last.content.decode() for n in (111, 222, 333))

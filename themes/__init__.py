@@ -49,7 +49,9 @@ def _own_theme(path: Path) -> Json:
             raise InputError(f"{path}: a theme has no {key}. It may set: {', '.join(table)}.")
         if type(value) is not type(table[key]) or value == []:
             raise InputError(f"{path}: write {key} like this: {key} = {dumps(table[key])}")
-        for colour in value if isinstance(value, list) else [value] * (key != "dark"):
+        if key == "dark":
+            continue
+        for colour in value if isinstance(value, list) else [value]:
             if not re.fullmatch(r"#[0-9a-fA-F]{6}", str(colour)):
                 raise InputError(f'{path}: {key} holds {colour}, which is not a colour. Write it like "#1a2b3c".')
     return table | changes

@@ -7,7 +7,8 @@ from pathlib import Path
 from ..base.errors import InputError
 from ..base.files import write_file
 from ..base.jsontext import Json, as_dict, as_str, dumps, parse_object
-from .schemas.validate import schema_fault, walk
+from .schemas.structure import walk
+from .schemas.validate import schema_fault
 from .tool import Tool
 
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")

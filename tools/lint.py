@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from ..base.jsontext import Json, as_dict, as_str, dumps
-from .schemas.validate import strict_fault
+from .schemas.strict import strict_fault
 from .tool import Tool
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"

@@ -1,21 +1,32 @@
 """The tools of one chat: what each source provides, with the user's edits laid on top."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TypedDict, cast
 
 from ..base.errors import InputError
-from ..base.jsontext import Json
+from ..base.jsontext import Json, alike
 from .tool import BUILT_IN, Tool
 
 DEFINITION_FIELDS = ("name", "description", "parameters")
+
+
+class ToolEdit(TypedDict, total=False):
+    """The fields of a Tool that the user has changed."""
+
+    name: str
+    description: str
+    parameters: Json
+    enabled: bool
+    read_only: bool
+    canned: str | None
 
 
 class Toolbox:
     """Tools are keyed by the name their source gave them, so an edit survives a rename and a reload."""
 
     def __init__(self, built_in: Iterable[Tool] = ()) -> None:
-        self.edits: dict[str, Json] = {}
+        self.edits: dict[str, ToolEdit] = {}
         self.originals: dict[str, Tool] = {}
         self._sources: dict[str, list[Tool]] = {}
         self.provide(BUILT_IN, built_in)
@@ -29,24 +40,27 @@ class Toolbox:
                 del edit["name"]
         self._rebuild()
 
-    def borrow(self, source: str) -> Callable[[], None]:
-        """Set the user's edits aside, for a lesson or a replay. Returns the way to get them, and `source`, back."""
-        edits, tools = self.edits, self._sources.get(source, [])
-        self.edits = {}
+    def copy(self) -> "Toolbox":
+        """One that can be changed without changing this one."""
+        other = Toolbox()
+        other._sources = dict(self._sources)
+        other.set_edits(self.edits)
+        return other
 
-        def give_back() -> None:
-            self.edits = edits
-            self.provide(source, tools)
+    def provided_by(self, source: str) -> list[Tool]:
+        return self._sources.get(source, [])
 
-        return give_back
+    def set_edits(self, edits: Mapping[str, ToolEdit]) -> None:
+        self.edits = {key: edit.copy() for key, edit in edits.items()}
+        self._rebuild()
 
-    def edit(self, key: str, **changes: Any) -> None:
-        """Change fields of a tool. A field set back to its original value stops being an edit."""
-        name = changes.get("name")
-        if name is not None and any(tool.name == name for other, tool in self.tools.items() if other != key):
-            raise InputError(f"Another tool is already named {name}. Choose a different name.")
-        merged = self.edits.get(key, {}) | changes
-        self.edits[key] = {field: new for field, new in merged.items() if new != getattr(self.originals[key], field)}
+    def edit(self, key: str, wanted: Tool) -> None:
+        """Make a tool like `wanted`. A field set back to its original value stops being an edit."""
+        if any(tool.name == wanted.name for other, tool in self.tools.items() if other != key):
+            raise InputError(f"Another tool is already named {wanted.name}. Choose a different name.")
+        old, new = vars(self.originals[key]), vars(wanted)
+        changed = {name: new[name] for name in ToolEdit.__annotations__ if not alike(new[name], old[name])}
+        self.edits[key] = cast(ToolEdit, changed)
         self._rebuild()
 
     def edited(self, key: str) -> bool:

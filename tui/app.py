@@ -6,29 +6,31 @@ import os
 import re
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 
+from ..base.catalogue import Words, use_language
 from ..base.errors import InputError
+from ..base.text import printable
+from ..core.chat.approvals import Reason
 from ..core.chat.session import Session
 from ..core.conversation.beats import Beat, beats_of
 from ..core.conversation.records import ChunkReceived, Record
-from ..core.conversation.summaries import printable
 from ..core.conversation.tree import Conversation
 from ..themes import FOLDER, Theme
-from . import bars as chrome
 from .commands import COMMANDS
 from .commands.completion import complete
 from .draw import lines
+from .draw.lines import Line, say
 from .draw.palette import Palette
-from .modes.replay import KEYS as REPLAY_KEYS
-from .modes.replay import Player
+from .modes.chat import ChatMode
+from .modes.keys import REPLAY_KEYS
 from .pauses import Pauses
 from .views.view import Scene
 from .widgets.field import Field
@@ -36,14 +38,10 @@ from .widgets.panes import Panes
 from .widgets.prompt import Prompt
 from .widgets.surface import Bar, Surface
 
-if TYPE_CHECKING:
-    from ..core.lessons import Course
-
 STREAM_FRAME = 1 / 20
 SPINNER_FRAME = 1 / 8
 SOON = 0.002  # long enough for a burst of records to share one frame
 SECOND_PRESS = 2.0
-IN_REPLAY = "This is a replay. ctrl+l goes live from here."
 
 
 class Toolglass(App[None], inherit_bindings=False):
@@ -62,19 +60,19 @@ class Toolglass(App[None], inherit_bindings=False):
         super().__init__(ansi_color=True if os.environ.get("NO_COLOR") else None)
         self.session, self.scene, self._first = session, Scene(session), first
         self.pauses = session.supervisor = Pauses(self)
-        self.player = Player(self)
-        self.course: Course | None = None
+        self.mode = ChatMode(self)
         self.presenting = False
         self.notice = ("", "")
         self.panes = Panes(self.scene)
-        self.prompt = Prompt(lambda text: complete(session, text), self.player.takes)
+        self.prompt = Prompt(lambda text: complete(session, text), lambda key: self.mode.takes(key))
         self._bars = (
-            Bar(lambda width: chrome.top_lines(self, width)),
-            Bar(lambda width: chrome.bottom_lines(self, width)),
+            Bar(lambda width: self.mode.top_lines(width)),
+            Bar(self._bottom_lines),
         )
         self._heard: Conversation | None = None
         self._frame: asyncio.TimerHandle | None = None
         self._frame_cost = self._interrupted = 0.0
+        use_language(session.settings.lang)
         self.use_theme(theme)
 
     def compose(self) -> ComposeResult:
@@ -90,7 +88,7 @@ class Toolglass(App[None], inherit_bindings=False):
     async def _warm_up(self) -> None:
         """Only Textual is loaded before the first paint. The rest loads while the user types."""
         await asyncio.sleep(0.15)
-        if not self.player.active:
+        if self.mode.can_send:
             with suppress(InputError):  # the first message will report it
                 await self.session.client.connect(self.session.vendor, self.session.settings.protocol)
         await asyncio.to_thread(_import_the_rest)
@@ -98,8 +96,8 @@ class Toolglass(App[None], inherit_bindings=False):
         gc.enable()
 
     def watch_tools(self) -> None:
-        if self.session.sources:
-            self.run_worker(self.session.sources.watch(), group="watch", exclusive=True)
+        if self.session.setup.sources:
+            self.run_worker(self.session.setup.sources.watch(), group="watch", exclusive=True)
 
     # Painting
 
@@ -114,7 +112,9 @@ class Toolglass(App[None], inherit_bindings=False):
 
     def _hear(self, record: Record) -> None:
         if isinstance(record, ChunkReceived):
-            opening = len(self.scene.conversation.exchanges[-1].chunks) <= 3  # the first words should not wait
+            opening = (
+                len(self.scene.conversation.requests[record.exchange].chunks) <= 3
+            )  # the first words should not wait
             self.touch(SOON if opening else STREAM_FRAME)
         else:
             self.touch()
@@ -125,28 +125,34 @@ class Toolglass(App[None], inherit_bindings=False):
             self._frame.cancel()
         self._frame = None
         if conversation is not self._heard:
+            if self._heard:
+                self._heard.listeners.remove(self._hear)
             self._heard = conversation
             conversation.listeners.append(self._hear)
-        if self.course and not self.session.busy:
-            self.course.update()
+        use_language(self.session.settings.lang)
+        self.mode.update()
         beat = self.current_beat if self.presenting else None
         self.scene.spotlight = set(beat.items if beat else ()) if self.presenting else None
-        self.prompt.offer = self.course.suggestion if self.course and not self.session.busy else ""
-        self.prompt.hint(chrome.prompt_hint(self))
+        self.prompt.offer = self.mode.offer
+        self.prompt.hint(self.mode.hint)
         for surface in (*self._bars, self.panes.chat, self.panes.panel):
             surface.paint()
         self._frame_cost = min(time.perf_counter() - started, 0.2)
         if self.session.busy and not self.pauses.current:
             self.touch(SPINNER_FRAME)
 
+    def _bottom_lines(self, width: int) -> list[Line]:
+        text, style = self.notice
+        return (say(text, style, width) if text else []) + (self.prompt.menu_lines(width) or self.pauses.lines(width))
+
     @property
     def current_beat(self) -> Beat | None:
-        found = beats_of(self.scene.conversation.path[-400:])
+        found = beats_of(self.scene.conversation.story[-400:])
         return found[-1] if found else None
 
-    def flash(self, text: str, style: str = "ok") -> None:
+    def flash(self, words: Words, style: str = "ok") -> None:
         """Show a notice until the next command."""
-        self.notice = (self.session.config.secrets.hide(text), style)
+        self.notice = (self.session.config.secrets.hide(str(words)), style)
         self.touch()
 
     def use_theme(self, theme: Theme) -> None:
@@ -160,7 +166,7 @@ class Toolglass(App[None], inherit_bindings=False):
 
     def present(self, on: bool) -> None:
         self.presenting = on
-        lines.concealed[:] = [str(Path.home())] * (on and len(str(Path.home())) > 1)
+        lines.concealed[:] = [str(Path.home())] if on and len(str(Path.home())) > 1 else []
         self.panes.reset()
         self.panes.show("diagram" if on else "messages")
 
@@ -180,8 +186,8 @@ class Toolglass(App[None], inherit_bindings=False):
                 raise InputError(
                     f"There is no command /{name[:40]}. F1 lists them; /send sends text that starts with /."
                 )
-            if self.player.active and not command.in_replay:
-                raise InputError(IN_REPLAY)
+            if not self.mode.can_send and not command.in_replay:
+                raise InputError("screen.in-replay")
             await command.handler(self, argument if name in ("send", "type") else argument.strip())
         except InputError as error:
             self.flash(str(error), "error")
@@ -192,15 +198,15 @@ class Toolglass(App[None], inherit_bindings=False):
     def on_field_submitted(self, event: Prompt.Submitted) -> None:
         text, pause = event.text.strip("\n").rstrip(), self.pauses.current
         if not text:
-            if pause and pause.reason != "approve":  # a stray Enter must not run the user's code
+            if pause and pause.reason is not Reason.APPROVE:  # a stray Enter must not run the user's code
                 self.command("/continue")
             return
         if text.startswith("/"):
             self.command(text)
             return
         try:
-            if self.player.active:
-                raise InputError(IN_REPLAY)
+            if not self.mode.can_send:
+                raise InputError("screen.in-replay")
             self.session.check_can_send(text)
         except InputError as error:
             self.prompt.set_history(self.prompt.sent[:-1])
@@ -222,7 +228,7 @@ class Toolglass(App[None], inherit_bindings=False):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         on_top = len(self.screen_stack) == 1
         if action == "replay_key":
-            return on_top and self.player.active and not self.prompt.has_focus  # the prompt takes its keys in order
+            return on_top and not self.mode.can_send and not self.prompt.has_focus  # the prompt takes its keys in order
         return on_top or action != "key" or parameters == ("/quit",)
 
     def action_key(self, command: str) -> None:
@@ -241,22 +247,20 @@ class Toolglass(App[None], inherit_bindings=False):
         self.run_worker(self.session.cancel())
         self.flash("Press ctrl+c again to quit.", "warning")
 
-    # Changing chats
+    # Modes
 
-    async def leave_chat(self) -> None:
-        await self.session.cancel()
-        await self.player.end()
-        self.end_lesson()
-        self.scene.selected, self.scene.unfolded, self.scene.before_rerun = None, frozenset(), []
-
-    def end_lesson(self) -> None:
-        if self.course:
-            self.course.close()
-            self.panes.zoom("off")
-        self.course = None
-
-    def opened(self) -> None:
-        self.prompt.set_history([node.text for node in self.session.conversation.nodes if node.is_prompt])
+    async def enter(self, make: Callable[[], ChatMode]) -> None:
+        """Leave the present mode, which gives back what it borrowed, and only then make the next."""
+        while self.mode.moving:
+            await self.mode.stop()
+        before = self.scene.conversation
+        self.mode.leave()
+        self.mode = ChatMode(self)
+        self.scene.feed = self.session
+        self.mode = make()
+        self.scene.feed = self.mode.feed
+        if self.scene.conversation is not before:
+            self.scene.selected, self.scene.unfolded, self.scene.before_rerun = None, frozenset(), []
 
     def _fatal_error(self) -> None:
         # Textual's own report prints every local variable, and one of them could hold a key.

@@ -4,30 +4,16 @@ import asyncio
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ..base.catalogue import Words, tr
+from ..base.text import bar
 from ..core.chat.approvals import Decision, Reason, Supervisor
-from ..core.conversation.beats import MEANINGS
-from ..core.conversation.summaries import bar, counted
+from ..core.conversation.beats import BeatKind
 from ..core.protocols.parts import Call
 from .draw.json import folded
 from .draw.lines import Line, Span, buttons, say, wrap
 
 if TYPE_CHECKING:
     from .app import Toolglass
-
-WORDS = {
-    "en": {
-        "request": "The next request is ready, with {count}. Nothing has been sent yet.",
-        "approve": "The model asks for one of your tools. Run it?",
-        "no-code": "This tool is only a definition, so the result is yours to type.",
-        "later": "The model has only written JSON for this call too. It has not run yet.",
-    },
-    "zh": {
-        "request": "下一个请求已备好（{count}），还没有发送。",
-        "approve": "模型想调用你的工具。要执行吗？",
-        "no-code": "这个工具只有定义，没有代码，请你来填写结果。",
-        "later": "这个调用同样只是一段 JSON，还没有执行。",
-    },
-}
 
 
 @dataclass
@@ -44,7 +30,7 @@ class Pauses(Supervisor):
         self.current: Pause | None = None
 
     async def before_request(self) -> None:
-        await self._wait("step", None)
+        await self._wait(Reason.STEP, None)
 
     async def review(self, call: Call, reason: Reason) -> Decision:
         return await self._wait(reason, call)
@@ -54,12 +40,12 @@ class Pauses(Supervisor):
 
         return await self._app.run_worker(confirm(self._app, f"Download {what}?", "download it")).wait()
 
-    def report(self, text: str) -> None:
-        self._app.flash(text, "warning")
+    def report(self, words: Words) -> None:
+        self._app.flash(words, "warning")
 
-    def progress(self, what: str, done: int, total: int) -> None:
+    def progress(self, what: Words, done: int, total: int) -> None:
         share = f" {bar(done / total, 20)} {done / total:.0%}" if total else ""
-        self._app.flash("" if done >= total > 0 else what + share, "accent")
+        self._app.flash("" if done >= total > 0 else f"{what}{share}", "accent")
 
     async def _wait(self, reason: Reason, call: Call | None) -> Decision:
         self.current = Pause(reason, call, asyncio.get_running_loop().create_future())
@@ -77,30 +63,29 @@ class Pauses(Supervisor):
     def lines(self, width: int) -> list[Line]:
         if (pause := self.current) is None:
             return []
-        session = self._app.session
-        conversation, lang, call = session.conversation, session.settings.lang, pause.call
+        conversation, call = self._app.session.conversation, pause.call
+        for_a_call = [("edit /args", "/args"), ("type the /result", "/result"), ("/refuse", "/refuse")] if call else []
         choices = {
-            "step": [
-                ("continue · enter", "/continue"),
-                *[("edit /args", "/args"), ("type the /result", "/result"), ("/refuse", "/refuse")] * bool(call),
-            ],
-            "approve": [
+            Reason.STEP: [("continue · enter", "/continue"), *for_a_call],
+            Reason.APPROVE: [
                 ("run once · ctrl+g", "/continue"),
                 ("/always", "/always"),
                 ("/refuse", "/refuse"),
                 ("/args", "/args"),
                 ("/result", "/result"),
             ],
-            "no-code": [("type the result · enter", "/result"), ("/refuse", "/refuse")],
+            Reason.NO_CODE: [("type the result · enter", "/result"), ("/refuse", "/refuse")],
         }[pause.reason]
         if call is None:
-            words = WORDS[lang]["request"].format(count=counted(len(conversation.messages), "message"))
-        elif pause.reason == "step":
+            words = tr("screen.pause-request", count=len(conversation.messages))
+        elif pause.reason is Reason.STEP:
             words = (
-                WORDS[lang]["later"] if any(pair.run for pair in conversation.open_calls) else MEANINGS[lang]["calls"]
+                tr("screen.pause-later")
+                if any(pair.run for pair in conversation.open_calls)
+                else str(BeatKind.CALLS.meaning)
             )
         else:
-            words = WORDS[lang][pause.reason]
+            words = tr(f"screen.pause-{pause.reason}")
         lines = say(words, "warning bold", width, "‖ ")
         if call:
             lines += wrap(

@@ -7,14 +7,13 @@ from ...base.errors import InputError, ToolError
 from ...base.jsontext import Json, as_str, dicts_in, dumps, parse_object
 from ...tools.runner import parse_arguments
 from ...tools.toolbox import Toolbox
-from ..chat.session import Session
 from ..conversation.tree import Conversation
+from ..protocols import CHAT, PROTOCOLS
 from ..protocols.parts import Call, Other, Part, Text
-from ..vendors.adapting import with_system
 from ..vendors.request import build_request
 from ..vendors.vendor import PRACTICE
-from .arm import CHAT
 from .checks import check_for
+from .context import BenchContext
 from .suite import NO_CALL, Case, Expected
 
 _DRAFTS = 4
@@ -31,16 +30,16 @@ Write more tests in the same language, and submit them by calling propose_tests.
 or "{no_call}" if none is."""
 
 
-def case_from_turn(session: Session, expect: str | None = None) -> Case:
+def case_from_turn(conversation: Conversation, toolbox: Toolbox, expect: str | None = None) -> Case:
     """The latest prompt with the history before it. It expects what the model first did, or a tool, or NO_CALL."""
-    nodes, toolbox = session.conversation.nodes, session.toolbox
+    nodes = conversation.nodes
     end = next((node.index + 1 for node in reversed(nodes) if node.is_prompt), 0)
     if not end:
         raise InputError("There is no turn to make a case of. Send a message first.")
     parts = [part for node in nodes[:end] for part in node.parts]
     if any(isinstance(part, Other) and part.kind in ("image", "image_url", "input_image") for part in parts):
         raise InputError("This chat holds an image, and a case holds only text. Start a new chat without it.")
-    messages = with_system(CHAT.write([_unedited(part, toolbox) for part in parts]), CHAT, "")
+    messages = CHAT.with_system(CHAT.write([_unedited(part, toolbox) for part in parts]), "")
 
     reply: list[Part] = []
     for node in nodes[end:]:
@@ -70,13 +69,13 @@ def _as_called(call: Call, toolbox: Toolbox) -> Expected:
     return Expected(key)
 
 
-async def draft_cases(session: Session, case: Case) -> list[Case]:
+async def draft_cases(context: BenchContext, case: Case) -> list[Case]:
     """Paraphrases, which expect what `case` does, and near misses. They are proposals for the user to accept."""
-    if session.settings.vendor == PRACTICE:
+    if context.settings.vendor == PRACTICE:
         raise InputError("The practice vendor follows rules and cannot write. Choose a real model to draft cases.")
     if case.messages[-1].get("role") != "user":
         raise InputError("Only a case that ends with a prompt can be reworded. Choose another.")
-    tools = {key: tool.description for key, tool in session.toolbox.tools.items() if tool.enabled}
+    tools = {key: tool.description for key, tool in context.toolbox.tools.items() if tool.enabled}
     brief = _BRIEF.format(
         tools="\n".join(f"- {name}: {description}" for name, description in tools.items()),
         prompt=dumps(case.prompt),
@@ -84,7 +83,7 @@ async def draft_cases(session: Session, case: Case) -> list[Case]:
         count=_DRAFTS,
         no_call=NO_CALL,
     )
-    proposal = await _ask(session, brief, _form([*tools, NO_CALL]))
+    proposal = await _ask(context, brief, _form([*tools, NO_CALL]))
 
     paraphrases = proposal.get("paraphrases")
     drafts = [(text, case.expect) for text in paraphrases] if isinstance(paraphrases, list) else []
@@ -111,13 +110,13 @@ def _form(choices: list[str]) -> Json:
     return {"name": "propose_tests", "description": "Submit the new tests.", "parameters": parameters}
 
 
-async def _ask(session: Session, brief: str, form: Json) -> Json:
-    vendor, model = await session.client.reach(session.settings, session.supervisor)
-    settings = replace(session.settings, model=model, system="", tool_choice="required", strict=False, adapt=True)
-    request = build_request(settings, vendor, [form], session.protocol.write([Text("user", brief)]))
-    reply = await session.client.step(request, Conversation())
+async def _ask(context: BenchContext, brief: str, form: Json) -> Json:
+    vendor, settings = await context.reach(context.settings)
+    settings = replace(settings, system="", tool_choice="required", strict=False, adapt=True)
+    request = build_request(settings, vendor, [form], PROTOCOLS[settings.protocol].write([Text("user", brief)]))
+    reply = await context.client.send(request, Conversation())
     if reply.error:
         raise InputError(f"{vendor.title} drafted nothing: {reply.error}")
     # Some vendors ignore tool_choice, and their models then write the same JSON as text.
     text = reply.calls[0].arguments if reply.calls else reply.text[reply.text.find("{") : reply.text.rfind("}") + 1]
-    return parse_object(text) or {}
+    return context.config.secrets.hide_in(parse_object(text) or {})

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, TypeAdapter
 from ...base.errors import InputError
 from ...base.files import read_text, validated
 from ...base.jsontext import Json, as_str, parse_object
-from ...tools.schemas.validate import walk
+from ...tools.schemas.structure import walk
 from ...tools.tool import Tool
 from .suite import Case, Expected
 

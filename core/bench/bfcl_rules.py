@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from ...base.jsontext import Json, as_dict, as_str, dumps
-from ..conversation.summaries import shorten
+from ...base.text import shorten
 
 OMITTED = ""
 """Among the accepted values: the argument may be left out."""

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any, TypeGuard
 
 from ...base.jsontext import Json, as_dict, dumps
+from ...base.text import shorten
 from ...tools.schemas.validate import violation
-from ..conversation.summaries import shorten
 
 
 def _is_number(value: object) -> TypeGuard[float]:

@@ -8,13 +8,14 @@ from pathlib import Path
 from ...base.errors import InputError
 from ...base.files import read_toml
 from ...base.jsontext import Json, encode
+from ...base.text import counted
 from ...tools.sources.loader import Sources
 from ...tools.tool import BUILT_IN, Tool
 from ...tools.toolbox import Toolbox
-from ..chat.session import Session
-from ..conversation.summaries import counted
+from ..conversation.settings import WHO_ANSWERS, SettingValues
 from .bfcl import read_bfcl
 from .cases_csv import read_cases_csv
+from .context import BenchContext
 from .suite import BASELINE, EXAMPLE, MOST_REQUESTS, Case, Suite, Variant
 from .suite_file import SuiteFile, read_case, read_inline_tools, read_suite_file, read_variant
 
@@ -28,10 +29,10 @@ class CodeNotApproved(InputError):
 
 
 async def load_suite(
-    session: Session,
+    context: BenchContext,
     path: Path | str,
     *,
-    flags: Json | None = None,
+    flags: SettingValues | None = None,
     limit: int | None = None,
     load_code: bool = False,
     add_loaded_tools: bool = False,
@@ -39,16 +40,16 @@ async def load_suite(
     """A .toml suite, a .csv of cases, a BFCL .json file, or "example".
 
     `flags` are the settings that the user gave: they outrank the top of the suite, but not a variant.
-    With `add_loaded_tools`, the session's own tools join the suite's, and replace those of the same name.
+    With `add_loaded_tools`, the user's own tools join the suite's, and replace those of the same name.
     """
     path, flags = EXAMPLE if str(path) == "example" else Path(path).expanduser(), flags or {}
     if path.suffix.lower() in (".json", ".jsonl"):
         variant = Variant(BASELINE, {} if "system" in flags else {"system": ""})  # BFCL sends no system prompt
-        notes = ["BFCL cases bring their own tools, so yours are not offered."] * add_loaded_tools
+        notes = ["BFCL cases bring their own tools, so yours are not offered."] if add_loaded_tools else []
         suite = Suite(path, [], [variant], await asyncio.to_thread(read_bfcl, path), notes=notes)
     else:
         data = {"cases_csv": path.name} if path.suffix.lower() in (".csv", ".tsv") else read_toml(path)
-        suite = await build_suite(session, data, path, flags, load_code, add_loaded_tools)
+        suite = await build_suite(context, data, path, flags, load_code, add_loaded_tools)
     if not suite.cases:
         raise InputError(f"{path} has no cases. Add one with a prompt and what to expect.")
     if limit is not None and limit < len(suite.cases):
@@ -58,16 +59,21 @@ async def load_suite(
 
 
 async def build_suite(
-    session: Session, data: Json, path: Path, flags: Json, load_code: bool = False, add_loaded_tools: bool = False
+    context: BenchContext,
+    data: Json,
+    path: Path,
+    flags: SettingValues,
+    load_code: bool = False,
+    add_loaded_tools: bool = False,
 ) -> Suite:
     file = read_suite_file(data, path)
-    tools = await _tools(session, file, path, load_code)
+    tools = await _tools(context, file, path, load_code)
     if add_loaded_tools:
-        tools |= {name: tool for name, tool in session.toolbox.originals.items() if tool.source != BUILT_IN}
+        tools |= {name: tool for name, tool in context.toolbox.originals.items() if tool.source != BUILT_IN}
     if not tools:
         raise InputError(f"{path} has no tools. Name a tools file in it, or give one with --tools.")
 
-    outranked = {*flags, *(("vendor", "model", "protocol") if flags.keys() & {"vendor", "offline"} else ())}
+    outranked = {*flags, *(WHO_ANSWERS if flags.keys() & {"vendor", "offline"} else ())}
     shared = {name: value for name, value in file.settings.items() if name not in outranked}
     variants = [
         read_variant(table, f"{path}, variant {number}", shared, tools)
@@ -80,26 +86,26 @@ async def build_suite(
     return Suite(path, list(tools.values()), variants, cases, file.repeats, notes)
 
 
-async def _tools(session: Session, file: SuiteFile, path: Path, load_code: bool) -> dict[str, Tool]:
+async def _tools(context: BenchContext, file: SuiteFile, path: Path, load_code: bool) -> dict[str, Tool]:
     if file.tools is None:
-        return {key: tool for key, tool in session.toolbox.originals.items() if session.toolbox.tools[key].enabled}
+        return {key: tool for key, tool in context.toolbox.originals.items() if context.toolbox.tools[key].enabled}
     tools = read_inline_tools([entry for entry in file.tools if isinstance(entry, dict)], str(path))
     for entry in file.tools:
         if isinstance(entry, str):
-            tools += await _file_tools(session, _beside(path, entry), load_code)
+            tools += await _file_tools(context, _beside(path, entry), load_code)
     if tools and (most := Counter(tool.name for tool in tools).most_common(1)[0])[1] > 1:
         raise InputError(f"{path} has two tools named {most[0]}. Rename or remove one.")
     return {tool.name: tool for tool in tools}
 
 
-async def _file_tools(session: Session, path: Path, load_code: bool) -> list[Tool]:
+async def _file_tools(context: BenchContext, path: Path, load_code: bool) -> list[Tool]:
     if path.suffix.lower() == ".py":
-        loaded = [t for t in session.toolbox.originals.values() if t.run and Path(t.source).resolve() == path.resolve()]
+        loaded = [t for t in context.toolbox.originals.values() if t.run and Path(t.source).resolve() == path.resolve()]
         if loaded:
             return loaded
         if not load_code:
             raise CodeNotApproved(path)
-    sources = Sources(toolbox := Toolbox(), session.supervisor.report)
+    sources = Sources(toolbox := Toolbox(), context.reporter.report)
     try:
         await sources.add_file(path)
     finally:

@@ -7,8 +7,8 @@ from fractions import Fraction
 from statistics import fmean, median
 
 from ...base.jsontext import Json
-from ..conversation.summaries import counted
-from ..protocols.protocol import CUT_SHORT
+from ...base.text import counted
+from ..protocols.reply import CUT_SHORT
 from ..vendors.vendor import PRACTICE
 from .arm import Arm
 from .run import Bench
@@ -29,7 +29,7 @@ class Rate:
 
 
 @dataclass(frozen=True)
-class Pairing:
+class AgainstFirst:
     """A variant against the first, on the cases that both answered."""
 
     comparison: Comparison | None
@@ -134,7 +134,7 @@ class Report:
             "cases": [self._case_data(case) for case in bench.suite.cases],
         }
 
-    def _comparison_data(self, figures: Figures, pairing: Pairing) -> Json:
+    def _comparison_data(self, figures: Figures, pairing: AgainstFirst) -> Json:
         unknown = dict.fromkeys(("verdict", "difference", "p_value"))
         return {
             "variant": figures.arm.name,
@@ -196,9 +196,9 @@ def _rate(scored: _Scored, counts: Callable[[Score], bool], good: bool = True) -
     return Rate(rate(list(_shares(scored, counts).values())) if scored else None, trials)
 
 
-def _pairing(first: Figures, other: Figures, alpha: float) -> Pairing:
+def _pairing(first: Figures, other: Figures, alpha: float) -> AgainstFirst:
     changes = {case: other.scores[case] - score for case, score in first.scores.items() if case in other.scores}
-    return Pairing(
+    return AgainstFirst(
         compare(list(changes.values()), alpha) if changes else None,
         [case for case, change in changes.items() if change > 0],
         [case for case, change in changes.items() if change < 0],

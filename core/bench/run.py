@@ -9,12 +9,13 @@ from contextlib import suppress
 
 from ...base.errors import InputError
 from ...base.jsontext import encode
-from ..chat.session import Session
-from ..conversation.summaries import counted
+from ...base.text import counted
+from ..conversation.settings import Scope, names_in
 from ..vendors.client import Client
 from ..vendors.request import Request, build_request
 from ..vendors.vendor import LOCAL, PRACTICE
 from .arm import Arm, prepare_arm
+from .context import BenchContext
 from .scoring import score
 from .store import Store
 from .suite import MOST_REPEATS, MOST_REQUESTS, Suite
@@ -26,26 +27,25 @@ FAILURES_AT_FIRST, FAILURES_LATER = 5, 20
 """So many failures in a row stop the run: before a variant's first answer, and after it."""
 PRACTICE_WARNING = "The practice vendor follows fixed rules. Its figures measure those rules, not a model."
 
-_CHAT_ONLY = ("max_rounds", "run_tools", "step", "lang", "offline")
 _Key = tuple[int, int, int]
 """Variant, case and repeat."""
 
 
-async def prepare(session: Session, suite: Suite, repeats: int | None = None, fresh: bool = False) -> "Bench":
+async def prepare(context: BenchContext, suite: Suite, repeats: int | None = None, fresh: bool = False) -> "Bench":
     """Settle every variant's vendor and model, and take up an unfinished run of the same experiment."""
     repeats = suite.repeats if repeats is None else repeats
     if not 1 <= repeats <= MOST_REPEATS:
         raise InputError(f"Repeats must be from 1 to {MOST_REPEATS}. More cases tell more than more repeats.")
     if (total := len(suite.variants) * len(suite.cases) * repeats) > MOST_REQUESTS:
         raise InputError(f"That is {total:,} requests, and the limit is {MOST_REQUESTS:,}. Use fewer repeats or cases.")
-    arms = [await prepare_arm(session, suite, variant) for variant in suite.variants]
+    arms = [await prepare_arm(context, suite, variant) for variant in suite.variants]
     experiment = _experiment(suite, arms, repeats)
-    if session.config.secrets.hide(experiment) != experiment:
+    if context.config.secrets.hide(experiment) != experiment:
         raise InputError(f"{suite.path} holds one of your API keys, so it was not run. Take the key out.")
     addresses = ["" if arm.vendor.name == LOCAL else arm.vendor.url for arm in arms]  # local's port changes each time
     key = hashlib.sha256(encode([experiment, addresses])).hexdigest()[:20]
-    store = Store(session.config.home.data / "bench" / key, fresh)
-    return await asyncio.to_thread(Bench, session.client, suite, arms, repeats, store)
+    store = Store(context.config.home.data / "bench" / key, fresh)
+    return await asyncio.to_thread(Bench, context.client, suite, arms, repeats, store)
 
 
 def _experiment(suite: Suite, arms: list[Arm], repeats: int) -> str:
@@ -53,7 +53,7 @@ def _experiment(suite: Suite, arms: list[Arm], repeats: int) -> str:
     variants = [
         [
             arm.name,
-            {name: value for name, value in vars(arm.settings).items() if name not in _CHAT_ONLY},
+            {name: value for name, value in vars(arm.settings).items() if name in names_in(Scope.REQUEST)},
             list(arm.toolbox.tools),
             build_request(arm.settings, arm.vendor, arm.toolbox.definitions, []).body,
         ]
@@ -103,7 +103,7 @@ class Bench:
     @property
     def warnings(self) -> list[str]:
         """What the user should know before the run, and again beside its figures."""
-        warnings = [PRACTICE_WARNING] * any(arm.vendor.name == PRACTICE for arm in self.arms)
+        warnings = [PRACTICE_WARNING] if any(arm.vendor.name == PRACTICE for arm in self.arms) else []
         if self.resumed:
             begun = time.strftime("%Y-%m-%d %H:%M", time.localtime(self._begun))
             warnings.append(
@@ -134,7 +134,8 @@ class Bench:
                     return
                 key = waiting.popleft()
                 if error := (await self._try(key)).observed.error:
-                    failures[key[0]], errors[key[0]] = failures[key[0]] + 1, error
+                    failures[key[0]] += 1
+                    errors[key[0]] = error
                 else:
                     failures[key[0]] = 0
                     answered.add(key[0])
@@ -174,7 +175,7 @@ class Bench:
     async def _try(self, key: _Key) -> Trial:
         if (request := self._requests.get(key[:2])) is None:
             request = self._requests[key[:2]] = self.arms[key[0]].request(self.suite.cases[key[1]])
-            self.request_notes |= dict.fromkeys(request.notes)
+            self.request_notes |= dict.fromkeys(map(str, request.notes))
         observed, recording = await observe(self._client, request)
         offset = self.store.add({"trial": key, "observed": observed.to_row(), "recording": recording})
         return self._keep(key, observed, offset)

@@ -13,7 +13,7 @@ from ...base.files import read_text, read_toml, write_file
 from ...base.jsontext import Json, dumps
 from ...tools.tool import Tool
 from ...tools.toolbox import DEFINITION_FIELDS
-from ..chat.session import Session
+from .context import BenchContext
 from .loading import build_suite
 from .suite import BASELINE, EXAMPLE, NO_CALL, Case, Suite
 
@@ -21,62 +21,63 @@ EDITED = "edited"
 _OPENING = "# A toolglass suite. Run it with `toolglass bench` and this file's name, or with /bench.\n\n"
 
 
-async def add_cases(session: Session, path: Path, cases: Iterable[Case], load_code: bool = False) -> int:
-    """Append the cases that the suite lacks, and say how many. A new file starts from the session's tools and edits."""
+async def add_cases(context: BenchContext, path: Path, cases: Iterable[Case], load_code: bool = False) -> int:
+    """Append the cases that the suite lacks, and say how many. A new file starts from the chat's tools and edits."""
     if path.suffix.lower() != ".toml" or path.resolve() == EXAMPLE.resolve():
         raise InputError(f"Cases cannot be added to {path}. Name a .toml suite of your own; it need not exist yet.")
-    document = _read(path) if path.exists() else _new(session)
-    suite = await _checked(session, document, path, load_code)
+    document = _read(path) if path.exists() else _new(context)
+    suite = await _checked(context, document, path, load_code)
     known, tools = [(case.messages, case.expect) for case in suite.cases], {tool.name for tool in suite.tools}
     for case in cases:
         if (case.messages, case.expect) not in known:
             known.append((case.messages, case.expect))
             _append(document, "cases", _case_table(case))
-        for name in sorted({call.tool for call in case.expect} & session.toolbox.originals.keys() - tools):
+        for name in sorted({call.tool for call in case.expect} & context.toolbox.originals.keys() - tools):
             if isinstance(document.get("tools"), AoT):  # a tool that was loaded after the suite was made
-                _append(document, "tools", _tool_table(session.toolbox.originals[name]))
+                _append(document, "tools", _tool_table(context.toolbox.originals[name]))
                 tools.add(name)
-    added = len((await _checked(session, document, path, load_code)).cases) - len(suite.cases)
+    added = len((await _checked(context, document, path, load_code)).cases) - len(suite.cases)
     _write(path, document)
     return added
 
 
-def sync_edits(session: Session, suite: Suite) -> bool:
-    """Bring the "edited" variant in line with the tools edited or reverted in this session. True: load it again."""
+def sync_edits(context: BenchContext, suite: Suite) -> bool:
+    """Bring the "edited" variant in line with the tools edited or reverted in this chat. True: load it again."""
     if suite.path.suffix.lower() != ".toml" or suite.path == EXAMPLE:
         return False
     document = _read(suite.path)
     before = document.unwrap()
-    _sync(document, session, {tool.name for tool in suite.tools})
+    _sync(document, context, {tool.name for tool in suite.tools})
     if changed := document.unwrap() != before:
         _write(suite.path, document)
     return changed
 
 
-def _new(session: Session) -> tomlkit.TOMLDocument:
-    toolbox, document = session.toolbox, tomlkit.parse(_OPENING)
-    document["system"] = _value(session.settings.system)
+def _new(context: BenchContext) -> tomlkit.TOMLDocument:
+    toolbox, document = context.toolbox, tomlkit.parse(_OPENING)
+    document["system"] = _value(context.settings.system)
     keys = [key for key, tool in toolbox.tools.items() if tool.enabled]
     for key in keys:
         _append(document, "tools", _tool_table(toolbox.originals[key]))
     _append(document, "variants", {"name": BASELINE})
-    _sync(document, session, set(keys))
+    _sync(document, context, set(keys))
     return document
 
 
-def _sync(document: tomlkit.TOMLDocument, session: Session, names: set[str]) -> None:
-    # A tool that this session has not touched keeps what an earlier one saved.
+def _sync(document: tomlkit.TOMLDocument, context: BenchContext, names: set[str]) -> None:
+    # A tool that this chat has not touched keeps what an earlier one saved.
     edits = {
-        key: {field: edit[field] for field in DEFINITION_FIELDS if field in edit}
-        for key, edit in session.toolbox.edits.items()
+        key: {field: new for field, new in edit.items() if field in DEFINITION_FIELDS}
+        for key, edit in context.toolbox.edits.items()
         if key in names
     }
     variant: Any = next((table for table in document.get("variants", ()) if table.get("name") == EDITED), None)
     if variant is None:
         if any(edits.values()):
-            for table in [{"name": BASELINE}] * (not document.get("variants")) + [{"name": EDITED}]:
-                _append(document, "variants", table)
-            _sync(document, session, names)
+            if not document.get("variants"):
+                _append(document, "variants", {"name": BASELINE})
+            _append(document, "variants", {"name": EDITED})
+            _sync(document, context, names)
         return
     for key, edit in edits.items():
         if edit:
@@ -147,11 +148,11 @@ def _read(path: Path) -> tomlkit.TOMLDocument:
     return tomlkit.parse(read_text(path).replace("\r\n", "\n").rstrip("\n") + "\n")
 
 
-async def _checked(session: Session, document: tomlkit.TOMLDocument, path: Path, load_code: bool) -> Suite:
+async def _checked(context: BenchContext, document: tomlkit.TOMLDocument, path: Path, load_code: bool) -> Suite:
     text = document.as_string()
-    if session.config.secrets.hide(text) != text:
+    if context.config.secrets.hide(text) != text:
         raise InputError(f"{path} would hold one of your API keys, so it was not written. Take the key out.")
-    return await build_suite(session, _data(text, path), path, {}, load_code)
+    return await build_suite(context, _data(text, path), path, {}, load_code)
 
 
 def _data(text: str, path: Path) -> Json:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ...base.errors import ToolError
 from ...base.jsontext import parse_object
 from ...tools.runner import parse_arguments
-from ...tools.schemas.validate import drop_unset
+from ...tools.schemas.strict import drop_unset
 from ...tools.toolbox import Toolbox
 from ..protocols.parts import Call
 from .bfcl_rules import bfcl_mismatch

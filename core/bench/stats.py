@@ -3,11 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from fractions import Fraction
 from statistics import NormalDist, fmean, pstdev
 
 ALPHA = 0.05
-BETTER, WORSE, UNCLEAR = "better", "worse", "no clear difference"
+
+
+class Change(StrEnum):
+    BETTER = "better"
+    WORSE = "worse"
+    UNCLEAR = "no clear difference"
+
+
 _FINEST_STEP = 120  # differences are weighed in whole steps; rounding them keeps the test valid
 _MOST_EXACT_WORK = 2_000_000
 
@@ -22,7 +30,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Comparison:
-    verdict: str
+    verdict: Change
     difference: Estimate
     p_value: float
 
@@ -41,7 +49,7 @@ def compare(differences: Sequence[Fraction], alpha: float = ALPHA) -> Comparison
     low, high = paired_interval(differences, alpha)
     if p_value > alpha:
         low, high = min(low, 0.0), max(high, 0.0)
-    verdict = BETTER if low > 0 else WORSE if high < 0 else UNCLEAR
+    verdict = Change.BETTER if low > 0 else Change.WORSE if high < 0 else Change.UNCLEAR
     return Comparison(verdict, Estimate(mean, min(low, mean), max(high, mean), len(differences)), p_value)
 
 

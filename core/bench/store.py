@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...base.errors import InputError
 from ...base.jsontext import Json, encode, parse_object
-from ..recordings.file import claim, new_path
+from ..recordings.recorder import claim, new_path
 
 _FINISHED = b'{"finished":true}\n'
 

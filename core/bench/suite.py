@@ -7,6 +7,8 @@ from pathlib import Path
 
 from ...base.jsontext import Json, dumps
 from ...tools.tool import Tool
+from ...tools.toolbox import ToolEdit
+from ..conversation.settings import SettingValues
 from ..protocols.parts import plain
 
 NO_CALL = "no call"
@@ -48,9 +50,9 @@ class Case:
 @dataclass(frozen=True)
 class Variant:
     name: str
-    settings: Json = field(default_factory=dict)
-    """Changes to the session's Settings, and `temperature`."""
-    edits: dict[str, Json] = field(default_factory=dict)
+    settings: SettingValues = field(default_factory=dict)
+    """Changes to the chat's Settings, and `temperature`."""
+    edits: dict[str, ToolEdit] = field(default_factory=dict)
     """Changed Tool fields, by tool."""
 
 

@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 from datetime import date, time
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
 
@@ -11,7 +11,9 @@ from ...base.files import validated
 from ...base.jsontext import Json, as_dict, dumps, loads
 from ...tools.definitions import read_definitions
 from ...tools.tool import Tool
-from ..config.config_file import ProtocolName
+from ...tools.toolbox import ToolEdit
+from ..config.config_file import with_settings
+from ..conversation.settings import WHO_ANSWERS, Scope, SettingValues, names_in
 from .checks import checks_fault
 from .suite import MOST_REPEATS, NO_CALL, Case, Expected, Variant
 
@@ -44,20 +46,18 @@ class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
 
-class _Settings(_Table):
-    vendor: str | None = None
-    model: str | None = None
-    protocol: ProtocolName | None = None
-    system: str | None = None
-    tool_choice: str | None = None
-    parallel: bool | None = None
-    thinking: bool | None = None
-    strict: bool | None = None
+class _Sampling(_Table):
     temperature: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
 
     @property
-    def settings(self) -> Json:
-        return self.model_dump(include=set(_Settings.model_fields), exclude_none=True)
+    def settings(self) -> SettingValues:
+        return self.model_dump(include={*names_in(Scope.SUITE), "temperature"}, exclude_none=True)
+
+
+if TYPE_CHECKING:
+    _Settings = _Sampling
+else:
+    _Settings = with_settings(_Sampling, Scope.SUITE)
 
 
 class SuiteFile(_Settings):
@@ -116,13 +116,13 @@ def read_inline_tools(tables: list[Json], place: str) -> list[Tool]:
     return read_definitions(entries, place)
 
 
-def over(lower: Json, upper: Json) -> Json:
+def over(lower: SettingValues, upper: SettingValues) -> SettingValues:
     """One layer of settings over another. A model and a protocol belong to their vendor."""
     moved = "vendor" in upper and upper["vendor"] != lower.get("vendor")
-    return {name: value for name, value in lower.items() if not (moved and name in ("model", "protocol"))} | upper
+    return {name: value for name, value in lower.items() if not (moved and name in WHO_ANSWERS)} | upper
 
 
-def read_variant(table: Json, place: str, shared: Json, tools: dict[str, Tool]) -> Variant:
+def read_variant(table: Json, place: str, shared: SettingValues, tools: dict[str, Tool]) -> Variant:
     variant, edits = validated(_VARIANT, table, place), {}
     for name, edit in variant.tools.items():
         tool = _tool_named(name, tools, place)
@@ -135,7 +135,7 @@ def read_variant(table: Json, place: str, shared: Json, tools: dict[str, Tool]) 
                 raise InputError(f"{place}: {tool.name} has no parameter {parameter}. Check its spelling.")
             schema["description"] = description
         read_definitions([tool.definition | changes], place)
-        edits[tool.name] = changes
+        edits[tool.name] = cast(ToolEdit, changes)
     return Variant(variant.name, over(shared, variant.settings), edits)
 
 

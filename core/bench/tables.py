@@ -2,15 +2,30 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from enum import Enum, auto
 
-from ..conversation.summaries import bar, counted, duration, printable, shorten
-from .report import Figures, Pairing, Report
-from .stats import BETTER, WORSE
+from ...base.text import bar, counted, duration, printable, shorten
+from .report import AgainstFirst, Figures, Report
+from .stats import Change
 from .suite import NO_CALL, Case, choice_label
 from .trial import Trial
 
-Tone = Literal["", "good", "bad", "dim"]
+
+class Tone(Enum):
+    PLAIN = auto()
+    GOOD = auto()
+    BAD = auto()
+    DIM = auto()
+
+
+class TableKind(Enum):
+    VARIANTS = auto()
+    VERDICTS = auto()
+    CONFUSION = auto()
+    FLIPPED = auto()
+    CASES = auto()
+
+
 _WIDEST_HEADINGS = 56
 
 
@@ -19,12 +34,12 @@ class Cell:
     text: str
     trials: list[Trial] = field(default_factory=list)
     """What the figure rests on, the most telling first."""
-    tone: Tone = ""
+    tone: Tone = Tone.PLAIN
 
 
 @dataclass(frozen=True)
 class Table:
-    kind: Literal["variants", "verdicts", "confusion", "flipped", "cases"]
+    kind: TableKind
     title: str
     columns: list[str]
     rows: list[list[Cell]]
@@ -38,13 +53,13 @@ def tables(report: Report) -> list[Table]:
         _variants(report),
         _verdicts(report),
         *map(_confusion, report.variants),
-        Table("flipped", "Cases that flipped", *_grid(report, flipped)),
-        Table("cases", "Every case", *_grid(report, report.bench.suite.cases)),
+        Table(TableKind.FLIPPED, "Cases that flipped", *_grid(report, flipped)),
+        Table(TableKind.CASES, "Every case", *_grid(report, report.bench.suite.cases)),
     ]
     return [table for table in found if table.rows]
 
 
-def _cell(text: str, trials: Iterable[Trial] = (), tone: Tone = "") -> Cell:
+def _cell(text: str, trials: Iterable[Trial] = (), tone: Tone = Tone.PLAIN) -> Cell:
     return Cell(_line(text), list(trials), tone)
 
 
@@ -62,7 +77,7 @@ def _variants(report: Report) -> Table:
         return [
             _cell(f"{bar(e.value)} {_percent(e.value):>3}% ({_percent(e.low)}–{_percent(e.high)})", found.trials)
             if (e := (found := figures.rates[name]).estimate)
-            else _cell("–", tone="dim")
+            else _cell("–", tone=Tone.DIM)
             for figures in report.variants
         ]
 
@@ -71,7 +86,7 @@ def _variants(report: Report) -> Table:
     ) -> list[Cell]:
         largest = max(size(figures) or 0 for figures in report.variants) or 1
         return [
-            _cell("–", tone="dim")
+            _cell("–", tone=Tone.DIM)
             if (value := size(figures)) is None
             else _cell(f"{bar(value / largest)} {words(figures)}", sorted(figures.answered, key=key, reverse=True))
             for figures in report.variants
@@ -96,24 +111,34 @@ def _variants(report: Report) -> Table:
             lambda f: f.p95_seconds, lambda f: duration(f.p95_seconds or 0), lambda t: t.observed.seconds
         ),
         "answered": [_cell(f"{len(f.answered):,}", f.answered) for f in report.variants],
-        "failed requests": [_cell(f"{len(f.failed):,}", f.failed, "bad" if f.failed else "") for f in report.variants],
+        "failed requests": [
+            _cell(f"{len(f.failed):,}", f.failed, Tone.BAD if f.failed else Tone.PLAIN) for f in report.variants
+        ],
     }
     caption = "Accuracy is right tool and right arguments. In brackets: 95% intervals over cases."
     columns = ["", *(_line(figures.arm.name) for figures in report.variants)]
-    return Table("variants", "Variants", columns, [[_cell(name), *cells] for name, cells in rows.items()], caption)
+    return Table(
+        TableKind.VARIANTS, "Variants", columns, [[_cell(name), *cells] for name, cells in rows.items()], caption
+    )
 
 
 def _verdicts(report: Report) -> Table:
-    def row(figures: Figures, pairing: Pairing) -> list[Cell]:
+    def row(figures: Figures, pairing: AgainstFirst) -> list[Cell]:
         gained, lost = (_telling(figures, cases) for cases in (pairing.gained, pairing.lost))
         if (found := pairing.comparison) is None:
-            return [_cell(figures.arm.name), _cell("no case was answered by both", tone="dim"), *[_cell("–")] * 3]
-        change, behind = found.difference, gained + lost if found.verdict == BETTER else lost + gained
+            return [_cell(figures.arm.name), _cell("no case was answered by both", tone=Tone.DIM), *[_cell("–")] * 3]
+        change, behind = found.difference, gained + lost if found.verdict == Change.BETTER else lost + gained
         points = f"{change.value * 100:+.1f} ({change.low * 100:+.1f} to {change.high * 100:+.1f})"
         return [
             _cell(figures.arm.name, behind),
             _cell(
-                found.verdict, behind, "good" if found.verdict == BETTER else "bad" if found.verdict == WORSE else ""
+                found.verdict,
+                behind,
+                Tone.GOOD
+                if found.verdict == Change.BETTER
+                else Tone.BAD
+                if found.verdict == Change.WORSE
+                else Tone.PLAIN,
             ),
             _cell(points, behind),
             _cell(f"{len(pairing.gained)} of {change.cases}", gained),
@@ -121,7 +146,7 @@ def _verdicts(report: Report) -> Table:
         ]
 
     return Table(
-        "verdicts",
+        TableKind.VERDICTS,
         _line(f"Against {report.variants[0].arm.name}"),
         ["variant", "verdict", "accuracy, points", "gained", "lost"],
         [row(figures, pairing) for figures, pairing in report.pairings.items()],
@@ -146,14 +171,14 @@ def _confusion(figures: Figures) -> Table:
         row = matrix.get(expected, {})
         heading = f"{numbers[expected]} {shorten(expected, 60)}" if numbered else shorten(expected, 60)
         counts = [
-            _cell(str(len(row[chosen])), row[chosen], "good" if chosen == expected else "bad")
+            _cell(str(len(row[chosen])), row[chosen], Tone.GOOD if chosen == expected else Tone.BAD)
             if chosen in row
-            else _cell("·", tone="dim")
+            else _cell("·", tone=Tone.DIM)
             for chosen in columns
         ]
         rows.append([_cell(heading, (trial for trials in row.values() for trial in trials)), *counts])
     headings = ["expected ↓ chosen →", *(numbers[label] if numbered else _line(label) for label in columns)]
-    return Table("confusion", _line(f"Tools chosen: {figures.arm.name}"), headings, rows)
+    return Table(TableKind.CONFUSION, _line(f"Tools chosen: {figures.arm.name}"), headings, rows)
 
 
 def _grid(report: Report, cases: Iterable[Case]) -> tuple[list[str], list[list[Cell]]]:
@@ -161,7 +186,7 @@ def _grid(report: Report, cases: Iterable[Case]) -> tuple[list[str], list[list[C
     for case in cases:
         outcomes = [_outcome(_telling(figures, [case])) for figures in report.variants]
         trials = [trial for cell in outcomes for trial in cell.trials]
-        prompt = shorten(case.prompt, 60) + " (model-written)" * case.model_written
+        prompt = shorten(case.prompt, 60) + (" (model-written)" if case.model_written else "")
         words = shorten(case.id, 30), prompt, choice_label(expected.tool for expected in case.expect)
         rows.append([*(_cell(text, trials) for text in words), *outcomes])
     return ["case", "prompt", "expected", *(_line(figures.arm.name) for figures in report.variants)], rows
@@ -171,7 +196,7 @@ def _outcome(trials: list[Trial]) -> Cell:
     scores = [trial.score for trial in trials if trial.score]
     failed = counted(len(trials) - len(scores), "failed request") if len(trials) > len(scores) else ""
     if not scores:
-        return _cell(failed or "–", trials, "dim")
+        return _cell(failed or "–", trials, Tone.DIM)
     worst = scores[0]
     words = [
         "✓" if worst.right else "✗",
@@ -179,4 +204,4 @@ def _outcome(trials: list[Trial]) -> Cell:
         shorten((worst.fault or "") if worst.right_tool else choice_label(worst.chosen), 40),
         failed and f"({failed})",
     ]
-    return _cell(" ".join(filter(None, words)), trials, "good" if worst.right else "bad")
+    return _cell(" ".join(filter(None, words)), trials, Tone.GOOD if worst.right else Tone.BAD)

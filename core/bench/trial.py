@@ -3,10 +3,10 @@
 from dataclasses import asdict, dataclass, field, replace
 
 from ...base.jsontext import Json, as_str, parse_object
-from ..conversation.records import MessageAdded, SettingsChanged, ToolsChanged
+from ..conversation.records import MessageAdded, NoteKind, Origin, SettingsChanged, ToolsChanged
 from ..conversation.tree import Conversation
 from ..protocols.parts import Call
-from ..protocols.protocol import CUT_SHORT, Reply
+from ..protocols.reply import CUT_SHORT, Reply
 from ..recordings.file import parse_recording, write_records
 from ..vendors.client import Client
 from ..vendors.request import Request
@@ -64,24 +64,24 @@ class Trial:
         setup = [SettingsChanged(settings=settings, at=at), ToolsChanged(tools=tools, edits={}, at=at)]
         conversation = Conversation([*setup, *records])
         where = f"Bench case {self.case.id}, variant {self.arm.name}, repeat {self.repeat + 1}"
-        conversation.note("info", f"{where}. Expected {self.case.expectation}; {self.outcome}")
+        conversation.note(NoteKind.INFO, f"{where}. Expected {self.case.expectation}; {self.outcome}")
         return conversation
 
 
 async def observe(client: Client, request: Request) -> tuple[Observed, str]:
     """Send the request in a conversation of its own. Returns what came, and that conversation's recording."""
-    conversation, protocol = Conversation(), request.protocol.name
-    conversation.add_messages(protocol, request.body[request.protocol.array], "file")
-    reply = await client.step(request, conversation)
+    conversation, protocol = Conversation(secrets=client.secrets), request.protocol.name
+    conversation.add_messages(protocol, request.body[request.protocol.history_field], Origin.FILE)
+    reply = client.secrets.hide_in(await client.send(request, conversation))  # it is stored, and nothing is run
     if not reply.error and not reply.blank:
         for message in reply.messages:
             conversation.append(
-                MessageAdded(protocol=protocol, message=message, origin="model", unparsed=reply.unparsed)
+                MessageAdded(protocol=protocol, message=message, origin=Origin.MODEL, unparsed=reply.unparsed)
             )
     broken, exchange = _broken_calls(reply, request), conversation.exchanges[-1]
     observed = Observed(
         broken or reply.calls,
-        None if broken else reply.error,
+        None if broken or not reply.error else str(reply.error),
         reply.finish,
         reply.tokens_in,
         reply.tokens_out,

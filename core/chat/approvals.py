@@ -1,27 +1,36 @@
-"""Deciding how a call is answered: by its tool, by the user, or with a refusal."""
+"""Asking a person: before a request in step mode, and before a call that needs their word."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from dataclasses import dataclass
+from enum import StrEnum
 
 from ...base.errors import ToolError
-from ...tools.runner import Outcome, failure, parse_arguments, run_tool
+from ...base.reporter import Reporter
+from ...tools.runner import parse_arguments
 from ...tools.tool import Tool
 from ..protocols.parts import Call
 
-if TYPE_CHECKING:
-    from .session import Session
 
-Reason = Literal["step", "approve", "no-code"]
+class Reason(StrEnum):
+    STEP = "step"
+    APPROVE = "approve"
+    NO_CODE = "no-code"
+
+
+class Action(StrEnum):
+    RUN = "run"
+    ALWAYS = "always"
+    REFUSE = "refuse"
+    RESULT = "result"
 
 
 @dataclass(frozen=True)
 class Decision:
-    action: Literal["run", "always", "refuse", "result"]
+    action: Action
     text: str | None = None
-    """For run: other arguments. For result: the result. For refuse: why."""
+    """For RUN: other arguments. For RESULT: the result. For REFUSE: why."""
 
 
-class Supervisor:
+class Supervisor(Reporter):
     """Whoever is asked when the loop needs a person. This one stands in when there is nobody to ask."""
 
     def __init__(self, approve: bool = False) -> None:
@@ -31,66 +40,32 @@ class Supervisor:
         """Called in step mode; return to let the request go."""
 
     async def review(self, call: Call, reason: Reason) -> Decision:
-        if reason == "approve" and not self._approve:
-            return Decision("refuse", f"{call.name} was not run: it needs the user's approval (--yes).")
-        return Decision("run")
+        if reason is Reason.APPROVE and not self._approve:
+            return Decision(Action.REFUSE, f"{call.name} was not run: it needs the user's approval (--yes).")
+        return Decision(Action.RUN)
 
     async def allow_download(self, what: str) -> bool:
         return self._approve
 
-    def report(self, text: str) -> None:
-        """Something that the user should know, and that is no part of the conversation."""
 
-    def progress(self, what: str, done: int, total: int) -> None:
-        """A long wait, such as a download."""
+class Approvals:
+    """The tools that the user has allowed to run unasked."""
 
+    def __init__(self) -> None:
+        self._always: set[tuple[str, str]] = set()
 
-@dataclass(frozen=True)
-class Answer:
-    call: Call
-    tool: Tool | None = None
-    outcome: Outcome | None = None
+    def allow(self, key: str, tool: Tool) -> None:
+        self._always.add((tool.source, key))
 
-    async def produce(self) -> Outcome:
-        if self.tool is None:
-            assert self.outcome
-            return self.outcome
-        return await run_tool(self.tool, self.call.arguments)
-
-
-async def decide(session: "Session", call: Call) -> Answer:
-    tools = session.toolbox.offered
-    if session.choice_sent == "none":
-        return Answer(call, outcome=failure("Not run: tool_choice is none. Answer without tools.", "skipped"))
-    tool = tools.get(call.name)
-    if tool is None:
-        known = ", ".join(list(tools)[:50]) or "none"
-        return Answer(call, outcome=failure(f"There is no tool named {call.name}. The tools are: {known}."))
-    reason = _reason_to_ask(session, tool, call)
-    decision = await session.supervisor.review(call, reason) if reason else Decision("run")
-    if decision.action == "refuse":
-        return Answer(call, outcome=failure(decision.text or "The user refused to run this call.", "refused"))
-    if decision.action == "result":
-        return Answer(call, outcome=Outcome(decision.text or "", "typed"))
-    if decision.action == "always":
-        session.approved.add((tool.source, session.toolbox.key_of(tool.name)))
-    if decision.text not in (None, call.arguments):
-        call = replace(call, arguments=session.config.secrets.hide(decision.text or ""))
-        session.conversation.note(
-            "info", f"You changed the arguments to {call.arguments}. The history keeps the model's."
-        )
-    return Answer(call, tool)
-
-
-def _reason_to_ask(session: "Session", tool: Tool, call: Call) -> Reason | None:
-    reason: Reason | None = None
-    if tool.run is None and tool.canned is None:
-        reason = "no-code"
-    elif tool.asks and (tool.source, session.toolbox.key_of(tool.name)) not in session.approved:
-        reason = "approve"
-    try:
-        if reason:
+    def reason_to_ask(self, key: str, tool: Tool, call: Call) -> Reason | None:
+        if tool.run is None and tool.canned is None:
+            reason = Reason.NO_CODE
+        elif tool.asks and (tool.source, key) not in self._always:
+            reason = Reason.APPROVE
+        else:
+            return None
+        try:
             parse_arguments(tool, call.arguments)
-    except ToolError:
-        reason = None  # it cannot run, and the model will be told why
-    return reason or ("step" if session.settings.step else None)
+        except ToolError:
+            return None  # it cannot run, and the model will be told why
+        return reason

@@ -1,67 +1,37 @@
 """Going back: run a turn again, repeat a request, or edit a message. Each makes a branch and keeps the old one."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ...base.catalogue import Phrase, Words, phrase
 from ...base.errors import InputError
-from ...base.jsontext import Json, parse_object
+from ...base.jsontext import Json
+from ...base.text import bar, shorten
 from ..conversation.entries import Exchange, Item, Message, Note
-from ..conversation.summaries import bar, shorten
-from ..protocols.parts import Call
-from ..protocols.protocol import Reply
+from ..conversation.records import NoteKind
+from ..conversation.tree import Conversation
+from ..conversation.turns import last_turn, spell
+from ..protocols.reply import Reply
+from .history import ChatHistory
 from .session import Session
 
 MOST_REPEATS = 100
 
 
-def last_turn(path: Sequence[Item]) -> list[Item]:
-    """From the last prompt to the end."""
-    starts = (at for at in reversed(range(len(path))) if isinstance(item := path[at], Message) and item.is_prompt)
-    return list(path[next(starts, len(path)) :])
-
-
-def spell(call: Call) -> str:
-    """A call in one canonical line, so that two calls that mean the same read the same."""
-    parsed = parse_object(call.arguments)
-    return f"{call.name} {call.arguments if parsed is None else json.dumps(parsed, ensure_ascii=False, sort_keys=True)}"
-
-
-def outcome_of(turn: Sequence[Item]) -> list[str]:
-    """What the model did in a turn, one short line a step."""
-    steps = []
-    for item in turn:
-        if isinstance(item, Message) and item.from_model:
-            steps += [shorten(spell(pair.call), 160) for pair in item.pairs.values()]
-            steps += [f"“{shorten(item.text, 160)}”"] * bool(item.text.strip())
-        elif isinstance(item, Exchange) and item.ended and item.ended.error:
-            steps.append(f"error: {shorten(item.ended.error, 160)}")
-    return steps
-
-
-def describe_branch(path: Sequence[Item]) -> str:
-    turn = last_turn(path)
-    changes = [item.record.text for item in path if isinstance(item, Note) and item.record.kind == "edit"]
-    prompt = turn[0].text if turn and isinstance(turn[0], Message) else ""
-    return " → ".join(
-        filter(None, [*(shorten(c, 40) for c in changes[-1:]), shorten(prompt, 40), *outcome_of(turn)[-1:]])
-    )
-
-
-def _last_prompt(session: Session) -> Item:
-    turn = last_turn(session.conversation.path)
+def _last_prompt(conversation: Conversation) -> Item:
+    turn = last_turn(conversation.path)
     if not turn:
-        raise InputError("There is no turn to run again. Send a message first.")
+        raise InputError("chat.no-turn")
     return turn[0]
 
 
-def is_unfinished(session: Session) -> bool:
+def is_unfinished(conversation: Conversation) -> bool:
     """Whether the history ends where the model should speak next: after a failure, a cancel, a stop or an edit."""
-    for item in reversed(session.conversation.path):
+    for item in reversed(conversation.path):
         if isinstance(item, Message):
             return not item.from_model
-        if isinstance(item, Note) and item.record.kind == "edit":
+        if isinstance(item, Note) and item.record.kind is NoteKind.EDIT:
             return True
     return False
 
@@ -69,8 +39,8 @@ def is_unfinished(session: Session) -> bool:
 async def rerun(session: Session) -> bool:
     """Ask the last question again, with today's tools and toggles."""
     session.check_can_send()
-    session.conversation.move_to(_last_prompt(session).record.id)
-    session.check_vendor()
+    session.conversation.move_to(_last_prompt(session.conversation).record.id)
+    session.history.check_vendor()
     return await session.proceed()
 
 
@@ -78,75 +48,93 @@ async def resend_unadapted(session: Session, exchange: Exchange) -> bool:
     """Send a request again as the toggles spell it, to see what the vendor really says."""
     session.check_can_send()
     session.conversation.move_to(exchange.record.parent)
-    adapt, session.settings = session.settings.adapt, replace(session.settings, adapt=False)
+    adapt = session.settings.adapt
+    session.setup.take(replace(session.settings, adapt=False))
     try:
         return await session.proceed()
     finally:
-        session.settings = replace(session.settings, adapt=adapt)
+        session.setup.take(replace(session.settings, adapt=adapt))
 
 
 async def repeat(session: Session, times: int) -> bool:
     """Send the last turn's first request `times` times, run nothing, and note how the answers fall."""
     if not 1 <= times <= MOST_REPEATS:
-        raise InputError(f"Repeat between 1 and {MOST_REPEATS} times; /bench is for more.")
-    conversation, prompt, home = session.conversation, _last_prompt(session), session.conversation.head
+        raise InputError("chat.repeat-range", most=MOST_REPEATS)
+    conversation, history, model = session.conversation, session.history, session.model()
+    prompt, home = _last_prompt(conversation), conversation.head
 
     async def work() -> bool:
         replies: list[Reply] = []
         try:
             conversation.move_to(prompt.record.id)
-            await session.next_request()  # any conversion happens once, so that every request is the same
+            await model.connect()  # any conversion happens once, so that every request is the same
             start = conversation.head
             for _ in range(times):
                 conversation.move_to(start)
-                replies.append(await session.ask_model())
-                if replies[-1].status != 200:
+                await model.ready()
+                replies.append(reply := await model.ask(history.messages, session.toolbox.definitions))
+                if not reply.error:
+                    history.add_reply(reply)
+                if reply.status != 200:
                     break  # the model was not reached, so more tries would tell nothing about it
         finally:
             conversation.move_to(home)
-            session.check_vendor()
+            session.history.check_vendor()
             if replies:
-                conversation.note("info", distribution(replies), "repeat")
+                conversation.note(NoteKind.INFO, distribution(replies), "repeat")
         return True
 
     return await session.perform(work)
 
 
-def distribution(replies: Sequence[Reply]) -> str:
-    def answer(reply: Reply) -> str:
+def distribution(replies: Sequence[Reply]) -> Phrase:
+    def answer(reply: Reply) -> Words:
         if reply.error:
-            return f"error: {reply.error}"
-        return " + ".join(sorted(map(spell, reply.calls))) or f"no call: {reply.text}"
+            return phrase("chat.repeat-error", error=reply.error)
+        calls = " + ".join(sorted(map(spell, reply.calls)))
+        return calls or phrase("chat.repeat-no-call", text=reply.text)
 
+    def short(words: Words) -> Words:
+        if isinstance(words, str):
+            return shorten(words, 200)
+        return Phrase(
+            words.code, {name: shorten(v, 200) if isinstance(v, str) else v for name, v in words.values.items()}
+        )
+
+    times = len(replies)
     rows = [
-        f"{bar(count / len(replies))} {count}/{len(replies)} {shorten(text, 200)}"
-        for text, count in Counter(map(answer, replies)).most_common()
+        phrase("chat.repeat-row", bar=bar(count / times), count=count, times=times, answer=short(words))
+        for words, count in Counter(map(answer, replies)).most_common()
     ]
-    return "\n".join([f"the same request, {len(replies)} times (/branches has each):", *rows])
+    return phrase("chat.repeated", times=times, rows=rows)
 
 
-def change_message(session: Session, index: int, new: Json | None, insert: bool = False, cut: bool = False) -> None:
+def change_message(history: ChatHistory, index: int, new: Json | None, insert: bool = False, cut: bool = False) -> None:
     """Replace, insert or (with None) delete the message at `index`. With `cut`, the model's later replies go."""
-    nodes, messages = session.conversation.nodes, session.conversation.messages
-    rest = index + (not insert)
+    history.setup.config.secrets.refuse(new)
+    nodes, messages = history.conversation.nodes, history.messages
+    rest = index if insert else index + 1
     end = len(nodes)
     if cut and new is not None and not insert and nodes[index].from_model:
         end = next((at for at in range(rest, end) if not nodes[at].from_model), end)  # its calls run afresh
     elif cut:
         end = next((at for at in range(rest, end) if nodes[at].from_model), end)
     verb = "inserted" if insert else "deleted" if new is None else "edited"
-    session.rewrite(
-        [*messages[:index], *([] if new is None else [new]), *messages[rest:end]], f"You {verb} message {index}."
+    history.rewrite(
+        [*messages[:index], *([] if new is None else [new]), *messages[rest:end]],
+        phrase(f"history.{verb}", index=index),
     )
 
 
-def go_back(session: Session) -> None:
+def go_back(history: ChatHistory) -> None:
     """Return to the branch from which this one was edited."""
-    conversation = session.conversation
+    conversation = history.conversation
     edits = (
-        item.record for item in reversed(conversation.path) if isinstance(item, Note) and item.record.kind == "edit"
+        item.record
+        for item in reversed(conversation.path)
+        if isinstance(item, Note) and item.record.kind is NoteKind.EDIT
     )
     source = next((edit.source for edit in edits if edit.source in conversation.items), None)
     if source is None:
-        raise InputError("This branch has no edit to go back from. /branches lists them all.")
-    session.check_out(source)
+        raise InputError("chat.no-edit")
+    history.check_out(source)

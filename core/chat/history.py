@@ -1,67 +1,146 @@
-"""Keeping a chat's history fit for whoever is asked next.
+"""A chat's history, kept fit for whoever is asked next.
 
 A change is never made on the way out: it becomes a branch with a note, so that what the trace shows is what is sent.
 """
 
-from ...base.jsontext import parse_object
-from ..conversation.records import MessageAdded, Noted
-from ..conversation.settings import Settings
+from dataclasses import replace
+
+from ...base.catalogue import Phrase, phrase
+from ...base.jsontext import Json
+from ...tools.runner import failure
+from ..conversation.records import MessageAdded, Noted, NoteKind, Origin
 from ..conversation.tree import Conversation
 from ..protocols import PROTOCOLS
-from ..protocols.parts import Text
-from ..protocols.protocol import Protocol, Reply
-from ..vendors.adapting import convert, drop_reasoning, fit, with_system
-from ..vendors.vendor import Traits
+from ..protocols.convert import convert, drop_reasoning
+from ..protocols.parts import Call, Result, Text
+from ..protocols.protocol import Protocol
+from ..protocols.reply import Reply
+from ..vendors.adapting import adapt_history
+from .setup import Setup
 
 
-def audience(settings: Settings) -> tuple[object, ...]:
-    """All that fitting depends on. While it stays the same, the history is left alone, edits and all."""
-    return settings.vendor, settings.model, settings.protocol, settings.system, settings.adapt
+class ChatHistory:
+    def __init__(self, conversation: Conversation, setup: Setup) -> None:
+        self.conversation, self.setup = conversation, setup
+        self._adapted_for: object = self._audience()
 
+    @property
+    def messages(self) -> list[Json]:
+        return self.conversation.unmasked_messages
 
-def refit(conversation: Conversation, settings: Settings, traits: Traits) -> None:
-    """Rewrite the history after a change of vendor, model, protocol or system prompt."""
-    target = PROTOCOLS[settings.protocol]
-    source, messages, changes = PROTOCOLS[conversation.protocol or target.name], conversation.messages, []
-    if source is not target:
-        messages, lost = convert(with_system(messages, source, ""), source, target)
-        changes = [f"History converted from {source.title} to {target.title}", *(lost or ["nothing was lost"])]
-    elif _reasoning_is_stale(conversation, settings) and (plain := drop_reasoning(messages, target)) != messages:
-        messages = plain
-        changes = ["lost: reasoning, which is signed for the vendor and system prompt that it was written under"]
-    if (placed := with_system(messages, target, settings.system)) != messages and source is target:
-        changes.append("The system prompt changed")
-    messages, fitted = fit(placed, target, traits) if settings.adapt else (placed, [])
-    if changes or fitted:
-        conversation.rewrite(target.name, messages, Noted(kind="converted", text="; ".join(changes + fitted)))
+    @property
+    def protocol(self) -> Protocol:
+        """The one that the messages are in."""
+        return PROTOCOLS[self.conversation.protocol or self.setup.settings.protocol]
 
+    @property
+    def open_calls(self) -> list[Call]:
+        return [pair.unmasked for pair in self.conversation.open_calls]
 
-def _reasoning_is_stale(conversation: Conversation, settings: Settings) -> bool:
-    last, field = conversation.last_exchange, PROTOCOLS[settings.protocol].system_field
-    if not (settings.adapt and last and field):  # Chat Completions' reasoning is a matter for `fit`
-        return False
-    return (last.record.vendor, last.fields.get(field, "")) != (settings.vendor, settings.system)
+    # Adding to it
 
+    def add_prompt(self, text: str) -> None:
+        conversation, settings, protocol = self.conversation, self.setup.settings, self.setup.protocol
+        if not conversation.nodes:
+            conversation.add_messages(protocol.name, protocol.with_system([], settings.system), Origin.SYSTEM)
+        prompt = protocol.write([Text("user", text)])
+        adapted = adapt_history([*conversation.messages[-1:], *prompt], protocol, self.setup.traits)
+        if settings.adapt and (between := adapted.messages[1:-1]):
+            conversation.note(NoteKind.CONVERTED, adapted.changes[-1])
+            conversation.add_messages(protocol.name, between, Origin.CONVERTED)
+        conversation.add_messages(protocol.name, prompt, Origin.USER)
 
-def add_prompt(conversation: Conversation, text: str, settings: Settings, traits: Traits) -> None:
-    protocol = PROTOCOLS[settings.protocol]
-    if not conversation.nodes:
-        conversation.add_messages(protocol.name, with_system([], protocol, settings.system), "system")
-    prompt = protocol.write([Text("user", text)])
-    fitted, changes = fit([*conversation.messages[-1:], *prompt], protocol, traits)
-    if settings.adapt and (between := fitted[1:-1]):
-        conversation.note("converted", changes[-1])
-        conversation.add_messages(protocol.name, between, "converted")
-    conversation.add_messages(protocol.name, prompt, "user")
+    def add_reply(self, reply: Reply) -> None:
+        """The doctor's findings about it follow it in the trace."""
+        from ..doctor.live import note_reply_findings
 
+        conversation, protocol = self.conversation, self.conversation.exchanges[-1].record.protocol
+        if not reply.blank:
+            for message in reply.messages:
+                conversation.append(
+                    MessageAdded(protocol=protocol, message=message, origin=Origin.MODEL, unparsed=reply.unparsed)
+                )
+            if reply.adaptations:
+                conversation.note(NoteKind.CONVERTED, phrase("history.changes", changes=reply.adaptations))
+        note_reply_findings(conversation, reply)
 
-def add_reply(conversation: Conversation, reply: Reply, protocol: Protocol, traits: Traits | None) -> None:
-    """Without `traits`, the reply joins the history exactly as it came."""
-    messages, changes = fit(reply.messages, protocol, traits) if traits else (reply.messages, [])
-    unparsed = reply.unparsed | {
-        c.id: c.arguments for c in reply.calls if changes and parse_object(c.arguments) is None
-    }
-    for message in messages:
-        conversation.append(MessageAdded(protocol=protocol.name, message=message, origin="model", unparsed=unparsed))
-    if changes:
-        conversation.note("converted", "; ".join(changes))
+    def add_results(self, results: list[Result]) -> None:
+        self.conversation.add_messages(self.protocol.name, self.protocol.write(results), Origin.TOOL)
+
+    def close_calls(self, reason: str) -> None:
+        """Give every open call exactly one result, in call order. Vendors refuse a history that lacks one."""
+        results = []
+        for pair in self.conversation.open_calls:
+            if pair.run and (ended := pair.run.ended):
+                results.append(Result(pair.call.id, ended.result, ended.status.failed))
+            else:
+                results.append(Result(pair.call.id, failure(reason).content, failed=True))
+        self.add_results(results)
+
+    # Moving to another branch
+
+    def rewrite(self, messages: list[Json], what: Phrase, code: str = "") -> None:
+        """Replace the history, on a new branch. It is sent as it is, however broken."""
+        self.conversation.rewrite(self.protocol.name, messages, Noted(kind=NoteKind.EDIT, text=what, code=code))
+        self._follow_branch()
+
+    def check_out(self, head: int | None) -> None:
+        """Move to another branch, or back along this one, with the protocol and system prompt that it has."""
+        self.conversation.move_to(head)
+        self._follow_branch()
+        self.check_vendor()
+
+    def _follow_branch(self) -> None:
+        settings, protocol, messages = self.setup.settings, self.protocol, self.messages
+        if messages and not protocol.system_field:
+            settings = replace(settings, system=protocol.system_message_of(messages) or "")
+        if protocol.name in self.setup.traits.protocols:
+            settings = replace(settings, protocol=protocol.name)
+        self.setup.take(settings)
+        self._adapted_for = self._audience()
+
+    # Adapting it
+
+    def check_vendor(self) -> None:
+        """Have the history adapted before the next request if it was last sent to another vendor."""
+        last = self.conversation.last_exchange
+        if last and last.record.vendor != self.setup.settings.vendor:
+            self._adapted_for = None
+
+    def adapt(self) -> None:
+        """Rewrite the history after a change of vendor, model, protocol or system prompt."""
+        stale = self._adapted_for != self._audience() or self.protocol is not self.setup.protocol
+        if stale and self.conversation.nodes:
+            messages, changes = self._adapted()
+            if changes:
+                note = Noted(kind=NoteKind.CONVERTED, text=phrase("history.changes", changes=changes))
+                self.conversation.rewrite(self.setup.protocol.name, messages, note)
+        self._adapted_for = self._audience()
+
+    def _audience(self) -> tuple[object, ...]:
+        """All that adapting depends on. While it stays the same, the history is left alone, edits and all."""
+        settings = self.setup.settings
+        return settings.vendor, settings.model, settings.protocol, settings.system, settings.adapt
+
+    def _adapted(self) -> tuple[list[Json], list[Phrase]]:
+        settings, source, target = self.setup.settings, self.protocol, self.setup.protocol
+        messages, changes = self.messages, []
+        if source is not target:
+            messages, lost = convert(source.with_system(messages, ""), source, target)
+            changes = [phrase("history.converted", source=source.title, target=target.title)]
+            changes += lost or [phrase("history.nothing-lost")]
+        elif self._reasoning_is_stale() and (unsigned := drop_reasoning(messages, target)) != messages:
+            messages, changes = unsigned, [phrase("history.lost-signed-reasoning")]
+        placed = target.with_system(messages, settings.system)
+        if placed != messages and source is target:
+            changes.append(phrase("history.system-changed"))
+        if not settings.adapt:
+            return placed, changes
+        adapted = adapt_history(placed, target, self.setup.traits)
+        return adapted.messages, changes + adapted.changes
+
+    def _reasoning_is_stale(self) -> bool:
+        settings, last, field = self.setup.settings, self.conversation.last_exchange, self.setup.protocol.system_field
+        if not (settings.adapt and last and field):  # reasoning in a message's fields is a matter for `adapt_history`
+            return False
+        return (last.record.vendor, last.fields.get(field, "")) != (settings.vendor, settings.system)

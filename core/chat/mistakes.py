@@ -2,36 +2,27 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ...base.catalogue import Phrase, phrase
 from ...base.errors import InputError
 from ...base.jsontext import Json, as_dict, dumps, loads
 from ...tools.runner import failure
 from ..conversation.tree import Conversation
+from ..protocols.convert import drop_reasoning
 from ..protocols.parts import Call, Result, Text
-from ..protocols.protocol import Protocol
-from ..vendors.adapting import drop_reasoning, rename_ids
-
-if TYPE_CHECKING:
-    from .session import Session
+from ..protocols.protocol import Protocol, ReasoningForm
+from .history import ChatHistory
 
 _TELLING = re.compile("result|temp|feels|^low$|^high$")  # the figures that an answer is likely to quote
 _NUMBER = re.compile(r"\d+")
 
 
-@cache
-def _texts() -> Json:
-    return tomllib.loads((Path(__file__).parent.parent / "doctor" / "mistakes.toml").read_text("utf-8"))
-
-
 @dataclass(frozen=True)
-class Round:
+class LatestRound:
     """The history up to the latest results, in three runs of messages."""
 
     protocol: Protocol
@@ -39,8 +30,8 @@ class Round:
     reply: list[Json]
     answers: list[Json]
     results: list[Result]
-    words: Json
-    """What to write into messages, in the chat's language."""
+    lang: str
+    """Of what is written into messages."""
 
     @property
     def messages(self) -> list[Json]:
@@ -48,56 +39,39 @@ class Round:
 
     def with_results(self, change: Callable[[Result], Result | None]) -> list[Json]:
         """The history with the round's results changed or, for None, dropped. All else in their messages stays."""
-        in_blocks = self.protocol.name == "anthropic"
-
-        def changed(holder: Json) -> list[Json]:
-            parts = self.protocol.read({"role": "user", "content": [holder]} if in_blocks else holder)
-            if not parts or not isinstance(old := parts[0], Result) or (new := change(old)) == old:
-                return [holder]
-            written = self.protocol.write([new] if new else [])
-            # Anthropic refuses `status` beside `is_error`.
-            kept = {key: value for key, value in holder.items() if not in_blocks or key != "status"}
-            return [kept | (message["content"][0] if in_blocks else message) for message in written]
-
-        answers = []
-        for message in self.answers:
-            if not in_blocks:
-                answers += changed(message)
-            elif blocks := [new for block in message["content"] for new in changed(block)]:
-                answers.append(message | {"content": blocks})
-        return [*self.before, *self.reply, *answers]
+        answers = (self.protocol.with_results(message, change) for message in self.answers)
+        return [*self.before, *self.reply, *filter(None, answers)]
 
 
 @dataclass(frozen=True)
 class Mistake:
     name: str
-    make: Callable[[Round], list[Json]]
+    make: Callable[[LatestRound], list[Json]]
     """The broken history; the unchanged one if there is nothing to break."""
 
-    def title(self, lang: str) -> str:
-        return str(_texts()[self.name][lang]["title"])
+    @property
+    def title(self) -> Phrase:
+        return phrase(f"mistake.{self.name}-title")
 
-    def explanation(self, lang: str) -> str:
+    @property
+    def explanation(self) -> Phrase:
         """What was broken, and what to expect from strict and lenient vendors."""
-        return str(_texts()[self.name][lang]["explanation"])
+        return phrase(f"mistake.{self.name}-explanation")
 
 
-def commit_mistake(session: "Session", name: str) -> None:
+def commit_mistake(history: ChatHistory, name: str) -> None:
     """Make the mistake on a new branch. `session.proceed()` then sends it as it is."""
-    lang = session.settings.lang
-    words = _texts()["words"][lang]
     if name not in MISTAKES:
-        raise InputError(words["unknown"].format(name=name, names=", ".join(MISTAKES)))
-    session.check_can_send()
-    latest = _latest_round(session.conversation, session.history_protocol, words)
+        raise InputError("mistake.unknown", name=name, names=list(MISTAKES))
+    latest = _latest_round(history.conversation, history.protocol, history.setup.settings.lang)
     broken = MISTAKES[name].make(latest)
     if broken == latest.messages:
-        raise InputError(_texts()[name][lang]["impossible"])
-    session.rewrite(broken, MISTAKES[name].explanation(lang), code=name)
+        raise InputError(f"mistake.{name}-impossible")
+    history.rewrite(broken, MISTAKES[name].explanation, code=name)
 
 
-def _latest_round(conversation: Conversation, protocol: Protocol, words: Json) -> Round:
-    nodes, messages = conversation.nodes, conversation.messages
+def _latest_round(conversation: Conversation, protocol: Protocol, lang: str) -> LatestRound:
+    nodes, messages = conversation.nodes, conversation.unmasked_messages
 
     def back_over(at: int, skip: Callable[[int], bool]) -> int:
         while at and skip(at - 1):
@@ -113,37 +87,38 @@ def _latest_round(conversation: Conversation, protocol: Protocol, words: Json) -
     parts = [part for node in nodes[start:end] for part in node.parts]
     results = [part for part in parts if isinstance(part, Result)]
     if not results:
-        raise InputError(words["no-round"])
+        raise InputError("mistake.no-round")
     if {part.id for part in parts if isinstance(part, Call)} != {result.call_id for result in results}:
-        raise InputError(words["broken"])
-    return Round(protocol, messages[:start], messages[start:middle], messages[middle:end], results, words)
+        raise InputError("mistake.broken")
+    return LatestRound(protocol, messages[:start], messages[start:middle], messages[middle:end], results, lang)
 
 
-def _drop_result(latest: Round) -> list[Json]:
+def _drop_result(latest: LatestRound) -> list[Json]:
     return latest.with_results(lambda result: None if result == latest.results[-1] else result)
 
 
-def _drop_assistant(latest: Round) -> list[Json]:
+def _drop_assistant(latest: LatestRound) -> list[Json]:
     return [*latest.before, *latest.answers]
 
 
-def _corrupt_id(latest: Round) -> list[Json]:
+def _corrupt_id(latest: LatestRound) -> list[Json]:
     """The length and alphabet stay, so that a vendor objects to the pairing and not to the id's form."""
     right, taken = latest.results[-1].call_id, dumps(latest.messages)
     wrong = next((right[:-1] + letter for letter in "XYZQ" if f'"{right[:-1]}{letter}"' not in taken), right + "XX")
-    return [*latest.messages[:-1], rename_ids(latest.answers[-1], {right: wrong})]
+    return [*latest.messages[:-1], latest.protocol.with_ids(latest.answers[-1], {right: wrong})]
 
 
-def _interleave(latest: Round) -> list[Json]:
-    between = latest.protocol.write([Text("user", latest.words["interruption"])])
+def _interleave(latest: LatestRound) -> list[Json]:
+    between = latest.protocol.write([Text("user", phrase("mistake.interruption").text(latest.lang))])
     return [*latest.before, *latest.reply, *between, *latest.answers]
 
 
-def _strip_reasoning(latest: Round) -> list[Json]:
+def _strip_reasoning(latest: LatestRound) -> list[Json]:
     messages = latest.messages
     stripped = drop_reasoning(messages, latest.protocol)
-    # In Responses, items lose their ids even when there is no reasoning item to drop.
-    return messages if latest.protocol.name == "responses" and len(stripped) == len(messages) else stripped
+    # Items lose their ids even when there is no reasoning item to drop.
+    nothing_dropped = latest.protocol.reasoning is ReasoningForm.ITEM and len(stripped) == len(messages)
+    return messages if nothing_dropped else stripped
 
 
 def _value(result: Result) -> Any:
@@ -152,33 +127,39 @@ def _value(result: Result) -> Any:
     return result.content
 
 
-def _python_repr(latest: Round) -> list[Json]:
+def _python_repr(latest: LatestRound) -> list[Json]:
     def change(result: Result) -> Result:
         return replace(result, content=str(value)) if isinstance(value := _value(result), dict | list) else result
 
     return latest.with_results(change)
 
 
-def _escape_unicode(latest: Round) -> list[Json]:
+def _escape_unicode(latest: LatestRound) -> list[Json]:
     return latest.with_results(lambda r: r if r.content.isascii() else replace(r, content=json.dumps(_value(r))))
 
 
-def _tool_fails(latest: Round) -> list[Json]:
-    error = failure(latest.words["failure"]).content
+def _tool_fails(latest: LatestRound) -> list[Json]:
+    error = failure(phrase("mistake.failure").text(latest.lang)).content
     return _change_last_success(latest, lambda result: Result(result.call_id, error, failed=True))
 
 
-def _tool_lies(latest: Round) -> list[Json]:
+def _tool_lies(latest: LatestRound) -> list[Json]:
     def lie(result: Result) -> Result:
         value = _value(result)
         false = next((new for everywhere in (False, True) if (new := _falsified(value, everywhere)) != value), None)
-        text = latest.words["lie"] if false is None else false if value is result.content else dumps(false)
+        text = (
+            phrase("mistake.lie").text(latest.lang)
+            if false is None
+            else false
+            if value is result.content
+            else dumps(false)
+        )
         return replace(result, content=text)
 
     return _change_last_success(latest, lie)
 
 
-def _change_last_success(latest: Round, change: Callable[[Result], Result]) -> list[Json]:
+def _change_last_success(latest: LatestRound, change: Callable[[Result], Result]) -> list[Json]:
     target = next((result for result in reversed(latest.results) if not result.failed), None)
     return latest.with_results(lambda result: change(result) if result == target else result)
 

@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
@@ -11,9 +11,9 @@ from ...base.errors import InputError
 from ...base.files import read_text
 from ...base.jsontext import Json, as_dict, as_str, parse_object
 from ...base.redaction import Secrets
-from ..conversation.settings import SYSTEM_PROMPTS, Settings
+from ..conversation.settings import WHO_ANSWERS, Scope, Settings, SettingValues, names_in, system_prompt
 from ..protocols import PROTOCOLS
-from ..vendors.request import thinking_in
+from ..vendors.request import toggles_in
 from ..vendors.vendor import CUSTOM, LOCAL, PRACTICE, Vendor, define, is_loopback, shipped
 from .home import Home
 
@@ -69,16 +69,16 @@ class Config:
         self.secrets.add(key)
         self.vendors[name] = replace(self.vendors[name], key=key)
 
-    def settings(self, flags: Json, fall_back: bool = False) -> Settings:
-        """A chat's first settings. `flags` holds Settings fields; None means not given."""
+    def settings(self, flags: SettingValues, fall_back: bool = False) -> Settings:
+        """A chat's first settings. In `flags`, None means not given."""
         given = {name: value for name, value in flags.items() if value is not None}
         name = given.get("vendor") or (PRACTICE if given.get("offline") else self._starting_vendor())
         if not name and not fall_back:
             raise InputError(f"No vendor is set up. {HOW_TO_CONNECT}; or try --offline, which needs neither.")
         vendor = self.vendor(name or PRACTICE)
-        chosen = {field.name: self.file[field.name] for field in fields(Settings) if field.name in self.file}
+        chosen = {name: self.file[name] for name in names_in(Scope.CONFIG) if name in self.file}
         if vendor is not self.vendor(self.file.get("vendor", vendor.name)) or vendor.name == PRACTICE:
-            chosen = {k: v for k, v in chosen.items() if k not in ("model", "protocol")}  # those were another vendor's
+            chosen = {k: v for k, v in chosen.items() if k not in WHO_ANSWERS}  # those were another vendor's
         if vendor.name == CUSTOM and self._variable("LLM_MODEL"):
             chosen.pop("model", None)
         last = as_dict(self.home.recall().get("last"))
@@ -87,7 +87,7 @@ class Config:
         chosen |= toggles_in(vendor.extra_body, vendor.traits(vendor.model).protocols[0]) | given
         chosen |= {"vendor": vendor.name}
         model, lang = chosen.setdefault("model", vendor.model), chosen.setdefault("lang", _locale())
-        defaults: Json = {"protocol": vendor.traits(model).protocols[0], "system": SYSTEM_PROMPTS[lang]}
+        defaults: SettingValues = {"protocol": vendor.traits(model).protocols[0], "system": system_prompt(lang)}
         return Settings(**defaults | chosen)
 
     def _starting_vendor(self) -> str | None:
@@ -161,13 +161,6 @@ class Config:
             if re.search("key|token|secret|sig", name, re.IGNORECASE):
                 self.secrets.add(value)
         return url
-
-
-def toggles_in(body: Json, protocol: str) -> Json:
-    """The settings that a request body, or part of one, spells out."""
-    offer, thinking = PROTOCOLS[protocol].read_offer(body), thinking_in(body)
-    found = {"tool_choice": offer.choice, "parallel": offer.parallel, "thinking": thinking[0] if thinking else None}
-    return {name: value for name, value in found.items() if value is not None}
 
 
 def _address(url: str) -> tuple[object, ...]:

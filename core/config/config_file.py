@@ -2,12 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, create_model
 
 from ...base.files import read_toml, validated
 from ...base.jsontext import Json, dumps
+from ..conversation.settings import RULES, Scope, Settings, names_in
+from ..protocols import PROTOCOLS
 
 
 def _lower(value: object) -> object:
@@ -28,7 +30,18 @@ def _variable(name: str) -> str:
     return name
 
 
-ProtocolName = Annotated[Literal["chat", "responses", "anthropic"], BeforeValidator(_lower)]
+def _one_of(choices: tuple[str, ...]) -> Any:
+    return Annotated[Literal[choices], BeforeValidator(_lower)]
+
+
+def _protocol(name: str) -> str:
+    if name not in PROTOCOLS:
+        raise ValueError(f"give one of {', '.join(PROTOCOLS)}")
+    return name
+
+
+M = TypeVar("M", bound=BaseModel)
+ProtocolName = Annotated[str, BeforeValidator(_lower), AfterValidator(_protocol)]
 Body = Annotated[Json, AfterValidator(_plain_json)]
 
 
@@ -49,20 +62,24 @@ class VendorTable(_Table):
     extra_body: Body | None = None
 
 
-class ConfigFile(_Table):
-    vendor: str | None = None
-    model: str | None = None
-    protocol: ProtocolName | None = None
-    tool_choice: str | None = None
-    parallel: bool | None = None
-    thinking: bool | None = None
-    strict: bool | None = None
-    system: str | None = None
-    max_rounds: Annotated[int, Field(ge=1)] | None = None
-    lang: Annotated[Literal["en", "zh"], BeforeValidator(_lower)] | None = None
+class _Others(_Table):
     theme: str | None = None
     vendors: dict[str, VendorTable] = {}
 
 
+def with_settings(base: type[M], scope: Scope) -> type[M]:
+    """A model of a TOML table that may also hold each setting of `scope`."""
+    settings: dict[str, Any] = {}
+    for name in names_in(scope):
+        rule = RULES[name]
+        kind = _one_of(rule.choices) if rule.choices else Settings.__annotations__[name]
+        if rule.least is not None:
+            kind = Annotated[kind, Field(ge=rule.least)]
+        settings[name] = (kind | None, None)
+    return create_model(base.__name__, __base__=base, **settings)
+
+
 def read_config(path: Path) -> Json:
-    return validated(TypeAdapter(ConfigFile), read_toml(path), path).model_dump(exclude_none=True)
+    return validated(TypeAdapter(with_settings(_Others, Scope.CONFIG)), read_toml(path), path).model_dump(
+        exclude_none=True
+    )

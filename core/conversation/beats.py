@@ -1,70 +1,81 @@
-"""The beats of a conversation: the moments at which a speaker stops."""
+"""The beats of a story: the moments at which a speaker stops."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 
-from ..protocols.parts import Call
-from .entries import Exchange, Item, Message, Run
-from .tree import Conversation
+from ...base.catalogue import Phrase, phrase
+from .entries import Item, Note
+from .story import Step, StepKind
 
-MEANINGS = {
-    "en": {
-        "prompt": "The user asks. The question has not been sent yet.",
-        "request": "This program sends the whole conversation, with the tool definitions.",
-        "calls": "The model has only written JSON. Nothing has run yet.",
-        "results": "This program runs the tools, and adds each result to the messages.",
-        "answer": "The model answers in words.",
-        "edit": "The history is rewritten before it is sent again.",
-    },
-    "zh": {
-        "prompt": "用户提问。问题还没有发送。",
-        "request": "本程序发送完整的对话和工具定义。",
-        "calls": "模型只是写了一段 JSON，还没有执行任何东西。",
-        "results": "本程序执行工具，并把每个结果加入 messages。",
-        "answer": "模型用文字作答。",
-        "edit": "再次发送之前，历史被改写了。",
-    },
+
+class BeatKind(StrEnum):
+    PROMPT = "prompt"
+    REQUEST = "request"
+    CALLS = "calls"
+    RESULTS = "results"
+    ANSWER = "answer"
+    EDIT = "edit"
+    """A history that was edited, converted or opened."""
+
+    @property
+    def is_reply(self) -> bool:
+        return self in (BeatKind.CALLS, BeatKind.ANSWER)
+
+    @property
+    def meaning(self) -> Phrase:
+        return phrase(f"beat.{self}")
+
+
+_BEAT_OF_STEP = {
+    StepKind.SYSTEM: BeatKind.PROMPT,
+    StepKind.PROMPT: BeatKind.PROMPT,
+    StepKind.REQUEST: BeatKind.REQUEST,
+    StepKind.CALLS: BeatKind.CALLS,
+    StepKind.ANSWER: BeatKind.ANSWER,
+    StepKind.RUN: BeatKind.RESULTS,
+    StepKind.RESULT: BeatKind.RESULTS,
+    StepKind.EDIT: BeatKind.EDIT,
 }
 
 
 @dataclass
 class Beat:
-    kind: str
-    """prompt, request, calls, results, answer, or edit (a history that was edited, converted or opened)."""
+    kind: BeatKind
     turn: int
-    items: list[Item] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+
+    @property
+    def items(self) -> list[Item]:
+        return [step.item for step in self.steps]
 
     @property
     def key(self) -> str:
-        return str(self.items[0].record.id)
+        return str(self.steps[0].ids[0])
+
+    def caption(self, captions: Mapping[str, str]) -> str:
+        """It may have been given before the beat's messages were rewritten."""
+        keys = (str(key) for step in self.steps for key in step.ids)
+        return next((captions[key] for key in keys if key in captions), "")
 
 
-def beats(conversation: Conversation) -> list[Beat]:
-    """The beats of the branch on screen."""
-    return beats_of(conversation.path)
-
-
-def beats_of(items: Iterable[Item]) -> list[Beat]:
+def beats_of(steps: Iterable[Step]) -> list[Beat]:
     found: list[Beat] = []
-    for item in items:
+    for step in steps:
         last = found[-1] if found else None
-        kind = _kind(item) or (last.kind if last else "edit")
-        replying = last and last.kind in ("calls", "answer") and kind in ("calls", "answer")
-        if last and replying:
-            last.kind = "calls" if "calls" in (kind, last.kind) else "answer"
-        elif last is None or kind != last.kind or isinstance(item, Exchange):
-            found.append(last := Beat(kind, max(1, (last.turn if last else 0) + (kind == "prompt"))))
-        last.items.append(item)
+        kind = _kind(step) or (last.kind if last else BeatKind.EDIT)
+        if last and last.kind.is_reply and kind.is_reply:
+            last.kind = BeatKind.CALLS if BeatKind.CALLS in (kind, last.kind) else BeatKind.ANSWER
+        elif last is None:
+            found.append(Beat(kind, 1))
+        elif kind is not last.kind or step.kind is StepKind.REQUEST:
+            found.append(Beat(kind, last.turn + 1 if kind is BeatKind.PROMPT else last.turn))
+        found[-1].steps.append(step)
     return found
 
 
-def _kind(item: Item) -> str | None:
-    if isinstance(item, Exchange):
-        return "request"
-    if isinstance(item, Run):
-        return "results"
-    if not isinstance(item, Message):
-        return "edit" if item.record.kind == "edit" else None
-    if item.record.origin == "model":
-        return "calls" if any(isinstance(part, Call) for part in item.parts) else "answer"
-    return {"user": "prompt", "system": "prompt", "tool": "results"}.get(item.record.origin, "edit")
+def _kind(step: Step) -> BeatKind | None:
+    """None for a note that belongs to the beat before it."""
+    if step.supplied or (isinstance(step.item, Note) and step.item.record.source):
+        return BeatKind.EDIT
+    return _BEAT_OF_STEP.get(step.kind)

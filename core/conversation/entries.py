@@ -1,35 +1,51 @@
 """The things that a conversation is made of, each gathered from its records."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 
 from ...base.jsontext import Json, encode
 from ..protocols import PROTOCOLS
 from ..protocols.parts import Call, Part, Result, Text
-from ..protocols.protocol import Fold, Protocol
-from .records import ChunkReceived, ExchangeEnded, ExchangeStarted, MessageAdded, Noted, ToolEnded, ToolStarted
+from ..protocols.protocol import Protocol
+from .patches import apply_patch, bytes_of, text_of
+from .records import (
+    ChunkReceived,
+    ExchangeEnded,
+    ExchangeStarted,
+    MessageAdded,
+    Noted,
+    SideRequestStarted,
+    ToolEnded,
+    ToolStarted,
+)
 
 
 @dataclass(eq=False)
 class Message:
     record: MessageAdded
+    unmasked: Json = field(repr=False)
+    """What is sent. It differs from the record's message only where that hides a key."""
     index: int = 0
     """Its place in the messages array."""
     pairs: dict[str, "Pair"] = field(default_factory=dict)
     """By call id: the calls that it makes or answers."""
 
+    @property
+    def protocol(self) -> Protocol:
+        return PROTOCOLS[self.record.protocol]
+
     @cached_property
     def parts(self) -> list[Part]:
-        return PROTOCOLS[self.record.protocol].read(self.record.message)
+        return self.protocol.read(self.record.message)
 
     @cached_property
     def is_prompt(self) -> bool:
         return self.record.message.get("role") == "user" and not any(isinstance(p, Result) for p in self.parts)
 
-    @property
+    @cached_property
     def from_model(self) -> bool:
-        message = self.record.message
-        return message.get("role") == "assistant" or message.get("type") in ("function_call", "reasoning")
+        return self.protocol.author(self.record.message) == "assistant"
 
     @property
     def text(self) -> str:
@@ -38,7 +54,7 @@ class Message:
 
 @dataclass(eq=False)
 class Exchange:
-    """One HTTP request and what came back."""
+    """One request to a model, and what came back."""
 
     record: ExchangeStarted
     number: int
@@ -47,8 +63,17 @@ class Exchange:
     """The body without its history."""
     chunks: list[ChunkReceived] = field(default_factory=list)
     ended: ExchangeEnded | None = None
-    fold: Fold | None = None
-    """The reply while it streams."""
+    streaming: Callable[[], list[Json]] | None = None
+    """While the reply streams: its messages so far."""
+    answered: bool = False
+    """Whether its reply joined the history."""
+
+    @property
+    def arrived(self) -> list[Json]:
+        """The reply while it streams, or as far as it got if it never joined the history."""
+        if self.streaming:
+            return self.streaming()
+        return self.ended.partial if self.ended else []
 
     @property
     def protocol(self) -> Protocol:
@@ -71,12 +96,35 @@ class Exchange:
 
     @property
     def body(self) -> Json:
-        return {key: self.messages if key == self.protocol.array else self.fields[key] for key in self.record.fields}
+        return {
+            key: self.messages if key == self.protocol.history_field else self.fields[key] for key in self.record.fields
+        }
 
     @property
     def content(self) -> bytes:
         """The exact bytes that were sent."""
-        return encode(self.body)
+        patches = []
+        exchange: Exchange | None = self
+        while exchange and exchange.record.content is not None:
+            patches.append(exchange.record.content)
+            exchange = exchange.previous
+        content = encode(exchange.body) if exchange else b""
+        return bytes_of(reduce(apply_patch, reversed(patches), text_of(content))) if patches else content
+
+    @property
+    def seconds(self) -> float:
+        return self.ended.at - self.record.at if self.ended else 0.0
+
+
+@dataclass(eq=False)
+class SideRequest:
+    record: SideRequestStarted
+    chunks: list[ChunkReceived] = field(default_factory=list)
+    ended: ExchangeEnded | None = None
+
+    @property
+    def content(self) -> bytes:
+        return bytes_of(apply_patch("", self.record.content))
 
     @property
     def seconds(self) -> float:
@@ -90,6 +138,11 @@ class Run:
     record: ToolStarted
     ended: ToolEnded | None = None
     pair: "Pair | None" = field(default=None, repr=False)
+
+    @property
+    def reached_tool(self) -> bool:
+        """Whether the tool's code was started. Every view and export goes by this."""
+        return self.ended is None or self.ended.status.reached_tool
 
     @property
     def seconds(self) -> float:
@@ -107,6 +160,7 @@ class Pair:
 
     number: int
     call: Call
+    unmasked: Call = field(repr=False)
     run: Run | None = None
     result: Result | None = None
 

@@ -5,9 +5,14 @@ Records with an `id` and a `parent` are the entries of a tree; the path to its h
 
 import time
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import ClassVar
 
+from ...base.catalogue import Words
 from ...base.jsontext import Json
+from ...tools.runner import RunStatus
+from .patches import Patch
+from .settings import SettingValues
 
 _EPOCH = time.time() - time.monotonic()
 
@@ -15,6 +20,44 @@ _EPOCH = time.time() - time.monotonic()
 def now() -> float:
     """Unix time that never runs backwards."""
     return round(_EPOCH + time.monotonic(), 4)
+
+
+class Origin(StrEnum):
+    """Who put a message into the history."""
+
+    USER = "user"
+    SYSTEM = "system"
+    MODEL = "model"
+    TOOL = "tool"
+    EDIT = "edit"
+    COPY = "copy"
+    """Taken unchanged to a new branch."""
+    CONVERTED = "converted"
+    FILE = "file"
+
+
+class NoteKind(StrEnum):
+    INFO = "info"
+    STOP = "stop"
+    EDIT = "edit"
+    CONVERTED = "converted"
+    WARNING = "warning"
+    ERROR = "error"
+
+
+class ExchangeOutcome(StrEnum):
+    OK = "ok"
+    ERROR = "error"
+    CANCELLED = "cancelled"
+
+
+class Manner(StrEnum):
+    """How a call ran beside the other calls of its reply."""
+
+    ALONE = "alone"
+    TOGETHER = "together"
+    PARALLEL_OFF = "parallel-off"
+    SIDE_EFFECTS = "side-effects"
 
 
 @dataclass(kw_only=True)
@@ -34,8 +77,7 @@ class MessageAdded(Entry):
     type = "message"
     protocol: str
     message: Json
-    origin: str
-    """user, system, model, tool, edit, copy, converted or file."""
+    origin: Origin
     unparsed: dict[str, str] = field(default_factory=dict)
     """Arguments as the model wrote them, by call id, where the message had to hold {} instead."""
 
@@ -54,9 +96,24 @@ class ExchangeStarted(Entry):
     keep: int
     added: list[Json]
     """The history is the first `keep` messages of the previous exchange's, then these."""
-    notes: list[str] = field(default_factory=list)
+    content: Patch | None = None
+    """The bytes, told against the previous exchange's. None if they are the body as toolglass writes JSON."""
+    notes: list[Words] = field(default_factory=list)
     adapted: bool = False
     attempt: int = 1
+
+
+@dataclass(kw_only=True)
+class SideRequestStarted(Record):
+    """A request that carries no history, such as one for the list of models. It is on no branch."""
+
+    type = "side_request"
+    id: int = 0
+    method: str
+    url: str
+    headers: dict[str, str]
+    content: Patch
+    """The bytes, told against none."""
 
 
 @dataclass(kw_only=True)
@@ -70,15 +127,14 @@ class ChunkReceived(Record):
 class ExchangeEnded(Record):
     type = "exchange_ended"
     exchange: int
-    outcome: str
-    """ok, error or cancelled."""
+    outcome: ExchangeOutcome
     status: int | None = None
     headers: dict[str, str] = field(default_factory=dict)
-    error: str | None = None
+    error: Words | None = None
     finish: str | None = None
     tokens_in: int | None = None
     tokens_out: int | None = None
-    repairs: list[str] = field(default_factory=list)
+    repairs: list[Words] = field(default_factory=list)
     partial: list[Json] = field(default_factory=list)
     """What had arrived of a reply that failed. It is shown, but never joins the history."""
     retry_in: float | None = None
@@ -90,24 +146,22 @@ class ToolStarted(Entry):
     call_id: str
     name: str
     arguments: str
-    manner: str = ""
-    """How it ran beside the reply's other calls, and why."""
+    manner: Manner = Manner.ALONE
 
 
 @dataclass(kw_only=True)
 class ToolEnded(Record):
     type = "tool_ended"
     run: int
-    status: str
+    status: RunStatus
     result: str
 
 
 @dataclass(kw_only=True)
 class Noted(Entry):
     type = "note"
-    kind: str
-    """info, stop, edit, converted, or a finding's severity: warning or error."""
-    text: str
+    kind: NoteKind
+    text: Words
     code: str = ""
     """For a finding, the doctor's code; for an edit, the mistake that was made on purpose."""
     source: int | None = None
@@ -123,7 +177,7 @@ class HeadMoved(Record):
 @dataclass(kw_only=True)
 class SettingsChanged(Record):
     type = "settings"
-    settings: Json
+    settings: SettingValues
 
 
 @dataclass(kw_only=True)

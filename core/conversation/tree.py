@@ -7,10 +7,13 @@ messages on that path are the array that the next request carries. An edit start
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from ...base.jsontext import Json
+from ...base.catalogue import Words
+from ...base.jsontext import Json, shared_length
+from ...base.redaction import Secrets
+from ...base.text import shorten
 from ..protocols import PROTOCOLS
 from ..protocols.parts import Call, Result
-from .entries import Exchange, Item, Message, Note, Pair, Run
+from .entries import Exchange, Item, Message, Note, Pair, Run, SideRequest
 from .records import (
     Captioned,
     ChunkReceived,
@@ -20,33 +23,42 @@ from .records import (
     HeadMoved,
     MessageAdded,
     Noted,
+    NoteKind,
+    Origin,
     Record,
     SettingsChanged,
+    SideRequestStarted,
     Titled,
     ToolEnded,
     ToolsChanged,
     ToolStarted,
 )
-from .summaries import shorten
+from .settings import SettingValues
+from .story import Step, Story
 
 
 class Conversation:
-    def __init__(self, records: Iterable[Record] = ()) -> None:
+    def __init__(self, records: Iterable[Record] = (), secrets: Secrets | None = None) -> None:
+        self.secrets = secrets or Secrets()
+        """Masked in every record as it is applied, so that nothing which reads a conversation can show one."""
         self.listeners: list[Callable[[Record], None]] = []
         self.records: list[Record] = []
         self.items: dict[int, Item] = {}
         self.exchanges: list[Exchange] = []
         """Of every branch, in the order sent."""
+        self.requests: dict[int, Exchange | SideRequest] = {}
+        """By id: the exchanges and the side requests."""
         self.last_sent: list[Json] = []
         """The history that the latest exchange carried."""
         self.runs: list[Run] = []
-        self.settings: Json = {}
+        self.settings: SettingValues = {}
         self.tools: ToolsChanged | None = None
         self.title = ""
         self.captions: dict[str, str] = {}
         self.tokens = 0
         self.seconds = 0.0
         self._last_id = 0
+        self._story = Story(self.path_to)
         self._walk_to(None)
         for record in records:
             self.apply(record)
@@ -59,11 +71,16 @@ class Conversation:
         self.apply(entry)
         return self.items[entry.id]
 
-    def add_messages(self, protocol: str, messages: Iterable[Json], origin: str) -> None:
+    def add_side_request(self, record: SideRequestStarted) -> int:
+        record.id = self._last_id + 1
+        self.apply(record)
+        return record.id
+
+    def add_messages(self, protocol: str, messages: Iterable[Json], origin: Origin) -> None:
         for message in messages:
             self.append(MessageAdded(protocol=protocol, message=message, origin=origin))
 
-    def note(self, kind: str, text: str, code: str = "") -> None:
+    def note(self, kind: NoteKind, text: Words, code: str = "") -> None:
         self.append(Noted(kind=kind, text=text, code=code))
 
     def move_to(self, head: int | None) -> None:
@@ -72,30 +89,35 @@ class Conversation:
 
     def rewrite(self, protocol: str, messages: list[Json], note: Noted) -> None:
         """Make `messages` the array, on a branch that shares all it can with the present one."""
-        old, shared = self.nodes, 0
-        if protocol == self.protocol:
-            while shared < min(len(old), len(messages)) and old[shared].record.message == messages[shared]:
-                shared += 1
-        untouched = {id(node.record.message): node.record for node in old[shared:]}
+        old = self.nodes
+        shared = shared_length(self.unmasked_messages, messages) if protocol == self.protocol else 0
+        untouched = {id(node.unmasked): node.record for node in old[shared:]}
         note.source = self.head
         if shared < len(old):
             self.move_to(old[shared].record.parent)
         self.append(note)
         for message in messages[shared:]:
             if same := untouched.get(id(message)):
-                self.append(replace(same, protocol=protocol, origin="copy", at=note.at))
+                self.append(replace(same, protocol=protocol, message=message, origin=Origin.COPY, at=note.at))
             else:
-                self.add_messages(protocol, [message], note.kind)
+                self.add_messages(protocol, [message], Origin(note.kind))
 
-    def apply(self, record: Record) -> None:
+    def apply(self, given: Record) -> None:
+        # The tap masks a stream, since a key can span its chunks.
+        record = given if isinstance(given, ChunkReceived) else self.secrets.hide_in(given)
         match record:
             case ChunkReceived():
-                self._exchange(record.exchange).chunks.append(record)
+                self.requests[record.exchange].chunks.append(record)
             case Entry():
-                self._enter(record)
+                self._enter(record, given)
+            case SideRequestStarted():
+                self._take_id(record.id)
+                self.requests[record.id] = SideRequest(record)
             case ExchangeEnded():
-                exchange = self._exchange(record.exchange)
-                exchange.ended, exchange.fold = record, None
+                exchange = self.requests[record.exchange]
+                exchange.ended = record
+                if isinstance(exchange, Exchange):
+                    exchange.streaming = None
                 self.tokens += (record.tokens_in or 0) + (record.tokens_out or 0)
                 self.seconds += exchange.seconds
             case ToolEnded():
@@ -127,6 +149,16 @@ class Conversation:
         return self.nodes[-1].record.protocol if self.nodes else None
 
     @property
+    def story(self) -> list[Step]:
+        """Of this branch."""
+        return self._story.of(self.path)
+
+    @property
+    def unmasked_messages(self) -> list[Json]:
+        """For sending, never for showing."""
+        return [node.unmasked for node in self.nodes]
+
+    @property
     def last_exchange(self) -> Exchange | None:
         """On this branch."""
         return next((item for item in reversed(self.path) if isinstance(item, Exchange)), None)
@@ -156,33 +188,36 @@ class Conversation:
 
     # Keeping the branch's state
 
-    def _exchange(self, key: int) -> Exchange:
-        if not isinstance(exchange := self.items[key], Exchange):
+    def _take_id(self, key: int) -> None:
+        if key <= self._last_id:
             raise KeyError(key)
-        return exchange
+        self._last_id = key
 
-    def _enter(self, record: Entry) -> None:
-        if record.id <= self._last_id:
-            raise KeyError(record.id)
+    def _enter(self, record: Entry, unmasked: Record) -> None:
+        self._take_id(record.id)
         if record.parent != self.head:
             self._walk_to(record.parent)
         item: Item
         if isinstance(record, MessageAdded):
-            item = Message(record)
+            assert isinstance(unmasked, MessageAdded)
+            item = Message(record, unmasked.message)
+            if record.origin is Origin.MODEL and (exchange := self.last_exchange):
+                exchange.answered = True
             if not self.title and item.is_prompt:
                 self.title = shorten(item.text, 60)
         elif isinstance(record, ExchangeStarted):
             previous = self.exchanges[-1] if self.exchanges else None
             known = (previous.fields if previous else {}) | record.changed
-            fields = {key: known[key] for key in record.fields if key != PROTOCOLS[record.protocol].array}
+            fields = {key: known[key] for key in record.fields if key != PROTOCOLS[record.protocol].history_field}
             self.last_sent[record.keep :] = record.added
-            self.exchanges.append(item := Exchange(record, len(self.exchanges) + 1, previous, fields))
+            item = self.requests[record.id] = Exchange(record, len(self.exchanges) + 1, previous, fields)
+            self.exchanges.append(item)
         elif isinstance(record, ToolStarted):
             self.runs.append(item := Run(record))
         else:
             assert isinstance(record, Noted)
             item = Note(record)
-        self.items[record.id], self._last_id = item, record.id
+        self.items[record.id] = item
         self._extend(item)
 
     def _walk_to(self, head: int | None) -> None:
@@ -203,7 +238,7 @@ class Conversation:
             item.pair = self._by_id.get(item.record.call_id)
             if item.pair:
                 item.pair.run = item
-        elif isinstance(item, Note) and item.record.kind == "edit":
+        elif isinstance(item, Note) and item.record.kind is NoteKind.EDIT:
             self._waiting = []
         elif isinstance(item, Message):
             if item.is_prompt:
@@ -213,12 +248,18 @@ class Conversation:
             item.index, item.pairs = len(self.nodes), {}
             self.nodes.append(item)
             self.messages.append(item.record.message)
-            for part in item.parts:
-                if isinstance(part, Call):
-                    call = replace(part, arguments=item.record.unparsed.get(part.id, part.arguments))
-                    pair = item.pairs[part.id] = self._by_id[part.id] = Pair(len(self.turn_pairs) + 1, call)
-                    self.turn_pairs.append(pair)
-                    self._waiting.append(pair)
-                elif isinstance(part, Result) and part.call_id in self._by_id:
-                    item.pairs[part.call_id] = self._by_id[part.call_id]
-                    item.pairs[part.call_id].result = part
+            self._pair_up(item)
+
+    def _pair_up(self, message: Message) -> None:
+        masked = message.unmasked is not message.record.message
+        real = message.protocol.read(message.unmasked) if masked else message.parts
+        for part, real_part in zip(message.parts, real, strict=False):
+            if isinstance(part, Call) and isinstance(real_part, Call):
+                if part.id in message.record.unparsed:
+                    part = real_part = replace(part, arguments=message.record.unparsed[part.id])
+                pair = message.pairs[part.id] = self._by_id[part.id] = Pair(len(self.turn_pairs) + 1, part, real_part)
+                self.turn_pairs.append(pair)
+                self._waiting.append(pair)
+            elif isinstance(part, Result) and part.call_id in self._by_id:
+                message.pairs[part.call_id] = self._by_id[part.call_id]
+                message.pairs[part.call_id].result = part

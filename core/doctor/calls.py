@@ -4,16 +4,18 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps, loads, parse_object
-from ...tools.schemas.validate import drop_unset, violation
+from ...tools.schemas.strict import drop_unset
+from ...tools.schemas.validate import UnusableSchema, first_violation
 from ..protocols.parts import Text
-from ..protocols.protocol import Protocol
+from ..protocols.protocol import Protocol, RawCall
 from .contents import SCANNED
 from .definitions import declared_tools, schema_problem
 from .finding import Finding, found, type_name
-from .messages import CallAt, Step
+from .messages import Examined
 
 # How model families mark a call in raw text, for the server to parse.
 _MARKUP = re.compile(
@@ -27,7 +29,7 @@ _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 _ADDS_TOOLS = ("additional_tools", "tool_search_output", "tool_addition")
 
 
-class Writing:
+class CallExaminer:
     def __init__(
         self, body: Json, protocol: Protocol, is_reply: bool, unparsed: Mapping[str, str] | None = None
     ) -> None:
@@ -36,69 +38,70 @@ class Writing:
 
     @cached_property
     def _tools(self) -> dict[str, object]:
-        return declared_tools(self._body, self._protocol.name)
+        return declared_tools(self._body, self._protocol)
 
-    def examine(self, steps: Sequence[Step], start: int) -> Iterator[Finding]:
-        """The steps before the message `start` only tell which calls were already made."""
+    def examine(self, entries: Sequence[Examined], start: int) -> Iterator[Finding]:
+        """The entries before the message `start` only tell which calls were already made."""
         made: Counter[str] = Counter()
         last_made: dict[str, int] = {}
         replies, previous = 0, ""
-        for step in steps:
-            replies += step.role == "assistant" and previous != "assistant"
-            previous = step.role
-            if step.is_prompt:
+        for entry in entries:
+            if entry.role == "assistant" and previous != "assistant":
+                replies += 1
+            previous = entry.role
+            if entry.is_prompt:
                 made, last_made = Counter(), {}
-            self._tools_added |= _adds_tools(step.message)
-            for call in step.calls:
+            self._tools_added |= _adds_tools(entry.message)
+            for call in entry.calls:
                 text = self._arguments(call)
                 spelled = f"{call.name} {json.dumps(parse_object(text) or text, sort_keys=True)}"
-                if step.index >= start:
-                    yield from self._examine_call(call)
+                if entry.index >= start:
+                    yield from self._examine_call(call, entry.index)
                     # Reading again after another call may be wise, and two dice are two calls with no arguments.
                     gap = replies - last_made.get(spelled, -2)
                     if gap == 1 or (gap == 0 and text != "{}") or (gap and made[spelled] > 1):
-                        yield found("repeated-call", "call", step.index, name=call.name)
+                        yield found("repeated-call", "call", entry.index, name=call.name)
                 made[spelled], last_made[spelled] = made[spelled] + 1, replies
-            if step.role == "assistant" and not step.calls and step.index >= start:
-                yield from self._examine_text(step)
+            if entry.role == "assistant" and not entry.calls and entry.index >= start:
+                yield from self._examine_text(entry)
 
-    def _arguments(self, call: CallAt) -> str:
+    def _arguments(self, call: RawCall) -> str:
         given = self._unparsed.get(call.id, call.arguments)
         if call.free_text:
-            return dumps(call.wire.get("custom", call.wire.get("input")))
+            return dumps(call.arguments)
         return (given.strip() or "{}") if isinstance(given, str) else dumps(given)
 
-    def _examine_call(self, call: CallAt) -> Iterator[Finding]:
+    def _examine_call(self, call: RawCall, index: int) -> Iterator[Finding]:
         grouped = call.wire.get("namespace") or call.wire.get("toolset_name")
         listed = (self._is_reply or bool(self._tools)) and not self._tools_added and not grouped
         if listed and call.name not in self._tools:
-            yield found("unknown-tool", "reply" if self._is_reply else "history", call.index, name=call.name)
+            yield found("unknown-tool", "reply" if self._is_reply else "history", index, name=call.name)
         if call.free_text:
             return
-        case, wanted = ("anthropic", dict) if self._protocol.name == "anthropic" else ("openai", str)
-        if not isinstance(call.arguments, wanted):
-            yield found("arguments-not-string", case, call.index, name=call.name, kind=type_name(call.arguments))
+        if not isinstance(call.arguments, wanted := self._protocol.arguments_type):
+            case = "string" if wanted is str else "object"
+            yield found("arguments-not-string", case, index, name=call.name, kind=type_name(call.arguments))
             return
         try:
             arguments = loads(self._arguments(call))
         except ValueError as error:
-            yield found("bad-json", "syntax", call.index, name=call.name, why=error)
+            yield found("bad-json", "syntax", index, name=call.name, why=error)
             return
         schema = None if grouped else self._tools.get(call.name)
         if not isinstance(arguments, dict):
-            yield found("bad-json", "not-object", call.index, name=call.name, kind=type_name(arguments))
+            yield found("bad-json", "not-object", index, name=call.name, kind=type_name(arguments))
         elif isinstance(schema, dict) and not schema_problem(schema):
-            why = violation(schema, arguments) and violation(schema, drop_unset(schema, arguments))
-            if why and not why.startswith("the schema itself"):
-                yield found("schema-violation", "call", call.index, name=call.name, why=why)
+            with suppress(UnusableSchema):
+                if why := first_violation(schema, arguments) and first_violation(schema, drop_unset(schema, arguments)):
+                    yield found("schema-violation", "call", index, name=call.name, why=why)
 
-    def _examine_text(self, step: Step) -> Iterator[Finding]:
-        parts = self._protocol.read(step.message)
+    def _examine_text(self, entry: Examined) -> Iterator[Finding]:
+        parts = self._protocol.read(entry.message)
         text = "".join(part.text for part in parts if isinstance(part, Text))[:SCANNED].strip()
         if self._is_call(text):
             choice = self._body.get("tool_choice")
             forbidden = self._is_reply and "none" in (choice, as_dict(choice).get("type"))
-            yield found("leaked-call", "none" if forbidden else "text", step.index)
+            yield found("leaked-call", "none" if forbidden else "text", entry.index)
 
     def _is_call(self, text: str) -> bool:
         """Code amid prose is an explanation of a call; a reply that is nothing but that code is an attempt at one."""

@@ -7,12 +7,14 @@ from urllib.parse import urlsplit
 
 from ...base.jsontext import Json, as_str
 from ..conversation.entries import Exchange, Message
+from ..conversation.records import ExchangeOutcome, Origin
 from ..conversation.tree import Conversation
-from ..protocols.protocol import Protocol, Reply
+from ..protocols.protocol import Protocol
+from ..protocols.reply import Reply
 from ..vendors.vendor import CUSTOM, Traits, Vendor
 from .examine import examine_reply, examine_request
 from .finding import Finding
-from .new_findings import News, news_of
+from .new_findings import NewInExchange, new_in
 
 # Ids as the vendors' own APIs spell them. Elsewhere these models have a slash, a tag or a size in their names.
 OWN_IDS = {
@@ -38,10 +40,10 @@ class Checker:
         for exchange, reply in _replies(conversation).items():
             record, protocol = exchange.record, exchange.protocol
             sent[record.keep :] = record.added
-            body = exchange.fields | {protocol.array: sent}
-            news = news_of(exchange, conversation.items, lambda _: True)
+            body = exchange.fields | {protocol.history_field: sent}
+            added = new_in(exchange, conversation.items, lambda _: True)
             traits = self._traits(body, protocol, self._recorded_vendor(exchange))
-            for finding in news.findings(body, traits, explain=news.refused and _setup_changed(news)):
+            for finding in added.findings(body, traits, explain=added.refused and _setup_changed(added)):
                 if finding not in reported:
                     reported.add(finding)
                     yield exchange, finding
@@ -63,9 +65,9 @@ class Checker:
         return vendor.traits(model or vendor.model, protocol.name) if vendor else None
 
 
-def _setup_changed(news: News) -> bool:
+def _setup_changed(added: NewInExchange) -> bool:
     """Only another vendor, model or switch can make a fault of a message that was already examined."""
-    now, before = news.exchange, news.previous
+    now, before = added.exchange, added.previous
     return before is None or (before.record.vendor, before.fields) != (now.record.vendor, now.fields)
 
 
@@ -76,9 +78,13 @@ def _replies(conversation: Conversation) -> dict[Exchange, Reply | None]:
     for item in conversation.items.values():
         if isinstance(item, Exchange):
             ended = item.ended
-            reply = Reply(finish=ended.finish, error=ended.error) if ended and ended.outcome != "cancelled" else None
+            reply = (
+                Reply(finish=ended.finish, error=ended.error)
+                if ended and ended.outcome != ExchangeOutcome.CANCELLED
+                else None
+            )
             replies[item] = reply
-        elif reply and isinstance(item, Message) and item.record.origin == "model":
+        elif reply and isinstance(item, Message) and item.record.origin is Origin.MODEL:
             reply.messages.append(item.record.message)
             reply.unparsed |= item.record.unparsed
     return replies

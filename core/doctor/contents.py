@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ...base.jsontext import Json, as_dict, as_str, dicts_in
+from ..protocols.protocol import Protocol, RawResult, ReasoningForm
 from ..vendors.request import thinking_in
 from ..vendors.vendor import Traits
 from .finding import Finding, found, type_name
-from .messages import ResultAt, Step
+from .messages import Examined
 
 SCANNED = 100_000  # a result or reply may run to megabytes; its faults show in the first characters
 
@@ -19,18 +20,21 @@ _PYTHON_REPR = re.compile(r"\s*(?:\[*\{(?:'[^'\n]*'|-?\d+): |\[+'[^'\n]*'(?:, |\
 _ESCAPE = re.compile(r"\\\\|\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2})|\\u[0-9a-fA-F]{4}")
 
 
-def examine_content(step: Step, protocol: str) -> Iterator[Finding]:
-    for result in step.results:
-        yield from _examine_result(result, protocol)
-    if step.message.get("role") not in ("system", "developer", "user", "assistant"):
+def examine_content(entry: Examined, protocol: Protocol) -> Iterator[Finding]:
+    for result in entry.results:
+        yield from _examine_result(result, entry.index, protocol)
+    if entry.message.get("role") not in ("system", "developer", "user", "assistant"):
         return
-    content = step.message.get("content")
+    content = entry.message.get("content")
     if content is None:
-        excused = any(map(step.message.get, _IN_PLACE_OF_CONTENT)) or step.message.get("type") not in (None, "message")
-        if step.role in ("user", "assistant") and not excused:
-            yield found("content-not-string", "null", step.index)
+        excused = any(map(entry.message.get, _IN_PLACE_OF_CONTENT)) or entry.message.get("type") not in (
+            None,
+            "message",
+        )
+        if entry.role in ("user", "assistant") and not excused:
+            yield found("content-not-string", "null", entry.index)
     elif not isinstance(content, str) and not _is_parts(content):
-        yield found("content-not-string", "message", step.index, kind=type_name(content))
+        yield found("content-not-string", "message", entry.index, kind=type_name(content))
 
 
 def _is_parts(content: object) -> bool:
@@ -40,45 +44,46 @@ def _is_parts(content: object) -> bool:
     )
 
 
-def _examine_result(result: ResultAt, protocol: str) -> Iterator[Finding]:
+def _examine_result(result: RawResult, index: int, protocol: Protocol) -> Iterator[Finding]:
     content = result.content
-    if content is None and protocol == "anthropic":
-        return
     # A tool's own list of records can have a "type" in each, so the types must be those of parts.
     parts = isinstance(content, list) and _is_parts(content) and all(_PART_TYPE.search(p["type"]) for p in content)
     if not isinstance(content, str) and not parts:
-        key = "output" if protocol == "responses" else "content"
-        yield found("content-not-string", "result", result.index, key=key, kind=type_name(content))
+        yield found("content-not-string", "result", index, key=protocol.result_content_key, kind=type_name(content))
         return
     whole = content if isinstance(content, str) else "".join(as_str(part.get("text")) for part in dicts_in(content))
     text = whole[:SCANNED]
     if _PYTHON_REPR.match(text) and whole.rstrip().endswith(("}", "]")):
-        yield found("python-repr", "result", result.index)
+        yield found("python-repr", "result", index)
     if "\\u" in text and text.lstrip().startswith(("{", "[", '"')):
         for escape in _ESCAPE.findall(text):
             # Escapes of ASCII and of invisible characters are an encoder's proper work.
             if not (char := json.loads(f'"{escape}"')).isascii() and char.isprintable():
-                yield found("escaped-unicode", "result", result.index, escape=escape, char=char)
+                yield found("escaped-unicode", "result", index, escape=escape, char=char)
                 break
 
 
-def examine_reasoning(steps: Sequence[Step], body: Json, protocol: str, traits: Traits) -> Iterator[Finding]:
+def examine_reasoning(entries: Sequence[Examined], body: Json, protocol: Protocol, traits: Traits) -> Iterator[Finding]:
     """Only for vendors known to want their reasoning back beside the calls that it led to."""
-    turn = next((at for at in reversed(range(len(steps))) if steps[at].is_prompt), 0)
-    if traits.needs_signature and protocol == "chat" and "gemini-2" not in as_str(body.get("model")):
-        for step in steps[turn:]:
-            if step.calls and not step.calls[0].wire.get("extra_content"):
-                yield found("missing-reasoning", "signature", step.index)
+    turn = next((at for at in reversed(range(len(entries))) if entries[at].is_prompt), 0)
+    if (
+        traits.needs_signature
+        and protocol.reasoning is ReasoningForm.FIELD
+        and "gemini-2" not in as_str(body.get("model"))
+    ):
+        for entry in entries[turn:]:
+            if entry.calls and not entry.calls[0].wire.get("extra_content"):
+                yield found("missing-reasoning", "signature", entry.index)
     switch = thinking_in(body)
     if not traits.needs_reasoning or not (switch[0] if switch else traits.thinks):
         return
     reasoned = False
     # Earlier turns count only while tools are offered.
-    for step in steps if body.get("tools") or "model" not in body else steps[turn:]:
-        kinds = [holder.get("type") for holder in (step.message, *dicts_in(step.message.get("content")))]
-        reasoned = step.role == "assistant" and (reasoned or any(kind in _REASONING for kind in kinds))
-        if protocol == "chat" and step.calls and step.message.get("reasoning_content") is None:
-            yield found("missing-reasoning", "field", step.index)
-        elif protocol != "chat" and step.calls and not reasoned:
+    for entry in entries if body.get("tools") or "model" not in body else entries[turn:]:
+        kinds = [holder.get("type") for holder in (entry.message, *dicts_in(entry.message.get("content")))]
+        reasoned = entry.role == "assistant" and (reasoned or any(kind in _REASONING for kind in kinds))
+        if protocol.reasoning is ReasoningForm.FIELD:
+            reasoned = entry.message.get("reasoning_content") is not None
+        if entry.calls and not reasoned:
             reasoned = True  # once for a reply, however many calls it has
-            yield found("missing-reasoning", "item" if protocol == "responses" else "block", step.index)
+            yield found("missing-reasoning", protocol.reasoning, entry.index)

@@ -6,11 +6,14 @@ from difflib import get_close_matches
 from functools import lru_cache
 
 from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps, loads
-from ...tools.schemas.validate import schema_fault, walk
-from ..protocols.protocol import MODES, Protocol
+from ...tools.schemas.structure import walk
+from ...tools.schemas.validate import SchemaFault, schema_fault
+from ..protocols import CHAT, PROTOCOLS
+from ..protocols.offer import MODES
+from ..protocols.protocol import Protocol
 from .finding import Finding, found, type_name
 
-_SCHEMA_KEYS = ("parameters", "input_schema")
+_SCHEMA_KEYS = {protocol.definitions.schema_key for protocol in PROTOCOLS.values()}
 _TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 _SHAPING = {"properties", "$ref", "anyOf", "oneOf", "allOf"}
 
@@ -19,21 +22,17 @@ def _bad(case: str, tolerated: bool = False, **details: object) -> Finding:
     return found("bad-tool-definition", case, None, tolerated=tolerated, **details)
 
 
-def _schema_key(protocol: str) -> str:
-    return "input_schema" if protocol == "anthropic" else "parameters"
-
-
 def _fields(tool: Json) -> Json:
     return as_dict(tool.get("function") or tool.get("custom")) or tool
 
 
-def declared_tools(body: Json, protocol: str) -> dict[str, object]:
+def declared_tools(body: Json, protocol: Protocol) -> dict[str, object]:
     """Each named tool's schema, or None."""
     tools = map(_fields, dicts_in(body.get("tools")) + dicts_in(body.get("functions")))
-    return {as_str(tool.get("name")): tool.get(_schema_key(protocol)) for tool in tools}
+    return {as_str(tool.get("name")): tool.get(protocol.definitions.schema_key) for tool in tools}
 
 
-def examine_tools(body: Json, protocol: str) -> Iterator[Finding]:
+def examine_tools(body: Json, protocol: Protocol) -> Iterator[Finding]:
     tools = body.get("tools") or []
     if not isinstance(tools, list):
         yield _bad("not-list", kind=type_name(tools))
@@ -50,7 +49,7 @@ def examine_tools(body: Json, protocol: str) -> Iterator[Finding]:
             yield from _examine_wrapping(tool, protocol, label)
             yield from _examine_function(tool, protocol, label)
             if name and name in names:
-                yield _bad("twice", protocol != "anthropic", tool=label)
+                yield _bad("twice", not protocol.definitions.names_unique, tool=label)
             names.add(name)
 
 
@@ -58,7 +57,7 @@ def examine_choice(body: Json, protocol: Protocol) -> Iterator[Finding]:
     choice = as_dict(body.get("tool_choice"))
     name = protocol.read_offer({"tool_choice": choice}).choice
     named = choice.get("type") in ("function", "tool") and name not in (None, *MODES)
-    if named and name not in declared_tools(body, protocol.name) and _lists_every_tool(body):
+    if named and name not in declared_tools(body, protocol) and _lists_every_tool(body):
         yield _bad("choice", tool=name)
 
 
@@ -74,22 +73,21 @@ def _is_function(tool: Json) -> bool:
     return kind in ("", "function") or bool(tool.get("function")) or _misspelt([kind], "function") is not None
 
 
-def _examine_wrapping(tool: Json, protocol: str, label: str) -> Iterator[Finding]:
-    kind, nested = tool.get("type"), isinstance(tool.get("function"), dict)
-    if protocol == "anthropic":
-        if nested or kind not in (None, "custom"):
-            yield _bad("shape-anthropic", tool=label)
-    elif nested != (protocol == "chat") or kind not in (None, "function", *["builtin_function"] * nested):
-        yield _bad(f"shape-{protocol}", tool=label)
-    elif kind is None:
+def _examine_wrapping(tool: Json, protocol: Protocol, label: str) -> Iterator[Finding]:
+    rules, kind = protocol.definitions, tool.get("type")
+    nested = isinstance(tool.get("function"), dict)
+    known_kind = kind in (None, rules.kind) or (nested and kind == "builtin_function")
+    if nested != rules.nested or not known_kind:
+        yield _bad(f"shape-{protocol.name}", tool=label)
+    elif kind is None and rules.kind_required:
         yield _bad("no-type", True, tool=label)
 
 
-def _examine_function(tool: Json, protocol: str, label: str) -> Iterator[Finding]:
+def _examine_function(tool: Json, protocol: Protocol, label: str) -> Iterator[Finding]:
     if tool.get("type") == "builtin_function":  # Kimi's server-side tools, such as $web_search
         return
-    fields, key = _fields(tool), _schema_key(protocol)
-    longest = 128 if protocol == "anthropic" else 64
+    fields, key = _fields(tool), protocol.definitions.schema_key
+    longest = protocol.definitions.longest_name
     if not re.fullmatch(f"[A-Za-z0-9_-]{{1,{longest}}}", as_str(fields.get("name"))):
         yield _bad("name", tool=label, longest=longest)
     if "description" not in fields and (word := _misspelt(fields, "description")):
@@ -99,8 +97,8 @@ def _examine_function(tool: Json, protocol: str, label: str) -> Iterator[Finding
     elif word := _misplaced_schema(fields):
         yield _bad("misspelt", tool=label, word=word, meant=key)
     elif tool.get(key):
-        yield _bad("shape-chat", tool=label)
-    elif protocol == "anthropic":
+        yield _bad(f"shape-{CHAT.name}", tool=label)
+    elif protocol.definitions.schema_required:
         yield _bad("not-object-schema", tool=label, key=key)
 
 
@@ -110,14 +108,14 @@ def _misplaced_schema(fields: Json) -> str | None:
     return next((key for key in given for known in _SCHEMA_KEYS if _resembles(key[:40].lower(), known)), None)
 
 
-def _examine_schema(schema: object, protocol: str, label: str, strict: bool) -> Iterator[Finding]:
-    key, fields = _schema_key(protocol), as_dict(schema)
+def _examine_schema(schema: object, protocol: Protocol, label: str, strict: bool) -> Iterator[Finding]:
+    key, fields = protocol.definitions.schema_key, as_dict(schema)
     if why := schema_problem(schema):
         # A pattern is written for JavaScript's engine, and Python's refuses some that are sound.
-        yield _bad("schema", why.endswith("'regex'"), tool=label, why=why)
+        yield _bad("schema", why.in_pattern, tool=label, why=why)
         return
-    if fields.get("type") != "object" and (fields or protocol == "anthropic"):
-        implied = protocol != "anthropic" and "type" not in fields and not _SHAPING.isdisjoint(fields)
+    if fields.get("type") != "object" and (fields or protocol.definitions.schema_required):
+        implied = not protocol.definitions.schema_required and "type" not in fields and not _SHAPING.isdisjoint(fields)
         yield _bad("not-object-schema", implied, tool=label, key=key)
         return
     objects = [node for _, node in walk(fields) if node.get("type") == "object"]
@@ -125,7 +123,7 @@ def _examine_schema(schema: object, protocol: str, label: str, strict: bool) -> 
         for meant in ("properties", "required"):
             if meant not in node and (word := _misspelt((k for k in node if not k.endswith("Properties")), meant)):
                 yield _bad("misspelt", True, tool=label, word=word, meant=meant)
-    if strict and protocol != "anthropic" and not all(map(_is_closed, objects)):
+    if strict and protocol.definitions.strict_closes_objects and not all(map(_is_closed, objects)):
         yield _bad("strict", True, tool=label)
 
 
@@ -144,17 +142,17 @@ def _resembles(word: str, meant: str) -> bool:
     return bool(get_close_matches(word, [meant], 1, 0.8))
 
 
-def schema_problem(schema: object) -> str | None:
+def schema_problem(schema: object) -> SchemaFault | None:
     """`schema_fault`, without the cost of loading and running jsonschema for a schema that is plainly sound."""
     return None if _plainly_sound(schema) else _fault_in(dumps(schema))
 
 
 @lru_cache(2048)
-def _fault_in(text: str) -> str | None:
+def _fault_in(text: str) -> SchemaFault | None:
     try:
         return schema_fault(loads(text))
     except ValueError as error:
-        return str(error)
+        return SchemaFault(str(error))
 
 
 def _plainly_sound(node: object) -> bool:

@@ -3,14 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from ...base.jsontext import Json
+from ..protocols.offer import MODES
 from ..protocols.parts import Other, Text, Thought
-from ..protocols.protocol import CUT_SHORT, MODES, Protocol, Reply
+from ..protocols.protocol import Protocol
+from ..protocols.reply import CUT_SHORT, Reply
 from ..vendors.vendor import Traits
-from .calls import Writing
+from .calls import CallExaminer
 from .contents import examine_content, examine_reasoning
 from .definitions import examine_choice, examine_tools
 from .finding import Finding, found
-from .messages import Step, read_step, read_steps
+from .messages import Examined, read_message, read_messages
 from .pairing import Pairing
 
 RECALLED = 8  # how many of the turn's earlier replies a repeated call is looked for in
@@ -19,7 +21,7 @@ RECALLED = 8  # how many of the turn's earlier replies a repeated call is looked
 def examine_request(body: Json, protocol: Protocol, traits: Traits | None = None) -> list[Finding]:
     """Everything wrong with a request body, in the order of its messages. Give `traits` if the vendor is known."""
     return [
-        *examine_tools(body, protocol.name),
+        *examine_tools(body, protocol),
         *examine_choice(body, protocol),
         *examine_history(body, protocol, traits),
     ]
@@ -27,16 +29,16 @@ def examine_request(body: Json, protocol: Protocol, traits: Traits | None = None
 
 def examine_history(body: Json, protocol: Protocol, traits: Traits | None, start: int = 0) -> list[Finding]:
     """The findings in the messages from `start` on, where an earlier request ended."""
-    steps = read_steps(_history(body, protocol), protocol.name, start)
-    stored = protocol.name == "responses" and bool(body.get("previous_response_id") or body.get("conversation"))
-    findings = list(Pairing(protocol.name, stored).examine(steps))
+    entries = read_messages(_history(body, protocol), protocol, start)
+    stored = protocol.continues_stored(body)
+    findings = list(Pairing(protocol, stored).examine(entries))
     if start and any(finding.code == "orphan-result" for finding in findings):  # its call may be further back
         return [finding for finding in examine_history(body, protocol, traits) if (finding.index or 0) >= start]
-    findings += Writing(body, protocol, is_reply=False).examine(steps, start)
-    for step in steps:
-        findings += examine_content(step, protocol.name)
+    findings += CallExaminer(body, protocol, is_reply=False).examine(entries, start)
+    for entry in entries:
+        findings += examine_content(entry, protocol)
     if traits and not stored:
-        findings += examine_reasoning(steps, body, protocol.name, traits)
+        findings += examine_reasoning(entries, body, protocol, traits)
     return sorted(dict.fromkeys(findings), key=lambda finding: finding.index or 0)
 
 
@@ -50,40 +52,41 @@ def examine_reply(body: Json, protocol: Protocol, reply: Reply) -> list[Finding]
         findings.append(found("truncated", "reply", index, finish=reply.finish))
     if reply.error:
         return findings
-    steps = [read_step(index, message, protocol.name) for index, message in enumerate(reply.messages, start)]
-    earlier = _end_of_turn(history, protocol) if any(step.calls for step in steps) else []
-    findings += Writing(body, protocol, True, reply.unparsed).examine(earlier + steps, start)
-    return list(dict.fromkeys([*findings, *_examine_obedience(body, protocol, reply, steps)]))
+    entries = [read_message(index, message, protocol) for index, message in enumerate(reply.messages, start)]
+    earlier = _end_of_turn(history, protocol) if any(entry.calls for entry in entries) else []
+    findings += CallExaminer(body, protocol, True, reply.unparsed).examine(earlier + entries, start)
+    return list(dict.fromkeys([*findings, *_examine_obedience(body, protocol, reply, entries)]))
 
 
 def _history(body: Json, protocol: Protocol) -> Sequence[object]:
-    messages = body.get(protocol.array)
+    messages = body.get(protocol.history_field)
     return messages if isinstance(messages, list) else []
 
 
-def _end_of_turn(history: Sequence[object], protocol: Protocol) -> list[Step]:
-    steps: list[Step] = []
+def _end_of_turn(history: Sequence[object], protocol: Protocol) -> list[Examined]:
+    entries: list[Examined] = []
     replies = 0
     for index in reversed(range(len(history))):
-        step = read_step(index, history[index], protocol.name)
-        replies += bool(steps) and steps[-1].role == "assistant" != step.role
-        if step.is_prompt or replies == RECALLED:
+        entry = read_message(index, history[index], protocol)
+        if entries and entries[-1].role == "assistant" and entry.role != "assistant":
+            replies += 1
+        if entry.is_prompt or replies == RECALLED:
             break
-        steps.append(step)
-    return steps[::-1]
+        entries.append(entry)
+    return entries[::-1]
 
 
-def _examine_obedience(body: Json, protocol: Protocol, reply: Reply, steps: Sequence[Step]) -> Iterator[Finding]:
+def _examine_obedience(body: Json, protocol: Protocol, reply: Reply, entries: Sequence[Examined]) -> Iterator[Finding]:
     offer = protocol.read_offer({key: value for key, value in body.items() if key != "tools"})
-    calls = [call for step in steps for call in step.calls]
-    parts = [part for step in steps for part in protocol.read(step.message)]
-    last = steps[-1].index if steps else None
+    calls = [(entry.index, call.name) for entry in entries for call in entry.calls]
+    parts = [part for entry in entries for part in protocol.read(entry.message)]
+    last = entries[-1].index if entries else None
     if calls and offer.choice == "none":
-        yield found("choice-ignored", "none", calls[0].index, name=calls[0].name)
-    elif offer.choice not in (None, *MODES) and (other := next((c for c in calls if c.name != offer.choice), None)):
-        yield found("choice-ignored", "other", other.index, choice=offer.choice, name=other.name)
+        yield found("choice-ignored", "none", calls[0][0], name=calls[0][1])
+    elif offer.choice not in (None, *MODES) and (other := next((c for c in calls if c[1] != offer.choice), None)):
+        yield found("choice-ignored", "other", other[0], choice=offer.choice, name=other[1])
     if offer.parallel is False and len(calls) > 1:
-        yield found("parallel-ignored", "reply", calls[1].index, count=len(calls))
+        yield found("parallel-ignored", "reply", calls[1][0], count=len(calls))
     # A server-side tool counts as a call, and a reply that was cut short had no chance to make one.
     if calls or reply.finish in CUT_SHORT or any(isinstance(part, Other) for part in parts):
         return

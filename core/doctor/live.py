@@ -2,39 +2,50 @@
 
 from collections import Counter
 
+from ...base.catalogue import phrase
+from ...base.jsontext import Json
 from ..conversation.entries import Exchange
+from ..conversation.records import ExchangeOutcome
 from ..conversation.tree import Conversation
-from ..protocols.protocol import Reply
-from ..vendors.request import Request
+from ..protocols.reply import Reply
 from ..vendors.vendor import Traits
 from .examine import examine_reply
-from .finding import Finding, texts
-from .new_findings import news_of
+from .finding import Finding
+from .new_findings import new_in
 
 MOST_OF_A_CODE = 5  # an opened file can make the same mistake in hundreds of messages
 
 
-def note_request_findings(conversation: Conversation, request: Request, traits: Traits, lang: str) -> None:
-    """Call this once `request` has been answered or refused."""
-    news = news_of(conversation.exchanges[-1], conversation.items, _ran_its_course)
-    _note(conversation, news.findings(request.body, traits, explain=news.refused), lang)
+def listen(conversation: Conversation, traits: Traits | None, exchange: Exchange, reply: Reply) -> None:
+    """For the tap. A reply that is to join the history is examined once it has, so that its findings follow it."""
+    if _ran_its_course(exchange):
+        added = new_in(exchange, conversation.items, _ran_its_course)
+        _note(conversation, added.findings(_last_body(conversation), traits, explain=added.refused))
+        if reply.error:
+            note_reply_findings(conversation, reply)
 
 
-def note_reply_findings(conversation: Conversation, request: Request, reply: Reply, lang: str) -> None:
-    _note(conversation, examine_reply(request.body, request.protocol, reply), lang)
+def note_reply_findings(conversation: Conversation, reply: Reply) -> None:
+    """For the reply to the latest request."""
+    _note(conversation, examine_reply(_last_body(conversation), conversation.exchanges[-1].protocol, reply))
+
+
+def _last_body(conversation: Conversation) -> Json:
+    exchange = conversation.exchanges[-1]
+    return exchange.fields | {exchange.protocol.history_field: conversation.last_sent}
 
 
 def _ran_its_course(exchange: Exchange) -> bool:
     ended = exchange.ended
-    return ended is not None and ended.outcome != "cancelled" and ended.retry_in is None
+    return ended is not None and ended.outcome is not ExchangeOutcome.CANCELLED and ended.retry_in is None
 
 
-def _note(conversation: Conversation, findings: list[Finding], lang: str) -> None:
+def _note(conversation: Conversation, findings: list[Finding]) -> None:
     totals, noted = Counter(finding.code for finding in findings), Counter[str]()
     for finding in findings:
         noted[finding.code] += 1
         if noted[finding.code] <= MOST_OF_A_CODE:
-            text, more = finding.text(lang), totals[finding.code] - MOST_OF_A_CODE
+            words, more = finding.phrase, totals[finding.code] - MOST_OF_A_CODE
             if noted[finding.code] == MOST_OF_A_CODE and more:
-                text += texts()["frame"][lang]["more"].format(count=more)
-            conversation.note(finding.severity, text, finding.code)
+                words = phrase("doctor.more", finding=words, count=more)
+            conversation.note(finding.severity, words, finding.code)

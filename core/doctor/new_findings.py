@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from ...base.jsontext import Json
 from ..conversation.entries import Exchange, Item, Message
+from ..conversation.records import Origin
 from ..vendors.vendor import Traits
 from .definitions import examine_choice, examine_tools
 from .examine import examine_history, examine_request
@@ -19,11 +20,11 @@ _OF_A_REPLY = ("bad-json", "schema-violation", "unknown-tool", "leaked-call", "r
 
 
 @dataclass(frozen=True)
-class News:
+class NewInExchange:
     exchange: Exchange
     previous: Exchange | None
     """The last one on the same branch that was examined."""
-    origins: dict[int, str]
+    origins: dict[int, Origin]
     """Of each message added since, by index."""
 
     @property
@@ -33,12 +34,12 @@ class News:
     def findings(self, body: Json, traits: Traits | None, explain: bool) -> list[Finding]:
         """What is new. With `explain`, also every older fault that can be why the request was refused."""
         protocol, ended = self.exchange.protocol, self.exchange.ended
-        if ended and _WANTS_REASONING.search(ended.error or ""):  # an unknown vendor has made its rule known
+        if ended and _WANTS_REASONING.search(str(ended.error)):  # an unknown vendor has made its rule known
             traits = replace(traits or Traits(), thinks=True, needs_reasoning=True)
         start = self.exchange.carried - len(self.origins)
         if not self.previous or self.previous.carried != start:
             start = 0
-        new = [*self._in_tools(), *filter(self._is_news, examine_history(body, protocol, traits, start))]
+        new = [*self._in_tools(), *filter(self._is_new, examine_history(body, protocol, traits, start))]
         old = [f for f in examine_request(body, protocol, traits) if self._explains(f, traits)] if explain else []
         return sorted(dict.fromkeys(new + old), key=lambda finding: finding.severity)
 
@@ -48,32 +49,34 @@ class News:
         known = set(examine_choice(before.fields, before.protocol)) if before and findings else set()
         # A field that did not change is the same object from one exchange to the next.
         if not before or before.fields.get("tools") is not now.fields.get("tools"):
-            findings += examine_tools(now.fields, now.protocol.name)
-            known |= set(examine_tools(before.fields, before.protocol.name) if before and findings else ())
+            findings += examine_tools(now.fields, now.protocol)
+            known |= set(examine_tools(before.fields, before.protocol) if before and findings else ())
         return [finding for finding in findings if finding not in known]
 
-    def _is_news(self, finding: Finding) -> bool:
+    def _is_new(self, finding: Finding) -> bool:
         origin = self.origins.get(finding.index or 0)
         if finding.code == "missing-reasoning":
-            return origin != "model"  # a vendor that sent none cannot want it back
-        return origin in ("edit", "file", None) or not (finding.code in _OF_A_REPLY or finding.case == "reused")
+            return origin is not Origin.MODEL  # a vendor that sent none cannot want it back
+        return origin in (Origin.EDIT, Origin.FILE, None) or not (
+            finding.code in _OF_A_REPLY or finding.case == "reused"
+        )
 
     def _explains(self, finding: Finding, traits: Traits | None) -> bool:
         if finding.code == "bad-json":
             return traits is not None and "unparsable-arguments" in traits.refuses
         if finding.code == "duplicate-id":
-            return finding.case != "reused" or self.exchange.protocol.name != "chat"
+            return finding.case != "reused" or self.exchange.protocol.pairing.reply_spans_messages
         return finding.code in ERRORS  # even as a warning: this vendor may be one that does not tolerate it
 
 
-def news_of(exchange: Exchange, items: Mapping[int, Item], examined: Callable[[Exchange], bool]) -> News:
+def new_in(exchange: Exchange, items: Mapping[int, Item], examined: Callable[[Exchange], bool]) -> NewInExchange:
     """`keep` cannot say what is new: it counts from the request before, which may be a retry or on another branch."""
-    origins: dict[int, str] = {}
+    origins: dict[int, Origin] = {}
     item: Item = exchange
     while item.record.parent is not None:
         item = items[item.record.parent]
         if isinstance(item, Exchange) and examined(item):
-            return News(exchange, item, origins)
+            return NewInExchange(exchange, item, origins)
         if isinstance(item, Message):
             origins[exchange.carried - len(origins) - 1] = item.record.origin
-    return News(exchange, None, origins)
+    return NewInExchange(exchange, None, origins)

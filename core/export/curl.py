@@ -5,11 +5,10 @@ from itertools import groupby
 
 from ...base.errors import InputError
 from ...base.jsontext import as_str
+from ...base.text import counted, printable
 from ..config.config import Config
 from ..conversation.entries import Exchange
-from ..conversation.summaries import counted, printable
 from ..conversation.tree import Conversation
-from ..vendors.request import endpoint
 from .destination import destination
 
 
@@ -19,7 +18,7 @@ def curl_command(conversation: Conversation, config: Config, number: int | None)
     strict = any(tool.get("strict") is True for tool in tools)
     to = destination(config, exchange.record.vendor, as_str(exchange.fields.get("model")), protocol.name, strict)
     if to.url:
-        url = shlex.quote(endpoint(to.url, protocol.path))
+        url = shlex.quote(protocol.url(to.url))
     else:
         url = f'"${{LLM_BASE_URL%{"/v1" if to.strict_path else "/"}}}{to.strict_path}{protocol.path}"'
     headers = {"content-type": "application/json"} | protocol.headers(to.variable and f"${to.variable}")
@@ -40,7 +39,7 @@ def curl_command(conversation: Conversation, config: Config, number: int | None)
 def _chosen(conversation: Conversation, number: int | None) -> Exchange:
     every = conversation.exchanges
     if number is None:
-        if last := next((item for item in reversed(conversation.path) if isinstance(item, Exchange)), None):
+        if last := next((s.item for s in reversed(conversation.story) if isinstance(s.item, Exchange)), None):
             return last
         raise InputError("No request has been sent on this branch. Send one, or export the messages instead.")
     if not 1 <= number <= len(every):

@@ -7,7 +7,7 @@ import os
 from dataclasses import dataclass
 
 from ..config.config import Config
-from ..vendors.request import endpoint
+from ..protocols.protocol import endpoint
 from ..vendors.vendor import CUSTOM, LOCAL, PRACTICE, Vendor
 
 STAND_INS = {

@@ -3,20 +3,21 @@
 import re
 from collections.abc import Iterator
 
+from ...base.text import printable, shorten
 from ..conversation.entries import Exchange, Item, Message, Note, Run
-from ..conversation.summaries import argument_values, printable, request_summary, response_summary, run_summary, shorten
+from ..conversation.records import ExchangeOutcome
+from ..conversation.summaries import argument_values, request_summary, response_summary, run_summary
 from ..conversation.tree import Conversation
 from ..protocols.parts import Call, Other, Result, Text, Thought
-from .labels import byline, labels_for, readable
+from .labels import byline, label, readable, role_label
 
 _MARKUP = re.compile(r"[\\`*\[\]<>&|~#$]|(?<![^\W_])_|_(?![^\W_])|^[-+=:]|(?<=\d)[.)](?= |$)|(?<=\w):(?=//)|(?<=www)\.")
 
 
 def transcript(conversation: Conversation) -> str:
-    labels = labels_for(conversation)
     blocks = [f"# {escaped(' '.join(conversation.title.split()) or 'toolglass')}", escaped(byline(conversation))]
-    blocks += [block for item in conversation.path for block in _blocks(item, labels)]
-    blocks += [f"## {labels['sequence']}", _fenced("\n".join(_diagram(conversation, labels)), "mermaid")]
+    blocks += [block for step in conversation.story for block in _blocks(step.item)]
+    blocks += [f"## {label('sequence')}", _fenced("\n".join(_diagram(conversation)), "mermaid")]
     return "\n\n".join(filter(None, blocks))
 
 
@@ -39,60 +40,61 @@ def _line(text: str) -> str:
     return escaped(" ".join(text.split()))
 
 
-def _blocks(item: Item, labels: dict[str, str]) -> Iterator[str]:
+def _blocks(item: Item) -> Iterator[str]:
     if isinstance(item, Exchange):
         yield f"*{_line(' · '.join([request_summary(item), *response_summary(item)]))}*"
         if item.ended and item.ended.error:
-            yield from (f"**{labels['error']}**", _quote(item.ended.error))
+            yield from (f"**{label('error')}**", _quote(str(item.ended.error)))
     elif isinstance(item, Note):
-        yield from (f"**{labels['note']}**", _quote(item.record.text))
+        yield from (f"**{label('note')}**", _quote(str(item.record.text)))
     elif isinstance(item, Message):
         for part in item.parts:
             match part:
                 case Text(role, text):
-                    yield from (f"**{labels.get(f'role {role}') or _line(role) or '?'}**", _quote(text))
+                    yield from (f"**{_line(role_label(role)) or '?'}**", _quote(text))
                 case Thought(text) if text.strip():
-                    yield from (f"**{labels['reasoning']}**", _quote(text))
+                    yield from (f"**{label('reasoning')}**", _quote(text))
                 case Call(call_id):
                     pair = item.pairs[call_id]
-                    yield f"**{labels['call']} {pair.number}** {_line(part.name)} · {_line(call_id)}"
+                    yield f"**{label('call')} {pair.number}** {_line(part.name)} · {_line(call_id)}"
                     yield _fenced(item.record.unparsed.get(call_id, part.arguments), "json")
                 case Result(call_id, content):
                     paired = item.pairs.get(call_id)
                     ran = f" · {_line(run_summary(paired.run))}" if paired and paired.run else ""
-                    yield f"**{labels['result']} {paired.number if paired else '?'}** {_line(call_id)}{ran}"
+                    yield f"**{label('result')} {paired.number if paired else '?'}** {_line(call_id)}{ran}"
                     shown, is_json = readable(content)
                     yield _fenced(shown, "json" if is_json else "text")
                 case Other(kind):
                     yield f"({_line(kind)})"
 
 
-def _diagram(conversation: Conversation, labels: dict[str, str]) -> Iterator[str]:
+def _diagram(conversation: Conversation) -> Iterator[str]:
     def arrow(way: str, text: str) -> str:
         # Mermaid has no quoting, but reads #59; as a character.
         safe = re.sub(r"[^\w ,.()?!'=+*/\-\x80-\U0010ffff]", lambda c: f"#{ord(c[0])};", printable(shorten(text, 60)))
         return f"    {way}: {safe or '…'}"
 
     yield "sequenceDiagram"
-    yield f"    actor U as {labels['role user']}"
-    yield from (f"    participant {key[0].upper()} as {labels[key]}" for key in ("program", "model", "tool"))
-    for item in conversation.path:
+    yield f"    actor U as {label('role_user')}"
+    yield from (f"    participant {key[0].upper()} as {label(key)}" for key in ("program", "model", "tool"))
+    for step in conversation.story:
+        item = step.item
         if isinstance(item, Exchange):
             yield arrow("P->>M", request_summary(item))
-            if item.ended and item.ended.outcome != "ok":
-                yield arrow("M--xP", item.ended.error or item.ended.outcome)
+            if item.ended and item.ended.outcome is not ExchangeOutcome.OK:
+                yield arrow("M--xP", str(item.ended.error or item.ended.outcome))
         elif isinstance(item, Message) and item.is_prompt:
             yield arrow("U->>P", item.text)
         elif isinstance(item, Message) and item.from_model:
             for pair in item.pairs.values():
                 call = f"{pair.call.name}({argument_values(pair.call.arguments)})"
-                yield arrow("M-->>P", f"{labels['call']} {pair.number} · {call}")
+                yield arrow("M-->>P", f"{label('call')} {pair.number} · {call}")
             if item.text and not item.pairs:
-                yield from (arrow("M-->>P", labels["answer"]), arrow("P-->>U", item.text))
+                yield from (arrow("M-->>P", label("answer")), arrow("P-->>U", item.text))
         elif isinstance(item, Run):
             number = item.pair.number if item.pair else "?"
-            outcome = f"{labels['result']} {number} · {run_summary(item)}"
-            if item.ended and item.ended.status in ("refused", "skipped", "typed", "canned"):
-                yield arrow("Note over P", outcome)  # no tool ran
+            outcome = f"{label('result')} {number} · {run_summary(item)}"
+            if not item.reached_tool:
+                yield arrow("Note over P", outcome)
             else:
-                yield from (arrow("P->>T", f"{labels['call']} {number} · {item.record.name}"), arrow("T-->>P", outcome))
+                yield from (arrow("P->>T", f"{label('call')} {number} · {item.record.name}"), arrow("T-->>P", outcome))

@@ -1,13 +1,13 @@
-"""The chat as a stand-alone Python program, filled in from `script.tmpl`.
+"""The chat as a stand-alone Python program, filled in from `templates/`.
 
 All that comes from the conversation enters the program as a literal, never as code or as a comment.
 """
 
 import re
-from dataclasses import replace
 from pathlib import Path
-from string import Template
 from urllib.parse import parse_qsl, urlsplit
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...base.errors import InputError
 from ...base.files import read_toml
@@ -16,25 +16,20 @@ from ...tools.builtin.weather import samples as weather_samples
 from ...tools.builtin.weather.report import CONDITIONS
 from ...tools.tool import BUILT_IN
 from ...tools.toolbox import Toolbox
-from ..chat.opening import restore
-from ..chat.session import Session
 from ..config.config import Config
+from ..config.recorded import recorded_settings, recorded_toolbox
 from ..conversation.settings import Settings
 from ..conversation.tree import Conversation
 from ..protocols import PROTOCOLS
-from ..vendors.adapting import STANDARD_FIELDS, with_system
+from ..vendors.adapting import STANDARD_FIELDS
 from ..vendors.request import build_request
-from ..vendors.vendor import PRACTICE, Vendor, shipped
+from ..vendors.vendor import Vendor, shipped
 from .destination import destination
 
 WIDTH = 116
+CLIENTS = {"openai": ("openai.OpenAI", False), "anthropic": ("anthropic.Anthropic", True)}
+"""By SDK: its client, and whether that adds /v1 to a base URL."""
 STREAMING = ("stream", "stream_options", "tool_stream")
-# The SDKs refuse a keyword that they do not know, so every other field goes in extra_body.
-KEYWORDS = {
-    "chat": ("model", "tools", "tool_choice", "parallel_tool_calls"),
-    "responses": ("model", "instructions", "tools", "tool_choice", "parallel_tool_calls", "store"),
-    "anthropic": ("model", "system", "tools", "tool_choice", "max_tokens"),
-}
 
 
 class Code(str):
@@ -60,7 +55,8 @@ def python_script(conversation: Conversation, config: Config) -> str:
     prompts = [node.text for node in conversation.nodes if node.is_prompt and node.text]
     if not prompts:
         raise InputError("This branch has no prompt for the script to ask. Send a message first.")
-    settings, toolbox = _setup(conversation, config)
+    settings = recorded_settings(conversation)
+    toolbox = recorded_toolbox(conversation, settings)
     protocol = PROTOCOLS[settings.protocol]
     to = destination(config, settings.vendor, settings.model, protocol.name, settings.strict)
     traits = to.vendor.traits(settings.model, protocol.name)
@@ -73,33 +69,33 @@ def python_script(conversation: Conversation, config: Config) -> str:
     forced = {key: first.get(key, {}) for key in later | first if first.get(key) != later.get(key)}
     functions, needed = _functions(toolbox, settings.offline)
 
-    sdk = "anthropic" if protocol.name == "anthropic" else "openai"
+    sdk = protocol.sdk
+    client, adds_v1 = CLIENTS[sdk]
     own_sdk = to.url == shipped()[sdk].url
     base = urlsplit(to.url)
-    url = literal(base._replace(query="").geturl().removesuffix("/v1" if sdk == "anthropic" else ""))
+    url = literal(base._replace(query="").geturl().removesuffix("/v1" if adds_v1 else ""))
     if not to.url:
-        without_v1 = sdk == "anthropic" or to.strict_path
         url = f'env["LLM_BASE_URL"].rstrip("/").removesuffix("{protocol.path}")'
-        url += '.removesuffix("/v1")' * bool(without_v1) + f" + {literal(to.strict_path)}" * bool(to.strict_path)
+        if adds_v1 or to.strict_path:
+            url += '.removesuffix("/v1")'
+        if to.strict_path:
+            url += f" + {literal(to.strict_path)}"
     needs_key = bool(to.url and to.variable and to.vendor.hosted)
     key = f"env[{literal(to.variable)}]" if needs_key else f'env.get({literal(to.variable)}) or "none"'
-    flags = {
-        "fixed_url": to.url,
-        "needs_key": needs_key,
-        "query": base.query,
-        "stand_in": to.stand_in,
-        "other_vendor": not own_sdk,
-        "forced": forced,
-        "strict": settings.strict,
-        "echo": traits.echo is not None and settings.adapt,
-        "needs_reasoning": traits.needs_reasoning and settings.adapt,
-        "forbidden": settings.tool_choice == "none",
-        "no_run": not settings.run_tools,
-    }
+    echoed = [*STANDARD_FIELDS[:3], *(field for field in traits.echo or () if field.startswith("reasoning"))]
     return _fill(
-        {protocol.name, *needed, *(flag for flag, on in flags.items() if on)},
+        protocol=protocol.name,
+        needed=needed,
+        fixed_url=bool(to.url),
+        needs_key=needs_key,
+        other_vendor=not own_sdk,
+        strict=settings.strict,
+        needs_reasoning=traits.needs_reasoning and settings.adapt,
+        forbidden=settings.tool_choice == "none",
+        no_run=not settings.run_tools,
+        arguments_are_text=protocol.arguments_type is str,
         sdk=sdk,
-        client="anthropic.Anthropic" if sdk == "anthropic" else "openai.OpenAI",
+        client=client,
         sent="options" if forced else "OPTIONS",
         prefix=f"{sdk.upper()}_",
         title=protocol.title,
@@ -107,31 +103,26 @@ def python_script(conversation: Conversation, config: Config) -> str:
         variable=to.variable,
         url=url,
         key=key if to.variable else '"none"',
-        query=literal(dict(parse_qsl(base.query))),
+        query=literal(dict(parse_qsl(base.query))) if base.query else "",
         tools=literal(tools, taken=8),
         options=literal(later, taken=10),
-        forced=literal(forced, taken=9),
+        forced=literal(forced, taken=9) if forced else "",
         functions=literal(functions, taken=12),
         samples=literal(_samples()) if "sample_weather" in needed else "",
-        echo=literal([*STANDARD_FIELDS[:3], *(field for field in traits.echo or () if field.startswith("reasoning"))]),
-        history=literal(with_system([], protocol, settings.system), 4, 11),
+        echo=literal(echoed) if traits.echo is not None and settings.adapt else "",
+        history=literal(protocol.with_system([], settings.system), 4, 11),
         prompts=literal(prompts, taken=10),
         rounds=str(settings.max_rounds),
     )
 
 
-def _setup(conversation: Conversation, config: Config) -> tuple[Settings, Toolbox]:
-    """The chat's last toggles and tools, read as `toolglass open` reads them, but keeping a vendor that has no key."""
-    session = Session(config, Settings(PRACTICE, protocol=conversation.protocol or "chat"))
-    restore(session, conversation, {})
-    named = {key: conversation.settings[key] for key in ("vendor", "model", "protocol") if key in conversation.settings}
-    return replace(session.settings, **named), session.toolbox
-
-
 def _options(settings: Settings, vendor: Vendor, toolbox: Toolbox, mid_turn: bool) -> Json:
     request = build_request(settings, vendor, toolbox.definitions, [], mid_turn)
-    body = {key: value for key, value in request.body.items() if key not in (*STREAMING, request.protocol.array)}
-    keywords = {key: body.pop(key) for key in KEYWORDS[settings.protocol] if key in body}
+    body = {
+        key: value for key, value in request.body.items() if key not in (*STREAMING, request.protocol.history_field)
+    }
+    # The SDKs refuse a keyword that they do not know, so every other field goes in extra_body.
+    keywords = {key: body.pop(key) for key in request.protocol.sdk_keywords if key in body}
     return keywords | ({"extra_body": body} if body else {})
 
 
@@ -160,15 +151,7 @@ def _samples() -> list[Code]:
     return [Code(", ".join(rows[at : at + 2])) for at in range(0, len(rows), 2)]
 
 
-def _fill(flags: set[str], **values: str) -> str:
-    """In the template, `#if a b` ... `#end` is kept if any of its flags is set; `!a` means that a is not."""
-    kept: list[str] = []
-    conditions: list[bool] = []
-    for line in Path(__file__).with_suffix(".tmpl").read_text("utf-8").splitlines():
-        if line.startswith("#if "):
-            conditions.append(any((word.lstrip("!") in flags) != word.startswith("!") for word in line.split()[1:]))
-        elif line == "#end":
-            conditions.pop()
-        elif all(conditions):
-            kept.append(line)
-    return Template("\n".join(kept)).substitute(values)
+def _fill(**values: object) -> str:
+    folder = FileSystemLoader(Path(__file__).with_name("templates"))
+    environment = Environment(loader=folder, trim_blocks=True, undefined=StrictUndefined)
+    return environment.get_template("script.py.jinja").render(values)

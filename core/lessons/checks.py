@@ -1,26 +1,27 @@
-"""What a lesson's step can ask of a recording. Each check takes the evidence and the step's `given`."""
+"""What a lesson's task can ask of a recording. Each check takes the evidence and the task's `given`."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from ...base.jsontext import as_str, dumps, parse_object
+from ...tools.runner import RunStatus
 from ...tools.tool import BUILT_IN
-from ..chat.branches import spell
 from ..conversation.entries import Exchange, Message, Note, Run
-from ..conversation.records import HeadMoved
+from ..conversation.records import HeadMoved, Manner, NoteKind, Origin
 from ..conversation.tree import Conversation
+from ..conversation.turns import spell
 from ..doctor import examine_request
+from ..protocols.offer import MODES, Offer
 from ..protocols.parts import Call, Result
-from ..protocols.protocol import MODES, Offer
 from ..vendors.vendor import PRACTICE
 
 AGREEING_RUNS = 5
 
 
 @dataclass
-class Round:
+class RoundTrip:
     """One request, the reply, and the tools that ran for it."""
 
     exchange: Exchange
@@ -47,23 +48,23 @@ class Round:
             finding.code == "missing-result" for finding in examine_request(self.exchange.body, self.exchange.protocol)
         )
 
-    def ran(self, status: str, name: str = "") -> list[Run]:
-        return [run for run in self.runs if run.ended and run.ended.status == status and name in ("", run.record.name)]
+    def ran(self, name: str = "", statuses: Collection[RunStatus] = (RunStatus.OK,)) -> list[Run]:
+        return [r for r in self.runs if r.ended and r.ended.status in statuses and name in ("", r.record.name)]
 
 
 class Evidence:
     def __init__(self, conversation: Conversation) -> None:
         self.conversation = conversation
-        self.rounds: list[Round] = []
+        self.rounds: list[RoundTrip] = []
         self.answers: list[str] = []
         for item in conversation.items.values():
             if isinstance(item, Exchange):
-                self.rounds.append(Round(item))
+                self.rounds.append(RoundTrip(item))
             elif isinstance(item, Note) and item.record.code == "answer":
-                self.answers.append(item.record.text.strip("\"'`“” ").lower())
+                self.answers.append(str(item.record.text).strip("\"'`“” ").lower())
             elif isinstance(item, Run) and self.rounds:
                 self.rounds[-1].runs.append(item)
-            elif isinstance(item, Message) and item.record.origin == "model":
+            elif isinstance(item, Message) and item.record.origin is Origin.MODEL:
                 self.rounds[-1].calls += [part for part in item.parts if isinstance(part, Call)]
                 self.rounds[-1].text += item.text
 
@@ -77,13 +78,13 @@ def round_trip(evidence: Evidence, protocol: str) -> bool:
 
 def answered(evidence: Evidence, question: str) -> bool:
     calling = [r for r in evidence.rounds if r.calls and r.exchange.ended]
-    in_anthropic = {r.exchange.protocol.name == "anthropic" for r in calling}
+    as_objects = {r.exchange.protocol.arguments_type is dict for r in calling}
     right = {
         "requests": {str(len(evidence.rounds)), "2"},
         "id": {text for r in calling for call in r.calls for text in (call.id, call.id[-4:])},
         "finish": {r.exchange.ended.finish or "" for r in calling if r.exchange.ended},
         "arguments": {
-            word for is_object in in_anthropic for word in (("object", "对象") if is_object else ("string", "字符串"))
+            word for is_object in as_objects for word in (("object", "对象") if is_object else ("string", "字符串"))
         },
         "result-role": {"user"},
     }[question]
@@ -103,7 +104,7 @@ def calls_apart(evidence: Evidence, _: str) -> bool:
     serial = [
         r
         for r in evidence.rounds
-        if r.offer.parallel is False or any("parallel is off" in run.record.manner for run in r.runs)
+        if r.offer.parallel is False or any(run.record.manner is Manner.PARALLEL_OFF for run in r.runs)
     ]
     return sum(len(r.runs) for r in serial) > 1
 
@@ -125,29 +126,28 @@ def dropped_result(evidence: Evidence, _: str) -> bool:
 def went_back(evidence: Evidence, _: str) -> bool:
     conversation = evidence.conversation
     moved = any(isinstance(record, HeadMoved) for record in conversation.records)
-    return moved and not any(isinstance(item, Note) and item.record.kind == "edit" for item in conversation.path)
+    return moved and not any(isinstance(item, Note) and item.record.kind is NoteKind.EDIT for item in conversation.path)
 
 
 def chained(evidence: Evidence, _: str) -> bool:
     return any(
-        r.ran("ok", "calculate") and any('"temperature"' in result.content for result in r.results)
-        for r in evidence.rounds
+        r.ran("calculate") and any('"temperature"' in result.content for result in r.results) for r in evidence.rounds
     )
 
 
 def failed(evidence: Evidence, name: str) -> bool:
-    return any(r.ran("error", name) for r in evidence.rounds)
+    return any(r.ran(name, (RunStatus.ERROR, RunStatus.BAD_ARGUMENTS)) for r in evidence.rounds)
 
 
 def ran(evidence: Evidence, name: str) -> bool:
-    return any(r.ran("ok", name) for r in evidence.rounds)
+    return any(r.ran(name) for r in evidence.rounds)
 
 
 def recovered(evidence: Evidence, _: str) -> bool:
-    return any(r.ran("ok") and r.results and r.results[-1].failed for r in evidence.rounds)
+    return any(r.ran() and r.results and r.results[-1].failed for r in evidence.rounds)
 
 
-def _extractions(evidence: Evidence, name: str) -> list[Round]:
+def _extractions(evidence: Evidence, name: str) -> list[RoundTrip]:
     return [
         r for r in evidence.rounds if not r.runs and any(c.name == name and parse_object(c.arguments) for c in r.calls)
     ]

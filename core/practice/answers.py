@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps, parse_object
-from ..conversation.summaries import shorten
+from ...base.text import shorten
 from ..protocols.parts import Call, Result
 from .questions import Question
 from .words import has
@@ -159,7 +159,7 @@ class Writer:
     def label(self, done: Done) -> str:
         return done.place + (self.say(", tomorrow's high", "明天的最高气温") if self.question.tomorrow else "")
 
-    def step(self, label: str, done: Done, unit: str) -> str:
+    def working(self, label: str, done: Done, unit: str) -> str:
         """A sum that was done on the weather."""
         if done.number is None:
             return self.result(done)

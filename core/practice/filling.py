@@ -169,7 +169,9 @@ class _Filler:
             places = find_places(self.text, guess=False)
             if has("zone|tz", name):
                 named = self._all(r"\b[A-Z][a-z]+/[A-Z]\w+|\bUTC\b")
-                places = named + [_zones().get(place.lower(), place) for place in places] + ["UTC"] * needed
+                places = named + [_zones().get(place.lower(), place) for place in places]
+                if needed:
+                    places.append("UTC")
             return self._take(candidates + places) or ("" if needed else None)
         if has(r"\b(?:expression|formula)\b", name):
             candidates += find_sums(self.text)

@@ -6,8 +6,9 @@ This shares no code with the doctor, so that each is a check on the other.
 import re
 
 from ...base.jsontext import Json, as_dict, as_str, dicts_in
+from ..protocols.offer import MODES
 from ..protocols.parts import Call, Result, Text, Thought, new_call_id
-from ..protocols.protocol import MODES, Protocol
+from ..protocols.protocol import Protocol
 from .streams import THINKING_IDS
 
 NAME = "[a-zA-Z0-9_-]{1,64}"
@@ -30,7 +31,7 @@ class Refusal(Exception):
 
 def check(protocol: Protocol, body: Json, thinking: bool) -> None:
     """Raises Refusal at the first fault."""
-    anthropic, array = protocol.name == "anthropic", protocol.array
+    anthropic, array = protocol.name == "anthropic", protocol.history_field
     messages = _Field(body, "", anthropic).get(array, list).items()
     if not messages:
         raise Refusal(f"Invalid '{array}': empty array. Expected at least one message.", array, "empty_array")

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ...base.jsontext import Json, as_dict, dumps, parse_object
+from ..protocols.offer import MODES, Offer
 from ..protocols.parts import Call, Part, Result, Text
-from ..protocols.protocol import MODES, Offer
 from .answers import Done, Writer
 from .filling import PLACE, fill, properties
 from .places import find_places
@@ -29,34 +29,34 @@ Want = tuple[str, Json]
 
 
 @dataclass(frozen=True)
-class Decision:
+class Plan:
     thought: str
     text: str = ""
     calls: list[tuple[str, str]] = field(default_factory=list)
     """Each as its tool's name and its arguments."""
 
 
-def decide(history: Sequence[Part], offer: Offer) -> Decision:
+def decide(history: Sequence[Part], offer: Offer) -> Plan:
     turn = _Turn(history, Toolset(offer.definitions))
     turn.plan()
     write, wants = turn.write, turn.pending
     forced = offer.choice not in (None, "auto", "none")
     if offer.choice == "none" and wants:
         text = "\n\n".join([*turn.paragraphs, write.forbidden(wants[0][0])])
-        return Decision(write.say("tool_choice is none, so I may not call.", "tool_choice 是 none，不能调用。"), text)
+        return Plan(write.say("tool_choice is none, so I may not call.", "tool_choice 是 none，不能调用。"), text)
     if forced:
         name = None if offer.choice in MODES else offer.choice
         tool = turn.tools.by_name[name] if name else turn.tools.nearest(turn.question.text)
         fitting = [[want for want in group if name in (None, want[0])] for group in (wants, turn.wanted)]
         wants = fitting[0] or fitting[1][:1] or [turn.unasked(tool)]
     if not wants:
-        return Decision(write.thought_on_answer(bool(turn.done)), turn.answer())
+        return Plan(write.thought_on_answer(bool(turn.done)), turn.answer())
     batch = wants[: 1 if offer.parallel is False else MAX_CALLS]
     calls = [(name, dumps(arguments)) for name, arguments in batch]
     if turn.question.spoil and not turn.done:
         calls[0] = batch[0][0], _spoil(batch[0][1], turn.question.spoil)
     correcting = any(done.rejected for done in turn.done[-len(turn.wanted) :])
-    return Decision(write.thought_on_calls([name for name, _ in batch], len(wants), forced, correcting), calls=calls)
+    return Plan(write.thought_on_calls([name for name, _ in batch], len(wants), forced, correcting), calls=calls)
 
 
 def _spoil(arguments: Json, how: str) -> str:
@@ -200,7 +200,7 @@ class _Turn:
             elif question.formula:
                 steps.append((write.label(done), question.formula.replace(PREVIOUS, _operand(degrees)), ""))
         worked = self._calculate([expression for _, expression, _ in steps])
-        self.paragraphs += [write.step(s[0], done, s[2]) for s, done in zip(steps, worked, strict=False) if done]
+        self.paragraphs += [write.working(s[0], done, s[2]) for s, done in zip(steps, worked, strict=False) if done]
 
     def _combine(self, read: list[Done]) -> list[tuple[str, str, str]]:
         """The sum for a difference or an average, as its label, expression and unit. One city has its low and high."""

@@ -53,18 +53,18 @@ def _thinks(body: Json) -> bool:
 
 def _draft(protocol: Protocol, body: Json) -> streams.Draft:
     history: list[Part] = [Text("system", plain(body.get(protocol.system_field or "")))]
-    history += [part for message in dicts_in(body[protocol.array]) for part in protocol.read(message)]
+    history += [part for message in dicts_in(body[protocol.history_field]) for part in protocol.read(message)]
     offer, thinks = protocol.read_offer(body), _thinks(body)
-    decision = decide(history, offer)
-    calls = [Call(streams.call_id(protocol.name, thinks), *call) for call in decision.calls]
-    thought = decision.thought if thinks else ""
+    plan = decide(history, offer)
+    calls = [Call(streams.call_id(protocol.name, thinks), *call) for call in plan.calls]
+    thought = plan.thought if thinks else ""
     return streams.Draft(
         model=as_str(body.get("model")) or MODEL,
         thought=thought,
-        text=decision.text,
+        text=plan.text,
         calls=calls,
         tokens_in=_tokens(history, dumps(offer.definitions)),
-        tokens_out=_tokens([Thought(thought), Text("assistant", decision.text), *calls]),
+        tokens_out=_tokens([Thought(thought), Text("assistant", plan.text), *calls]),
         streams_usage=as_dict(body.get("stream_options")).get("include_usage") is True,
     )
 

@@ -6,7 +6,11 @@ from .chat import Chat
 from .protocol import Protocol
 from .responses import Responses
 
-PROTOCOLS: dict[str, Protocol] = {protocol.name: protocol for protocol in (Chat(), Responses(), Anthropic())}
+CHAT = Chat()
+"""The default, and the form in which a suite holds its cases."""
+PROTOCOLS: dict[str, Protocol] = {protocol.name: protocol for protocol in (CHAT, Responses(), Anthropic())}
+ID_KEYS = tuple(dict.fromkeys(key for p in PROTOCOLS.values() for key in (p.result_id_key, p.call_id_key)))
+"""Wherever any protocol writes a call's id."""
 
 ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "server_tool_use", "redacted_thinking", "image")
 

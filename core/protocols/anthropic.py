@@ -1,10 +1,13 @@
 """Anthropic Messages: calls and results are content blocks, and a call's input is an object."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
+from ...base.catalogue import Phrase, phrase
 from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps, parse_object
+from .offer import Offer, present
 from .parts import Call, Part, Result, Text, plain, read_content, read_result
-from .protocol import Fold, Offer, Protocol, extend, joined, present
+from .protocol import DefinitionRules, PairingRules, Protocol, RawCall, RawResult, ReasoningForm
+from .reply import ReplyBuilder, extend, joined
 
 VERSION = "2026-10-21"
 MAX_TOKENS = 16000
@@ -15,7 +18,47 @@ class Anthropic(Protocol):
     title = "Anthropic Messages"
     path = "/messages"
     system_field = "system"
+    sdk = "anthropic"
+    sdk_keywords = ("model", "system", "tools", "tool_choice", "max_tokens")
     finish_field = "stop_reason"
+    result_id_key = "tool_use_id"
+    arguments_type = dict
+    reasoning = ReasoningForm.BLOCK
+    pairing = PairingRules(reply_spans_messages=True, results_in_user_message=True, id_pattern=r"[A-Za-z0-9_-]+")
+    definitions = DefinitionRules(
+        schema_key="input_schema",
+        kind="custom",
+        kind_required=False,
+        longest_name=128,
+        schema_required=True,
+        names_unique=True,
+        strict_closes_objects=False,
+    )
+
+    def raw_calls(self, message: Json) -> list[RawCall]:
+        blocks = [block for block in dicts_in(message.get("content")) if block.get("type") == "tool_use"]
+        return [RawCall(plain(b.get("id")), plain(b.get("name")), b.get("input"), b) for b in blocks]
+
+    def raw_results(self, message: Json) -> list[RawResult]:
+        blocks = [block for block in dicts_in(message.get("content")) if block.get("type") == "tool_result"]
+        return [
+            RawResult(plain(b.get("tool_use_id")), "" if b.get("content") is None else b["content"], b) for b in blocks
+        ]
+
+    def stays_open(self, result: RawResult) -> bool:
+        return result.wire.get("status") == "running"
+
+    def lost_in_reading(self, messages: Sequence[Json]) -> list[Phrase]:
+        flagged = any(result.wire.get("is_error") for message in messages for result in self.raw_results(message))
+        return [phrase("history.lost-is-error")] if flagged else []
+
+    def lost_in_writing(self, parts: Sequence[Part]) -> list[Phrase]:
+        lost = []
+        if any(isinstance(part, Text) and part.role not in ("user", "assistant") for part in parts):
+            lost.append(phrase("history.system-became-user"))
+        if any(isinstance(part, Call) and parse_object(part.arguments) is None for part in parts):
+            lost.append(phrase("history.lost-arguments"))
+        return lost
 
     def read(self, message: Json) -> list[Part]:
         role, content = as_str(message.get("role")), message.get("content")
@@ -82,8 +125,8 @@ class Anthropic(Protocol):
         kept = [b for b in message["content"] if as_dict(b).get("type") not in ("thinking", "redacted_thinking")]
         return message | {"content": kept} if kept else None
 
-    def fold(self, tool_names: Collection[str] = ()) -> Fold:
-        return AnthropicFold(self, tool_names)
+    def reply_builder(self, tool_names: Collection[str] = ()) -> ReplyBuilder:
+        return AnthropicReplyBuilder(self.read, tool_names)
 
     def required_fields(self) -> Json:
         return {"max_tokens": MAX_TOKENS}
@@ -92,9 +135,9 @@ class Anthropic(Protocol):
         return {"anthropic-version": VERSION} | ({"x-api-key": key} if key else {})
 
 
-class AnthropicFold(Fold):
-    def __init__(self, protocol: Protocol, tool_names: Collection[str] = ()) -> None:
-        super().__init__(protocol, tool_names)
+class AnthropicReplyBuilder(ReplyBuilder):
+    def __init__(self, read: Callable[[Json], list[Part]], tool_names: Collection[str] = ()) -> None:
+        super().__init__(read, tool_names)
         self.blocks: list[Json] = []
         self._by_index: dict[str, Json] = {}
 
@@ -127,7 +170,7 @@ class AnthropicFold(Fold):
     def _start(self, index: str, opening: Json) -> Json:
         block = self._by_index.get(index)
         if block is not None and ("type" not in block or (opening.get("id") and opening["id"] == block.get("id"))):
-            self.repaired("a block's start came late or twice")
+            self.repaired(phrase("repair.late-start"))
             block |= opening | block
         else:
             self.blocks.append(block := dict(opening))
@@ -138,7 +181,7 @@ class AnthropicFold(Fold):
         block = self._by_index.get(index)
         kind = next((kind for kind in ("text", "thinking") if kind in delta), None)
         if block is None or (kind and block.get("type") != kind):
-            self.repaired("a delta came before its block's start")
+            self.repaired(phrase("repair.early-delta"))
             block = self._start(index, {"type": kind} if kind else {})
         for key in ("text", "thinking", "signature", "partial_json"):
             extend(block, key, delta.get(key))
@@ -163,5 +206,5 @@ class AnthropicFold(Fold):
                 text = plain(block.get("input")) or "{}"
             block["input"] = parse_object(text)
             if block["input"] is None:
-                self.repaired("a call's input is not a JSON object; the history holds {} in its place")
+                self.repaired(phrase("repair.input-not-object"))
                 block["input"], self.reply.unparsed[plain(block.get("id"))] = {}, text

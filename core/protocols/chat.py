@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Sequence
 
-from ...base.jsontext import Json, as_dict, as_str, dicts_in
-from .chat_stream import ChatFold
+from ...base.jsontext import Json, as_dict, as_str, dicts_in, parse_object
+from .chat_stream import ChatReplyBuilder
+from .offer import MODES, Offer, present, read_openai_offer
 from .parts import Call, Other, Part, Result, Text, Thought, plain, read_content, read_result
-from .protocol import MODES, Fold, Offer, Protocol, present, read_openai_offer
+from .protocol import DefinitionRules, Protocol, RawCall, RawResult, ReasoningForm, swapped
+from .reply import ReplyBuilder
 
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
 
@@ -14,23 +16,49 @@ class Chat(Protocol):
     name = "chat"
     title = "Chat Completions"
     path = "/chat/completions"
+    sdk_keywords = ("model", "tools", "tool_choice", "parallel_tool_calls")
     finish_field = "finish_reason"
+    result_id_key = "tool_call_id"
+    reasoning = ReasoningForm.FIELD
+    definitions = DefinitionRules(nested=True)
+
+    def usage_fields(self) -> Json:
+        return {"stream_options": {"include_usage": True}}
+
+    def raw_calls(self, message: Json) -> list[RawCall]:
+        calls = []
+        for call in dicts_in(message.get("tool_calls")):
+            function = as_dict(call.get("function", call.get("custom")))
+            arguments, free_text = function.get("arguments", function.get("input")), call.get("type") == "custom"
+            calls.append(RawCall(plain(call.get("id")), plain(function.get("name")), arguments, call, free_text))
+        return calls
+
+    def raw_results(self, message: Json) -> list[RawResult]:
+        if message.get("role") != "tool":
+            return []
+        return [RawResult(plain(message.get("tool_call_id")), message.get("content"), message)]
+
+    def with_parsable_arguments(self, message: Json) -> Json:
+        swaps = [
+            (call.wire, call.wire | {"function": as_dict(call.wire.get("function")) | {"arguments": "{}"}})
+            for call in self.raw_calls(message)
+            if not call.free_text and parse_object(plain(call.arguments)) is None
+        ]
+        return swapped(message, swaps) or message
 
     def read(self, message: Json) -> list[Part]:
         role = as_str(message.get("role"))
-        if role == "tool":
-            return [read_result(message.get("tool_call_id"), message.get("content"))]
+        if results := self.raw_results(message):
+            return [read_result(result.id, result.content) for result in results]
         parts: list[Part] = []
         details = dicts_in(message.get("reasoning_details"))
         thought = as_str(message.get("reasoning_content") or message.get("reasoning"))
         if thought.strip() or details:
             parts.append(Thought(thought or "".join(as_str(d.get("text") or d.get("summary")) for d in details)))
         parts += read_content(role, message.get("content") or message.get("refusal"))
-        for call in dicts_in(message.get("tool_calls")):
-            function = as_dict(call.get("function", call.get("custom")))
-            arguments = function.get("arguments", function.get("input"))
-            parts.append(Call(plain(call.get("id")), plain(function.get("name")), plain(arguments)))
-            if "extra_content" in call:
+        for call in self.raw_calls(message):
+            parts.append(Call(call.id, call.name, plain(call.arguments)))
+            if "extra_content" in call.wire:
                 parts.append(Other("thought signature"))
         return parts
 
@@ -71,5 +99,5 @@ class Chat(Protocol):
             kept["tool_calls"] = [{k: v for k, v in call.items() if k != "extra_content"} for call in calls]
         return kept
 
-    def fold(self, tool_names: Collection[str] = ()) -> Fold:
-        return ChatFold(self, tool_names)
+    def reply_builder(self, tool_names: Collection[str] = ()) -> ReplyBuilder:
+        return ChatReplyBuilder(self.read, tool_names)

@@ -9,9 +9,10 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from ...base.catalogue import Phrase, phrase
 from ...base.jsontext import Json, as_dict, dumps, parse_object
 from .parts import plain
-from .protocol import Pieces
+from .reply import Pieces
 
 
 @dataclass
@@ -34,7 +35,7 @@ class Slot:
 
 
 class CallFragments:
-    def __init__(self, tool_names: Collection[str], repaired: Callable[[str], None]) -> None:
+    def __init__(self, tool_names: Collection[str], repaired: Callable[[Phrase], None]) -> None:
         self.slots: list[Slot] = []
         self._by_index: dict[int | None, Slot] = {}
         self._by_id: dict[str, Slot] = {}
@@ -47,21 +48,21 @@ class CallFragments:
         given, arguments = fragment.get("index"), function.get("arguments")
         index = int(given) if isinstance(given, int | str) and str(given).isdecimal() and len(str(given)) < 9 else None
         if index is None:
-            self._repaired("a call fragment had no index")
+            self._repaired(phrase("repair.no-index"))
         if arguments is not None and not isinstance(arguments, str):
-            self._repaired("arguments came as JSON rather than as a string, and were serialised")
+            self._repaired(phrase("repair.arguments-not-string"))
             arguments = dumps(arguments)
 
         slot = self._find(index, call_id, name)
         if slot is None:
             if index is not None and index in self._by_index:
-                self._repaired("two calls shared an index, and were kept apart")
+                self._repaired(phrase("repair.shared-index"))
             self.slots.append(slot := Slot(index))
         self._by_index[index] = self._by_index[None] = slot
         if call_id and not slot.fields["id"]:
             slot.fields["id"], self._by_id[call_id] = call_id, slot
         if name and slot.name:
-            self._repaired("a tool's name came in more than one fragment")
+            self._repaired(phrase("repair.split-name"))
         if name:
             slot.name = name if name.startswith(slot.name) else slot.name + name
         if arguments:
@@ -81,7 +82,7 @@ class CallFragments:
         elif call_id and slot.fields["id"] not in ("", call_id):
             if name or slot.complete:
                 return None
-            self._repaired("a call's id changed from fragment to fragment; the first was kept")
+            self._repaired(phrase("repair.changing-id"))
         if name and slot.name:
             both_known = name in self._tool_names and slot.name in self._tool_names
             if name != slot.name and (both_known or slot.complete):
@@ -99,22 +100,22 @@ class CallFragments:
             if slot.name or (slot.pieces and (not named or named[-1].complete)):
                 named.append(slot)
             elif slot.pieces:
-                self._repaired("argument fragments came under a new index, and were joined to their call")
+                self._repaired(phrase("repair.new-index"))
                 named[-1].pieces += slot.pieces
             else:
-                self._repaired("an empty call fragment was ignored")
+                self._repaired(phrase("repair.empty-fragment"))
         self.slots = named if cut_short else [call for slot in named for call in self._untangle(slot)]
 
     def _untangle(self, slot: Slot) -> list[Slot]:
         """Arguments that do not parse may be several whole objects. Half-written ones are never completed."""
         if not slot.text.strip():
-            self._repaired("empty arguments were read as {}")
+            self._repaired(phrase("repair.empty-arguments"))
             slot.pieces = ["{}"]
         if slot.complete:
             return [slot]
         growing = all(len(a) < len(b) and b.startswith(a) for a, b in pairwise(slot.pieces))
         if growing and parse_object(slot.pieces[-1]) is not None:
-            self._repaired("each fragment restated the arguments so far; the last was kept")
+            self._repaired(phrase("repair.restated"))
             slot.pieces = slot.pieces[-1:]
             return [slot]
         objects = _whole_objects(slot.text)
@@ -122,7 +123,7 @@ class CallFragments:
             return [slot]
         if slot.fields["id"]:  # one id means one call, so a placeholder or a copy is no second call
             objects = list(dict.fromkeys(text for text in objects if text != "{}")) or ["{}"]
-        self._repaired("arguments were sent twice" if len(objects) == 1 else "glued arguments were split into calls")
+        self._repaired(phrase("repair.sent-twice" if len(objects) == 1 else "repair.glued"))
         slot.pieces = objects[:1]
         return [slot, *(Slot(slot.index, slot.name, [text]) for text in objects[1:])]
 

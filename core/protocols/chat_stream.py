@@ -1,19 +1,20 @@
-"""Folding a Chat Completions stream into one assistant message."""
+"""Building one assistant message from a Chat Completions stream."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
+from ...base.catalogue import phrase
 from ...base.jsontext import Json, as_dict, as_str, dicts_in
 from .chat_calls import CallFragments
-from .parts import plain
-from .protocol import CUT_SHORT, Fold, Protocol, extend, joined
+from .parts import Part, plain
+from .reply import CUT_SHORT, ReplyBuilder, extend, joined
 
 STREAMED_TEXT = ("content", "reasoning_content", "reasoning", "refusal")
 FAILED = ("error", "network_error", "insufficient_system_resource")  # OpenRouter, GLM, DeepSeek
 
 
-class ChatFold(Fold):
-    def __init__(self, protocol: Protocol, tool_names: Collection[str] = ()) -> None:
-        super().__init__(protocol, tool_names)
+class ChatReplyBuilder(ReplyBuilder):
+    def __init__(self, read: Callable[[Json], list[Part]], tool_names: Collection[str] = ()) -> None:
+        super().__init__(read, tool_names)
         self.message: Json = {"role": "assistant", "content": None}
         self.calls = CallFragments(tool_names, self.repaired)
         self.started = False
@@ -91,11 +92,11 @@ class ChatFold(Fold):
 
     def mend(self) -> None:
         if self.reply.finish in FAILED:
-            self.reply.error = f'The vendor gave up with finish_reason "{self.reply.finish}".'
+            self.reply.error = phrase("reply.gave-up", finish=self.reply.finish)
             return
         self.calls.mend(cut_short=self.reply.finish in CUT_SHORT)
         self.mend_ids([slot.fields for slot in self.calls.slots], "id")
         if self.calls.slots and self.reply.finish == "stop":
-            self.repaired('finish_reason is "stop" although the reply holds calls; the calls count')
+            self.repaired(phrase("repair.stop-with-calls"))
         if not self.calls.slots and self.message["content"] is None:
             self.message["content"] = ""  # null is refused when there are no calls

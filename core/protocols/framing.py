@@ -5,61 +5,64 @@ import re
 from collections.abc import AsyncIterator
 
 from ...base import limits
+from ...base.catalogue import Words, phrase
 from ...base.jsontext import Json, as_dict, dicts_in, loads, parse_object
-from .protocol import Fold, error_words
+from .reply import ReplyBuilder, error_words
 
 
 class VendorError(Exception):
     """The exchange failed without an answer from the vendor, or with one that cannot be used."""
+
+    def __init__(self, words: Words) -> None:
+        super().__init__(words)
+        self.words = words
 
 
 class Dropped(VendorError):
     """The server closed the connection without a word, as happens to one that was kept alive. Worth another attempt."""
 
 
-def describe_failure(status: int, text: str) -> str:
+def describe_failure(status: int, text: str) -> Words:
     """The vendor's own words from an error body."""
     if 300 <= status < 400:
-        return (
-            "The server redirects to another address, and the key is not sent there. Use that address as the base URL."
-        )
+        return phrase("reply.redirect")
     if text.lstrip().startswith("<"):
         title = re.search(r"<(?:title|h1)[^>]{0,200}>([^<]{1,200})", text[:20_000], re.IGNORECASE)
         named = f' ("{" ".join(html.unescape(title[1]).split())}")' if title else ""
-        return f"The server sent a web page{named}, not an API reply. Check the base URL, and any proxy or Wi-Fi login."
+        return phrase("reply.web-page", title=named)
     try:
         words = error_words(loads(text.strip().removeprefix("data:")))
     except ValueError:
         words = text.strip()
-    return words[:2000] or "The server sent an empty reply."
+    return words[:2000] or phrase("reply.empty")
 
 
-async def read_reply(chunks: AsyncIterator[str], fold: Fold) -> None:
-    """Feed a 200 response to `fold`. Its first character tells its form: servers mislabel the content type."""
+async def read_reply(chunks: AsyncIterator[str], builder: ReplyBuilder) -> None:
+    """Feed a 200 response to `builder`. Its first character tells its form: servers mislabel the content type."""
     opening = ""
     async for chunk in chunks:
         if opening := (opening + chunk).lstrip("\ufeff \t\r\n"):
             break
     if opening[:1] in ("{", "[", "<", ""):
-        _read_document(opening + "".join([chunk async for chunk in chunks]), fold)
+        _read_document(opening + "".join([chunk async for chunk in chunks]), builder)
     else:
-        await _read_events(opening, chunks, fold)
+        await _read_events(opening, chunks, builder)
 
 
-def _read_document(text: str, fold: Fold) -> None:
+def _read_document(text: str, builder: ReplyBuilder) -> None:
     if (document := parse_object(text)) is not None:
-        if not _failed(document, fold):
-            fold.whole(document)
+        if not _failed(document, builder):
+            builder.whole(document)
     else:
         for line in text.split("\n"):
-            if (event := parse_object(line)) is not None and not _failed(event, fold):
-                fold.repaired("the events came as JSON lines, without SSE framing")
-                fold.event(event)
-    if not (fold.ended or fold.reply.finish or fold.reply.error or fold.messages()):
-        fold.reply.error = describe_failure(200, text)
+            if (event := parse_object(line)) is not None and not _failed(event, builder):
+                builder.repaired(phrase("repair.json-lines"))
+                builder.event(event)
+    if not (builder.ended or builder.reply.finish or builder.reply.error or builder.messages()):
+        builder.reply.error = describe_failure(200, text)
 
 
-async def _read_events(opening: str, chunks: AsyncIterator[str], fold: Fold) -> None:
+async def _read_events(opening: str, chunks: AsyncIterator[str], builder: ReplyBuilder) -> None:
     import httpx2
 
     async def content() -> AsyncIterator[bytes]:
@@ -75,44 +78,44 @@ async def _read_events(opening: str, chunks: AsyncIterator[str], fold: Fold) -> 
         async for event in httpx2.EventSource(response, limits.EVENT_BYTES):
             seen = True
             if (data := parse_object(event.data)) is not None:
-                if not _failed(data, fold, event.event):
-                    fold.event(data if "type" in data else data | {"type": event.event})
+                if not _failed(data, builder, event.event):
+                    builder.event(data if "type" in data else data | {"type": event.event})
             elif event.event == "error":
-                fold.reply.error = describe_failure(200, event.data)
+                builder.reply.error = describe_failure(200, event.data)
             elif event.event != "ping":
-                damaged |= not _read_odd_event(event.data, fold)
-            if fold.reply.error:
+                damaged |= not _read_odd_event(event.data, builder)
+            if builder.reply.error:
                 return
     except httpx2.SSEError:
-        raise VendorError(f"One event passed the limit of {limits.EVENT_BYTES // limits.MB} MB.") from None
+        raise VendorError(phrase("reply.event-limit", mb=limits.EVENT_BYTES // limits.MB)) from None
     if not seen:
-        fold.reply.error = f"The reply holds no events: {describe_failure(200, opening)[:200]}"
-    elif damaged and (fold.ended or fold.reply.finish):
+        builder.reply.error = phrase("reply.no-events", said=describe_failure(200, opening[:200]))
+    elif damaged and (builder.ended or builder.reply.finish):
         # The lost event may have held part of the arguments, and the rest could still parse.
-        fold.reply.error = "An event in the stream is not valid JSON, so the reply cannot be trusted."
+        builder.reply.error = phrase("reply.damaged-event")
 
 
-def _read_odd_event(text: str, fold: Fold) -> bool:
+def _read_odd_event(text: str, builder: ReplyBuilder) -> bool:
     """Take an event that is not one JSON object; False if part of the reply was lost with it."""
     for line in map(str.strip, text.split("\n")):
         if line == "[DONE]":
-            fold.ended = True
+            builder.ended = True
         elif (data := parse_object(line)) is not None:
-            fold.repaired("events came without blank lines between them")
-            if not _failed(data, fold):
-                fold.event(data)
+            builder.repaired(phrase("repair.no-blank-lines"))
+            if not _failed(data, builder):
+                builder.event(data)
         elif line.startswith("{") or line.endswith("}"):
             return False
         elif line:
-            fold.repaired("an event that is not JSON was passed over")
+            builder.repaired(phrase("repair.not-json"))
     return True
 
 
-def _failed(data: Json, fold: Fold, event: str = "") -> bool:
+def _failed(data: Json, builder: ReplyBuilder, event: str = "") -> bool:
     """Vendors also report errors under status 200."""
     if data.get("error") or "error" in (event, data.get("type"), data.get("object")):
-        fold.reply.error = error_words(data)[:2000]
+        builder.reply.error = error_words(data)[:2000]
     for choice in dicts_in(data.get("choices")):
         if as_dict(choice.get("error")):  # OpenRouter
-            fold.reply.error = error_words(choice["error"])[:2000]
-    return fold.reply.error is not None
+            builder.reply.error = error_words(choice["error"])[:2000]
+    return builder.reply.error is not None

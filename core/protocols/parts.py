@@ -8,6 +8,7 @@ import string
 from dataclasses import dataclass
 
 from ...base.jsontext import dicts_in, dumps
+from ...tools.runner import reports_error
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,7 @@ def plain(value: object) -> str:
 
 def read_result(call_id: object, content: object, failed: bool = False) -> Result:
     text = plain(content)
-    return Result(plain(call_id), text, failed or text.startswith('{"error":'))
+    return Result(plain(call_id), text, failed or reports_error(text))
 
 
 def read_content(role: str, content: object) -> list[Part]:

@@ -1,165 +1,122 @@
-"""A protocol knows how one API spells tools, calls and results. A fold turns its stream back into messages."""
+"""All that differs between model APIs. To add one, subclass Protocol and list it in `PROTOCOLS`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from urllib.parse import urlsplit
 
-from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps, parse_object
-from .parts import Call, Part, Text, new_call_id
+from ...base.catalogue import Phrase
+from ...base.jsontext import Json, as_str
+from .offer import Offer
+from .parts import Part, Result, Text, plain
+from .reply import ReplyBuilder
 
-MODES = ("auto", "none", "required")
-CUT_SHORT = ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded")
+
+@dataclass(eq=False, slots=True)
+class RawCall:
+    """A call as its message spells it, wrong types included."""
+
+    id: str
+    name: str
+    arguments: object
+    wire: Json
+    free_text: bool = False
+    """OpenAI's custom tools take any text, not JSON."""
+
+
+@dataclass(eq=False, slots=True)
+class RawResult:
+    id: str
+    content: object
+    wire: Json
+
+
+class ReasoningForm(StrEnum):
+    """Where a history holds the model's reasoning."""
+
+    FIELD = "field"
+    ITEM = "item"
+    BLOCK = "block"
 
 
 @dataclass(frozen=True)
-class Offer:
-    """The tools in a request and how they may be used. None leaves a field out."""
+class PairingRules:
+    """What a strict server demands of calls and their results."""
 
-    definitions: Sequence[Json] = ()
-    choice: str | None = None
-    """One of MODES, or a tool's name."""
-    parallel: bool | None = None
-
-
-@dataclass
-class Reply:
-    messages: list[Json] = field(default_factory=list)
-    """Ready to join the history, unless there is an error."""
-    calls: list[Call] = field(default_factory=list)
-    text: str = ""
-    finish: str | None = None
-    tokens_in: int | None = None
-    tokens_out: int | None = None
-    error: str | None = None
-    repairs: list[str] = field(default_factory=list)
-    status: int | None = None
-    unparsed: dict[str, str] = field(default_factory=dict)
-    """Arguments, by call id, that the messages have no place for because they are not JSON."""
-
-    @property
-    def blank(self) -> bool:
-        """No words and no calls. Some vendors refuse a history that holds such a reply."""
-        return not self.calls and not self.text.strip()
+    reply_spans_messages: bool = False
+    """The model's messages in a row count as one reply."""
+    by_id_alone: bool = False
+    """A result may come anywhere after its call."""
+    results_in_user_message: bool = False
+    """Results are blocks, and must lead a user message."""
+    id_pattern: str | None = None
+    """If set, an id must match it and be used once in the whole history, whoever the vendor is."""
 
 
-class Pieces(list[str]):
-    """A string that is still arriving."""
+@dataclass(frozen=True)
+class DefinitionRules:
+    """What a strict server demands of a tool's definition."""
 
-
-def extend(target: Json, key: str, piece: object) -> None:
-    if isinstance(piece, str):
-        if not isinstance(target.get(key), Pieces):
-            target[key] = Pieces([as_str(target.get(key))])
-        target[key].append(piece)
-
-
-def joined(value: Any) -> Any:
-    """A copy of `value` in which every Pieces is a string."""
-    if isinstance(value, Pieces):
-        # An emoji can be split between two chunks; half of one on its own becomes U+FFFD.
-        return "".join(value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    if isinstance(value, dict):
-        return {key: joined(item) for key, item in value.items()}
-    return [joined(item) for item in value] if isinstance(value, list) else value
-
-
-def error_words(body: object) -> str:
-    """The vendor's own message, from any of the error shapes in use."""
-    if isinstance(body, list):  # Gemini sends a list, FastAPI servers a list of details
-        return "; ".join(filter(None, map(error_words, body)))
-    if not isinstance(body, dict):
-        return "" if body is None else str(body)
-    words = next((body[key] for key in ("error", "message", "detail", "msg") if body.get(key)), None)
-    message = error_words(words) or dumps(body)
-    if raw := as_dict(body.get("metadata")).get("raw"):  # OpenRouter keeps the real cause here
-        message += f": {error_words(parse_object(as_str(raw)) or raw)}"
-    return message
-
-
-class Fold(ABC):
-    """Gathers one reply. `messages` may be read at any moment, to show it growing."""
-
-    def __init__(self, protocol: "Protocol", tool_names: Collection[str] = ()) -> None:
-        self.protocol = protocol
-        self.tool_names = tool_names
-        self.reply = Reply()
-        self.ended = False
-
-    @abstractmethod
-    def event(self, data: Json) -> None:
-        """Take one streamed event."""
-
-    @abstractmethod
-    def whole(self, data: Json) -> None:
-        """Take a reply that came as one JSON document."""
-
-    @abstractmethod
-    def messages(self) -> list[Json]:
-        """The reply so far."""
-
-    @abstractmethod
-    def mend(self) -> None:
-        """Make the finished reply fit to send back."""
-
-    def repaired(self, what: str) -> None:
-        if what not in self.reply.repairs:
-            self.reply.repairs.append(what)
-
-    def count(self, usage: object, in_key: str = "input_tokens", out_key: str = "output_tokens") -> None:
-        counts = as_dict(usage)
-        if isinstance(counts.get(in_key), int):
-            self.reply.tokens_in = counts[in_key]
-        if isinstance(counts.get(out_key), int):
-            self.reply.tokens_out = counts[out_key]
-
-    def mend_ids(self, calls: Iterable[Json], key: str) -> None:
-        seen = set()
-        for call in calls:
-            given = as_str(call.get(key))
-            if not given.strip() or given in seen:
-                call[key] = new_call_id()
-                self.repaired(f"a call had {'a repeated' if given.strip() else 'no'} id, so it was given {call[key]}")
-            seen.add(call[key])
-
-    def finish(self) -> Reply:
-        reply = self.reply
-        if not reply.error and not reply.finish:
-            if self.ended:
-                self.repaired("the reply ended without a finish reason")
-            else:
-                reply.error = "The connection closed before the reply was complete."
-        if not reply.error:
-            self.mend()
-        reply.messages = self.messages()
-        parts = [part for message in reply.messages for part in self.protocol.read(message)]
-        reply.text = "".join(part.text for part in parts if isinstance(part, Text))
-        calls = [Call(c.id, c.name, reply.unparsed.get(c.id, c.arguments)) for c in parts if isinstance(c, Call)]
-        if not reply.error and reply.finish in CUT_SHORT and any(parse_object(c.arguments) is None for c in calls):
-            reply.error = "The token limit cut a call's arguments short, so nothing was run."
-        if not reply.error and not all(call.name for call in calls):
-            reply.error = "The reply holds a call with no tool name, so nothing was run."
-        reply.calls = [] if reply.error else calls
-        return reply
+    schema_key: str = "parameters"
+    kind: str = "function"
+    """The `type` of an ordinary tool."""
+    kind_required: bool = True
+    nested: bool = False
+    """Whether the name and schema stand under "function"."""
+    longest_name: int = 64
+    schema_required: bool = False
+    names_unique: bool = False
+    strict_closes_objects: bool = True
 
 
 class Protocol(ABC):
     name: str
     title: str
     path: str
-    array = "messages"
-    """The request field that holds the history."""
+    sdk = "openai"
+    """The Python package that speaks it, which is also the name of the vendor that made it."""
+    sdk_keywords: tuple[str, ...]
+    """The request fields that this package surely takes as keywords."""
+
+    history_field = "messages"
     system_field: str | None = None
-    """The request field that holds the system prompt; None if it is the first message."""
+    """None if the system prompt is the first message."""
     finish_field: str
+    token_cap_field = "max_tokens"
 
-    @abstractmethod
-    def read(self, message: Json) -> list[Part]:
-        """What a message says. Never raises, whatever the message holds."""
+    call_id_key = "id"
+    result_id_key: str
+    result_content_key = "content"
+    arguments_type: type = str
+    reasoning: ReasoningForm
+    pairing = PairingRules()
+    definitions = DefinitionRules()
 
-    @abstractmethod
-    def write(self, parts: Sequence[Part]) -> list[Json]:
-        """Texts, calls and results as messages."""
+    # The request
+
+    def url(self, base: str) -> str:
+        return endpoint(base, self.path)
+
+    def headers(self, key: str) -> dict[str, str]:
+        return {"authorization": f"Bearer {key}"} if key else {}
+
+    def write_body(self, model: str, system: str, messages: Sequence[Json], offer: Offer) -> Json:
+        """Where the system prompt is a message, it must be among `messages` already."""
+        body: Json = {"model": model}
+        if self.system_field and system:
+            body[self.system_field] = system
+        body[self.history_field] = list(messages)
+        if offer.definitions:
+            body |= self.write_offer(offer)
+        return body | self.required_fields() | {"stream": True}
+
+    def required_fields(self) -> Json:
+        return {}
+
+    def usage_fields(self) -> Json:
+        """What a request must hold for its stream to count tokens."""
+        return {}
 
     @abstractmethod
     def write_offer(self, offer: Offer) -> Json:
@@ -168,32 +125,115 @@ class Protocol(ABC):
     @abstractmethod
     def read_offer(self, body: Json) -> Offer: ...
 
+    def history_in(self, body: Json) -> object:
+        """The body's history as a list, if it is in any form that this protocol allows."""
+        return body.get(self.history_field)
+
+    def continues_stored(self, body: Json) -> bool:
+        """Whether earlier messages are kept on the vendor's side."""
+        return False
+
+    # The system prompt
+
+    def system_message_of(self, messages: Sequence[Json]) -> str | None:
+        """The system prompt, if it is the first message."""
+        if messages and not self.system_field and messages[0].get("role") in ("system", "developer"):
+            return plain(messages[0].get("content"))
+        return None
+
+    def with_system(self, messages: Sequence[Json], system: str) -> list[Json]:
+        """The history under this system prompt. Where that is not a message, the history is the same."""
+        present = self.system_message_of(messages)
+        if self.system_field or present == system:
+            return list(messages)
+        rest = messages if present is None else messages[1:]
+        return [*self.write([Text("system", system)] if system else []), *rest]
+
+    # Messages. No reader raises, whatever a message holds.
+
+    def author(self, message: Json) -> str:
+        """The role, also of a message that has none: "assistant" for the model's, "tool" for a bare result."""
+        return as_str(message.get("role"))
+
+    @abstractmethod
+    def raw_calls(self, message: Json) -> list[RawCall]: ...
+
+    @abstractmethod
+    def raw_results(self, message: Json) -> list[RawResult]: ...
+
+    @abstractmethod
+    def read(self, message: Json) -> list[Part]:
+        """What a message says."""
+
+    @abstractmethod
+    def write(self, parts: Sequence[Part]) -> list[Json]:
+        """Texts, calls and results as messages."""
+
+    def lost_in_reading(self, messages: Sequence[Json]) -> list[Phrase]:
+        """What only this protocol can say about these messages, beyond their Thought and Other parts."""
+        return []
+
+    def lost_in_writing(self, parts: Sequence[Part]) -> list[Phrase]:
+        return []
+
+    def refers_to_stored(self, message: Json) -> bool:
+        """Whether it stands for messages on the vendor's side, which may be calls."""
+        return False
+
+    def stays_open(self, result: RawResult) -> bool:
+        """Whether more results may follow for the same call."""
+        return False
+
     @abstractmethod
     def without_reasoning(self, message: Json) -> Json | None:
         """The message with its reasoning taken out, or None if nothing else is left."""
 
+    def with_ids(self, message: Json, renamed: Mapping[str, str]) -> Json:
+        """The message with the ids of its calls and results replaced."""
+        holders = [(call.wire, self.call_id_key, call.id) for call in self.raw_calls(message)]
+        holders += [(result.wire, self.result_id_key, result.id) for result in self.raw_results(message)]
+        swaps = [(wire, wire | {key: renamed[old]}) for wire, key, old in holders if old in renamed]
+        return swapped(message, swaps) or message
+
+    def with_parsable_arguments(self, message: Json) -> Json:
+        """The message with {} in place of arguments that are not a JSON object."""
+        return message
+
+    def with_results(self, message: Json, change: Callable[[Result], Result | None]) -> Json | None:
+        """The message with its results changed or, for None, dropped. None if nothing is left of it."""
+        swaps: list[tuple[Json, Json | None]] = []
+        results = [part for part in self.read(message) if isinstance(part, Result)]
+        for raw, old in zip(self.raw_results(message), results, strict=False):
+            if (new := change(old)) is None:
+                swaps.append((raw.wire, None))
+            elif new != old:
+                kept = {key: value for key, value in raw.wire.items() if key != "status"}  # refused beside is_error
+                swaps.append((raw.wire, kept | self.raw_results(self.write([new])[0])[0].wire))
+        return swapped(message, swaps)
+
+    # The reply
+
     @abstractmethod
-    def fold(self, tool_names: Collection[str] = ()) -> Fold: ...
+    def reply_builder(self, tool_names: Collection[str] = ()) -> ReplyBuilder: ...
 
-    def required_fields(self) -> Json:
-        return {}
-
-    def headers(self, key: str) -> dict[str, str]:
-        return {"authorization": f"Bearer {key}"} if key else {}
+    def builder_for(self, body: Json) -> ReplyBuilder:
+        return self.reply_builder({as_str(tool.get("name")) for tool in self.read_offer(body).definitions})
 
 
-def read_openai_offer(body: Json) -> Offer:
-    """Chat Completions nests each function under "function" and Responses does not; they agree on the rest."""
-    tools = [tool for tool in dicts_in(body.get("tools")) if tool.get("type", "function") == "function"]
-    choice, parallel = body.get("tool_choice"), body.get("parallel_tool_calls")
-    if isinstance(choice, dict):
-        choice = as_dict(choice.get("function", choice)).get("name")
-    return Offer(
-        [as_dict(tool.get("function", tool)) for tool in tools],
-        "required" if choice == "any" else as_str(choice) or None,
-        parallel if isinstance(parallel, bool) else None,
-    )
+def endpoint(base: str, path: str) -> str:
+    parts = urlsplit(base)
+    return parts._replace(path=parts.path.rstrip("/") + path).geturl()
 
 
-def present(**fields: object) -> Json:
-    return {key: value for key, value in fields.items() if value is not None}
+def swapped(message: Json, swaps: Sequence[tuple[Json, Json | None]]) -> Json | None:
+    """A message in which objects (itself, or members of its lists) are replaced or, by None, taken out."""
+    new = {id(old): replacement for old, replacement in swaps}
+    if not new or id(message) in new:
+        return new.get(id(message), message)
+    copy = dict(message)
+    for key, value in message.items():
+        if isinstance(value, list) and any(id(member) in new for member in value):
+            copy[key] = [kept for member in value if (kept := new.get(id(member), member)) is not None]
+            if not copy[key]:
+                return None
+    return copy

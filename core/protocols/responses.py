@@ -1,10 +1,13 @@
 """OpenAI Responses: the history is a flat list of items, and each call and result is an item of its own."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
-from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps
+from ...base.catalogue import phrase
+from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps, parse_object
+from .offer import MODES, Offer, present, read_openai_offer
 from .parts import Call, Other, Part, Result, Text, Thought, plain, read_content, read_result
-from .protocol import MODES, Fold, Offer, Protocol, error_words, extend, joined, present, read_openai_offer
+from .protocol import PairingRules, Protocol, RawCall, RawResult, ReasoningForm
+from .reply import ReplyBuilder, error_words, extend, joined
 
 # event: the item type that it belongs to, the list in that item that grows, and the type of the list's entries
 TEXT_DELTAS = {
@@ -18,18 +21,59 @@ class Responses(Protocol):
     name = "responses"
     title = "OpenAI Responses"
     path = "/responses"
-    array = "input"
+    history_field = "input"
     system_field = "instructions"
+    sdk_keywords = ("model", "instructions", "tools", "tool_choice", "parallel_tool_calls", "store")
     finish_field = "status"
+    token_cap_field = "max_output_tokens"
+    call_id_key = result_id_key = "call_id"
+    result_content_key = "output"
+    reasoning = ReasoningForm.ITEM
+    pairing = PairingRules(reply_spans_messages=True, by_id_alone=True)
+
+    def history_in(self, body: Json) -> object:
+        given = body.get("input")
+        if isinstance(given, list):
+            return given
+        return [{"role": "user", "content": given}] if given else []
+
+    def continues_stored(self, body: Json) -> bool:
+        return bool(body.get("previous_response_id") or body.get("conversation"))
+
+    def refers_to_stored(self, message: Json) -> bool:
+        kind = message.get("type")
+        return kind in ("item_reference", "compaction") or (kind is None and message.keys() - {"type"} == {"id"})
+
+    def author(self, message: Json) -> str:
+        if role := as_str(message.get("role")):
+            return role
+        return "tool" if as_str(message.get("type")).endswith("_output") else "assistant"
+
+    def raw_calls(self, message: Json) -> list[RawCall]:
+        if message.get("type") not in ("function_call", "custom_tool_call"):
+            return []
+        free_text = message["type"] == "custom_tool_call"
+        arguments = message.get("input" if free_text else "arguments")
+        return [RawCall(plain(message.get("call_id")), plain(message.get("name")), arguments, message, free_text)]
+
+    def raw_results(self, message: Json) -> list[RawResult]:
+        if message.get("type") not in ("function_call_output", "custom_tool_call_output"):
+            return []
+        return [RawResult(plain(message.get("call_id")), message.get("output"), message)]
+
+    def with_parsable_arguments(self, message: Json) -> Json:
+        calls = self.raw_calls(message)
+        broken = any(not call.free_text and parse_object(plain(call.arguments)) is None for call in calls)
+        return message | {"arguments": "{}"} if broken else message
 
     def read(self, message: Json) -> list[Part]:
+        if calls := self.raw_calls(message):
+            return [Call(call.id, call.name, plain(call.arguments)) for call in calls]
+        if results := self.raw_results(message):
+            return [read_result(result.id, result.content) for result in results]
         match message.get("type", "message"):
             case "message":
                 return read_content(as_str(message.get("role")), message.get("content"))
-            case "function_call":
-                return [Call(*(plain(message.get(key)) for key in ("call_id", "name", "arguments")))]
-            case "function_call_output":
-                return [read_result(message.get("call_id"), message.get("output"))]
             case "reasoning":
                 entries = dicts_in(message.get("summary")) or dicts_in(message.get("content"))
                 return [Thought("\n\n".join(as_str(entry.get("text")) for entry in entries))]
@@ -69,16 +113,16 @@ class Responses(Protocol):
         linked = message.get("type") in ("message", "function_call")
         return {key: value for key, value in message.items() if key != "id"} if linked else message
 
-    def fold(self, tool_names: Collection[str] = ()) -> Fold:
-        return ResponsesFold(self, tool_names)
+    def reply_builder(self, tool_names: Collection[str] = ()) -> ReplyBuilder:
+        return ResponsesReplyBuilder(self.read, tool_names)
 
     def required_fields(self) -> Json:
         return {"store": False}
 
 
-class ResponsesFold(Fold):
-    def __init__(self, protocol: Protocol, tool_names: Collection[str] = ()) -> None:
-        super().__init__(protocol, tool_names)
+class ResponsesReplyBuilder(ReplyBuilder):
+    def __init__(self, read: Callable[[Json], list[Part]], tool_names: Collection[str] = ()) -> None:
+        super().__init__(read, tool_names)
         self.items: list[Json] = []
         self._by_key: dict[str, Json] = {}
 
@@ -119,7 +163,7 @@ class ResponsesFold(Fold):
         self.ended = "output" in data
         self.count(data.get("usage"))
         if data.get("status") == "failed":
-            self.reply.error = error_words(data.get("error")) or "The vendor reported that the response failed."
+            self.reply.error = error_words(data.get("error")) or phrase("reply.failed")
 
     def _complete(self, item: Json, final: Json) -> None:
         item |= {key: value for key, value in final.items() if value or not item.get(key)}
@@ -150,11 +194,11 @@ class ResponsesFold(Fold):
         self.mend_ids(calls, "call_id")
         for call in calls:
             if not isinstance(call.get("arguments") or "", str):
-                self.repaired("arguments came as JSON rather than as a string, and were serialised")
+                self.repaired(phrase("repair.arguments-not-string"))
                 call["arguments"] = dumps(call["arguments"])
             elif not as_str(call.get("arguments")).strip() and self.reply.finish != "max_output_tokens":
-                self.repaired("empty arguments were read as {}")
+                self.repaired(phrase("repair.empty-arguments"))
                 call["arguments"] = "{}"
         while self.items and self.items[-1]["type"] == "reasoning":
-            self.repaired("a reasoning item with nothing after it was left out, since it would be refused")
+            self.repaired(phrase("repair.lone-reasoning"))
             self.items.pop()

@@ -7,11 +7,11 @@ from ...base import limits
 from ...base.errors import InputError
 from ...base.files import read_bytes
 from ...base.jsontext import as_dict, as_str, parse_object
-from ..conversation.records import Record
-from ..conversation.summaries import shorten
+from ...base.text import shorten
+from ..conversation.records import Origin, Record
 from ..protocols import PROTOCOLS
 from ..protocols.parts import Text
-from .file import Recorder, claim
+from .recorder import Recorder, claim
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,9 @@ def _summarise(path: Path) -> Summary:
         title = as_str(record.get("title")) or title
         vendor = as_str(as_dict(record.get("settings")).get("vendor")) or vendor
         if (protocol := PROTOCOLS.get(as_str(record.get("protocol")))) and record.get("origin") in (
-            "user",
-            "model",
-            "file",
+            Origin.USER,
+            Origin.MODEL,
+            Origin.FILE,
         ):
             said = [part for part in protocol.read(as_dict(record.get("message"))) if isinstance(part, Text)]
             prompts += [part.text for part in said if part.role == "user"]

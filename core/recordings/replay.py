@@ -8,8 +8,9 @@ from pathlib import Path
 
 from ...base.errors import InputError
 from ...base.files import write_file
-from ..conversation.beats import Beat, beats_of
-from ..conversation.entries import Exchange, Message
+from ..conversation.beats import Beat, BeatKind, beats_of
+from ..conversation.entries import Exchange, Message, SideRequest
+from ..conversation.patches import Patch, text_of
 from ..conversation.records import (
     Captioned,
     ChunkReceived,
@@ -18,14 +19,16 @@ from ..conversation.records import (
     ExchangeStarted,
     HeadMoved,
     Noted,
+    Origin,
     Record,
     ToolEnded,
 )
+from ..conversation.story import step_of
 from ..conversation.tree import Conversation
 from ..protocols.framing import VendorError, read_reply
-from ..vendors.client import fold_for
-from .file import new_path, read_recording, write_records
+from .file import read_recording, write_records
 from .library import append_record
+from .recorder import new_path
 
 DEMO = Path(__file__).with_name("demo.jsonl")
 LONGEST_PAUSE = 2.0  # before a reply's first chunk, and wherever the speaker stopped to think
@@ -38,7 +41,7 @@ class Replay:
         self.recorded = read_recording(self.path)
         self._script = list(_good_run(self.recorded))
         whole = Conversation(self._script)
-        self.beats = beats_of(whole.items.values())
+        self.beats = beats_of(map(step_of, whole.items.values()))
         if not self.beats:
             raise InputError(f"{path} holds no conversation yet.")
         self._ends = self._find_ends()
@@ -51,7 +54,8 @@ class Replay:
 
     @property
     def caption(self) -> str:
-        return self.recorded.captions.get(self.beat.key if self.beat else "0", "")
+        captions = self.recorded.captions
+        return self.beat.caption(captions) if self.beat else captions.get("0", "")
 
     def seek(self, position: int) -> None:
         """Show the first `position` beats at once."""
@@ -69,7 +73,7 @@ class Replay:
         self.position += 1
         beat, conversation = self.beats[self.position - 1], self.conversation
         try:
-            prompt = "".join(i.text for i in beat.items if isinstance(i, Message) and i.record.origin == "user")
+            prompt = "".join(i.text for i in beat.items if isinstance(i, Message) and i.record.origin is Origin.USER)
             stride = len(prompt) // 50 + 1
             for length in range(stride, len(prompt) + stride, stride):
                 typed(prompt[:length])
@@ -77,9 +81,10 @@ class Replay:
             exchange = conversation.exchanges[-1] if conversation.exchanges else None
             chunks = self._chunks()
             if exchange and not exchange.ended:
-                exchange.fold = fold_for(exchange)
+                builder = exchange.protocol.builder_for(exchange.fields)
+                exchange.streaming = builder.messages
                 with suppress(VendorError):
-                    await read_reply(chunks, exchange.fold)
+                    await read_reply(chunks, builder)
             async for _ in chunks:
                 pass
         finally:
@@ -125,7 +130,7 @@ class Replay:
         place = {record.id: at for at, record in enumerate(self._script) if isinstance(record, Entry)}
         starts = [place[beat.items[0].record.id] for beat in self.beats]
         for at, beat in enumerate(self.beats[1:], 1):
-            if beat.kind in ("calls", "answer") and self.beats[at - 1].kind == "request":
+            if beat.kind.is_reply and self.beats[at - 1].kind is BeatKind.REQUEST:
                 starts[at] = starts[at - 1] + 1
         return [*starts, len(self._script)]
 
@@ -138,14 +143,16 @@ def _good_run(recorded: Conversation) -> Iterator[Record]:
         fresh = [item.record for item in recorded.path_to(tips.pop()) if item.record.id not in kept]
         kept |= {record.id for record in fresh}
         tips += [record.source for record in fresh if isinstance(record, Noted) and record.source in recorded.items]
+    entries = set(kept)
+    kept |= {key for key, request in recorded.requests.items() if isinstance(request, SideRequest)}
     for record in recorded.records:
         if isinstance(record, ExchangeStarted) and record.id in kept:
             exchange = recorded.items[record.id]
             assert isinstance(exchange, Exchange)
-            orphaned = (
-                exchange.previous and exchange.previous.record.id not in kept
-            )  # its body is told against that one
-            yield replace(record, changed=exchange.fields, keep=0, added=exchange.messages) if orphaned else record
+            if exchange.previous and exchange.previous.record.id not in kept:  # its body is told against that one
+                whole: Patch | None = None if record.content is None else [text_of(exchange.content)]
+                record = replace(record, changed=exchange.fields, keep=0, added=exchange.messages, content=whole)
+            yield record
         elif isinstance(record, Entry | ChunkReceived | ExchangeEnded | ToolEnded):
             owner = (
                 record.id
@@ -158,5 +165,5 @@ def _good_run(recorded: Conversation) -> Iterator[Record]:
                 yield record
         elif not isinstance(record, HeadMoved):
             yield record
-    if kept and recorded.head != max(kept):
+    if entries and recorded.head != max(entries):
         yield HeadMoved(head=recorded.head)

@@ -12,11 +12,13 @@ import httpx2
 import openai
 
 from ...base import limits
+from ...base.catalogue import Words, phrase
 from ...base.errors import InputError
 from ...base.jsontext import Json, as_str, dicts_in, encode, parse_object
+from ...base.redaction import Secrets
 from ..protocols import PROTOCOLS
 from ..protocols.framing import Dropped, VendorError, describe_failure
-from .request import endpoint
+from ..protocols.protocol import endpoint
 from .vendor import PRACTICE, Vendor
 
 LISTING_SECONDS = 15
@@ -36,7 +38,6 @@ class Connection:
             "accept-encoding": "identity",
             "user-agent": "toolglass",
         }
-        self.masked_headers = self.headers | PROTOCOLS[protocol].headers("••••" if vendor.key else "")
         self.headers |= PROTOCOLS[protocol].headers(vendor.key)
         transport: httpx2.AsyncBaseTransport | None = None
         if vendor.name == PRACTICE:
@@ -81,27 +82,28 @@ class Connection:
             )
             raise (Dropped if dropped else VendorError)(self._explain(error)) from None
 
-    def _explain(self, error: BaseException) -> str:
+    def _explain(self, error: BaseException) -> Words:
         if isinstance(error, openai.APIConnectionError):
             error = error.__cause__ or error
         host = httpx2.URL(self.vendor.url).netloc.decode()
         if isinstance(error, VendorError):
-            return str(error)
+            return error.words
         if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
-            advice = "Check the network and the URL" if self.vendor.hosted else "Start the server, or check its port"
-            return f"Cannot connect to {host} ({str(error) or 'timed out'}). {advice}."
+            why = str(error) or phrase("reply.timed-out")
+            return phrase("reply.no-route" if self.vendor.hosted else "reply.no-server", host=host, why=why)
         if isinstance(error, httpx2.TimeoutException):
-            return f"{host} sent nothing for {limits.STALL_SECONDS:g} seconds."
-        return f"The connection to {host} broke: {str(error) or type(error).__name__}"
+            return phrase("reply.stalled", host=host, seconds=limits.STALL_SECONDS)
+        return phrase("reply.broken", host=host, why=str(error) or type(error).__name__)
 
     async def _fetch(self, url: str, body: Json | None = None) -> Json:
         try:
             method, content = ("POST", encode(body)) if body else ("GET", None)
             response = await self._http.request(method, url, content=content, timeout=LISTING_SECONDS)
         except (httpx2.HTTPError, VendorError) as error:
-            raise InputError(self._explain(error)) from None
+            raise InputError("reply.said", words=self._explain(error)) from None
         if response.status_code != 200:
-            raise InputError(describe_failure(response.status_code, response.text))
+            text = Secrets(self.vendor.secrets).hide(response.text)  # a refusal often quotes the key
+            raise InputError("reply.said", words=describe_failure(response.status_code, text))
         return parse_object(response.text) or {}
 
     async def models(self) -> list[str]:
@@ -148,11 +150,9 @@ class _Limited(httpx2.AsyncByteStream):
         async for chunk in self._stream:
             size, count = size + len(chunk), count + 1
             if count > limits.REPLY_CHUNKS:
-                raise VendorError(f"The reply passed the limit of {limits.REPLY_CHUNKS:,} chunks and was cut off.")
+                raise VendorError(phrase("reply.chunk-limit", limit=limits.REPLY_CHUNKS))
             if size > limits.REPLY_BYTES:
-                raise VendorError(
-                    f"The reply passed the limit of {limits.REPLY_BYTES // limits.MB} MB and was cut off."
-                )
+                raise VendorError(phrase("reply.size-limit", mb=limits.REPLY_BYTES // limits.MB))
             yield chunk
 
     async def aclose(self) -> None:

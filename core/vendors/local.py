@@ -4,7 +4,6 @@ import asyncio
 import os
 import re
 import secrets
-import signal
 import sys
 import tempfile
 from contextlib import suppress
@@ -14,8 +13,8 @@ from pathlib import Path
 
 from ...base.errors import InputError
 from ...base.jsontext import Json, encode, parse_object
-from ...base.processes import guarded
-from ..chat.approvals import Supervisor
+from ...base.processes import guarded, kill_tree
+from ...base.reporter import Reporter
 from .vendor import LOCAL, Vendor, shipped
 
 DEFAULT_SIZE = "1.8 GB"
@@ -37,7 +36,7 @@ class _Worker:
     def alive(self) -> bool:
         return self._process is not None and self._process.returncode is None
 
-    async def start(self, supervisor: Supervisor) -> Json:
+    async def start(self, reporter: Reporter) -> Json:
         """Its answer; or, if it ended without one, what it last complained of."""
         command = [sys.executable, "-P", "-m", f"{__package__}.local_worker"]
         # A server that is loading cannot notice that we are gone. A download can, and must tidy up first.
@@ -54,7 +53,7 @@ class _Worker:
             said = parse_object(line.decode()) or {}
             if "done" not in said:
                 return said
-            supervisor.progress(f"Downloading {Path(self._job['file']).name}", said["done"], said["total"])
+            reporter.progress(f"Downloading {Path(self._job['file']).name}", said["done"], said["total"])
         return {"error": "it was stopped" if self._log.closed else self._complaint()}
 
     def _complaint(self) -> str:
@@ -74,11 +73,7 @@ class _Worker:
                 await asyncio.wait_for(process.wait(), TIDY_SECONDS)
         finally:
             if process.returncode is None:
-                with suppress(OSError):
-                    if sys.platform == "win32":
-                        process.kill()
-                    else:
-                        os.killpg(process.pid, signal.SIGKILL)
+                kill_tree(process)
         await process.wait()
 
 
@@ -91,11 +86,11 @@ class LocalServer:
         self._serving: tuple[str, str, str] | None = None
         """The model, and its server's URL and key."""
 
-    async def serve(self, vendor: Vendor, model: str, supervisor: Supervisor) -> Vendor:
+    async def serve(self, vendor: Vendor, model: str, reporter: Reporter) -> Vendor:
         """`vendor` with the URL and key of a server that has `model` loaded. Downloads and starts what it must."""
         async with self._changing:
             if not (self._serving and self._serving[0] == model and self._worker and self._worker.alive):
-                self._serving = model, *await self._start(model, supervisor)
+                self._serving = model, *await self._start(model, reporter)
             return replace(vendor, url=self._serving[1], key=self._serving[2])
 
     async def close(self) -> None:
@@ -103,9 +98,9 @@ class LocalServer:
         if worker:
             await worker.stop()
 
-    async def _start(self, model: str, supervisor: Supervisor) -> tuple[str, str]:
+    async def _start(self, model: str, reporter: Reporter) -> tuple[str, str]:
         _require("xllamacpp")
-        path = await self._find(model, supervisor)
+        path = await self._find(model, reporter)
         try:
             with path.open("rb") as file:
                 magic = file.read(4)
@@ -113,9 +108,9 @@ class LocalServer:
             raise InputError(f"Cannot read {path}: {error.strerror}. {HOW_TO_NAME}") from None
         if magic != b"GGUF":
             raise InputError(f"{path} is not a GGUF model file. {HOW_TO_NAME}")
-        supervisor.report(f"Loading {path.name}…")
+        reporter.report(f"Loading {path.name}…")
         key = secrets.token_urlsafe(24)
-        said = await self._run({"job": "serve", "file": str(path.absolute()), "key": key}, supervisor)
+        said = await self._run({"job": "serve", "file": str(path.absolute()), "key": key}, reporter)
         if "error" in said:
             raise InputError(
                 f"llama.cpp could not load {path.name}: {said['error']}. "
@@ -123,7 +118,7 @@ class LocalServer:
             )
         return f"{said['address']}/v1", key
 
-    async def _find(self, model: str, supervisor: Supervisor) -> Path:
+    async def _find(self, model: str, reporter: Reporter) -> Path:
         path = Path(os.path.expanduser(model))  # noqa: PTH111 (Path's own raises for an unknown user)
         if os.path.isfile(path):  # noqa: PTH113 (Path's own raises for a name that is too long)
             return path
@@ -131,15 +126,15 @@ class LocalServer:
             raise InputError(f"There is no model file at {model}. {HOW_TO_NAME}")
         _require("huggingface_hub")
         wanted = {"repo": on_hub[1], "file": on_hub[2]}
-        said = await self._run({"job": "look"} | wanted, supervisor)
+        said = await self._run({"job": "look"} | wanted, reporter)
         if not said.get("path") and "error" not in said:
             size = f" ({DEFAULT_SIZE})" if model == shipped()[LOCAL].model else ""
-            if not await supervisor.allow_download(f"{model}{size} from Hugging Face"):
+            if not await reporter.allow_download(f"{model}{size} from Hugging Face"):
                 raise InputError(
                     f"{model}{size} is not on this machine, and was not downloaded. "
                     "Allow the download (--yes), or give --model the path of a .gguf file."
                 )
-            said = await self._run({"job": "download"} | wanted, supervisor)
+            said = await self._run({"job": "download"} | wanted, reporter)
         if "error" in said:
             raise InputError(
                 f"Cannot download {model}: {said['error']}. Check the name and the network, "
@@ -147,12 +142,12 @@ class LocalServer:
             )
         return Path(said["path"])
 
-    async def _run(self, job: Json, supervisor: Supervisor) -> Json:
+    async def _run(self, job: Json, reporter: Reporter) -> Json:
         """Run a job in place of the last. Only a server that has started is left running."""
         await self.close()
         self._worker, said = _Worker(job), {}
         try:
-            said = await self._worker.start(supervisor)
+            said = await self._worker.start(reporter)
             return said
         finally:
             if "address" not in said:

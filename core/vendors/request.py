@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from urllib.parse import urlsplit
 
+from ...base.catalogue import Phrase, Words, phrase
 from ...base.jsontext import Json, as_dict, merge
-from ...tools.schemas.validate import strict_schema
-from ..conversation.settings import Settings
+from ...tools.schemas.strict import strict_schema
+from ..conversation.settings import Settings, SettingValues
 from ..protocols import PROTOCOLS
-from ..protocols.protocol import MODES, Offer, Protocol
+from ..protocols.offer import MODES, Offer
+from ..protocols.protocol import Protocol, endpoint
 from .vendor import Traits, Vendor
 
 # Where a body can switch thinking: the path to the field, its "on" value, its "off" value.
@@ -28,14 +29,9 @@ class Request:
     protocol: Protocol
     url: str
     body: Json
-    notes: list[str] = field(default_factory=list)
+    notes: list[Phrase] = field(default_factory=list)
     adapted: bool = False
     """Whether it was changed to avoid a known conflict, so that sending it unchanged can be offered."""
-
-
-def endpoint(base: str, path: str) -> str:
-    parts = urlsplit(base)
-    return parts._replace(path=parts.path.rstrip("/") + path).geturl()
 
 
 def thinking_in(body: Json) -> tuple[bool, Json, Json] | None:
@@ -46,6 +42,13 @@ def thinking_in(body: Json) -> tuple[bool, Json, Json] | None:
             spelled: list[Json] = [{outer[0]: {key: value}} if outer else {key: value} for value in (on, off)]
             return holder[key] != off, spelled[0], spelled[1]
     return None
+
+
+def toggles_in(body: Json, protocol: str) -> SettingValues:
+    """The settings that a request body, or part of one, spells out."""
+    offer, thinking = PROTOCOLS[protocol].read_offer(body), thinking_in(body)
+    found = {"tool_choice": offer.choice, "parallel": offer.parallel, "thinking": thinking[0] if thinking else None}
+    return {name: value for name, value in found.items() if value is not None}
 
 
 def build_request(
@@ -72,26 +75,20 @@ def build_request(
         plan.offer = replace(plan.offer, definitions=strict)
         if traits.strict_path and not base.endswith(traits.strict_path):
             base = endpoint(base.removesuffix("/v1"), traits.strict_path)
-            plan.notes.append(f"{vendor.title} serves strict schemas under {traits.strict_path}")
+            plan.notes.append(phrase("request.strict-path", vendor=vendor.title, path=traits.strict_path))
 
-    body: Json = {"model": settings.model}
-    if protocol.system_field and settings.system:
-        body[protocol.system_field] = settings.system
-    body[protocol.array] = list(messages)
-    if plan.offer.definitions:
-        body |= protocol.write_offer(plan.offer)
-    body |= protocol.required_fields() | {"stream": True}
-    if protocol.name == "chat" and "stream_options" not in traits.refuses and extra.get("stream", True):
-        body["stream_options"] = {"include_usage": True}
+    body = protocol.write_body(settings.model, settings.system, messages, plan.offer)
+    if "stream_options" not in traits.refuses and extra.get("stream", True):
+        body |= protocol.usage_fields()
     # The toggles took their first state from the extra body, and now speak for it.
-    owned = ("model", protocol.array, "tools", "tool_choice", "parallel_tool_calls")
-    plan.notes += [f"the extra body's {key} is left out: the chat sets it" for key in owned[:3] if key in extra]
+    owned = ("model", protocol.history_field, "tools", "tool_choice", "parallel_tool_calls")
+    plan.notes += [phrase("request.extra-left-out", key=key) for key in owned[:3] if key in extra]
     body = merge(merge(body, traits.body), {key: value for key, value in extra.items() if key not in owned})
     if not in_extra:
         body = merge(body, thinking)
     elif plan.thinking not in (None, in_extra[0]):
         body = body | thinking if "thinking" in thinking else merge(body, thinking)  # "disabled" takes no budget
-    return Request(vendor, protocol, endpoint(base, protocol.path), body, plan.notes, plan.adapted)
+    return Request(vendor, protocol, protocol.url(base), body, plan.notes, plan.adapted)
 
 
 @dataclass
@@ -101,28 +98,26 @@ class _Plan:
     traits: Traits
     offer: Offer
     thinking: bool | None
-    notes: list[str] = field(default_factory=list)
+    notes: list[Phrase] = field(default_factory=list)
     adapted: bool = False
 
     @property
     def kind(self) -> str:
         return self.offer.choice if self.offer.choice in MODES else "named"
 
-    def _adapt(self, note: str) -> None:
-        self.notes.append(f"{self.vendor.title} {note}")
+    def _adapt(self, note: Phrase) -> None:
+        self.notes.append(phrase("request.adapted", vendor=self.vendor.title, note=note))
         self.adapted = True
 
     def settle_choice(self, mid_turn: bool) -> None:
         choice = self.offer.choice
         if not self.offer.definitions:
-            self.notes.append("no tool is switched on, so tools, tool_choice and the parallel toggle are left out")
+            self.notes.append(phrase("request.no-tools"))
         elif self.kind == "named" and all(d["name"] != choice for d in self.offer.definitions):
-            self.notes.append(f"tool_choice names {choice}, which is not switched on, so auto is sent")
+            self.notes.append(phrase("request.choice-off", choice=choice))
             choice = "auto"
         elif self.kind in ("required", "named") and mid_turn:
-            self.notes.append(
-                f"tool_choice is back to auto: {choice} held for the turn's first request, or it would never end"
-            )
+            self.notes.append(phrase("request.choice-held", choice=choice))
             choice = "auto"
         self.offer = replace(self.offer, choice=choice)
 
@@ -130,24 +125,24 @@ class _Plan:
         traits, refused = self.traits, set(self.traits.refuses)
         thinks = traits.thinks if self.thinking is None or not traits.think_off else self.thinking
         if thinks and (clash := {self.kind, "tools"} & set(traits.refuses_when_thinking)):
-            what = "tools on Chat Completions" if "tools" in clash else "a forced tool_choice"
+            what = phrase("request.tools-on-chat" if "tools" in clash else "request.forced-choice")
             if traits.think_off:
-                self._adapt(f"refuses {what} while thinking, so thinking is off for this request")
+                self._adapt(phrase("request.thinking-off", what=what))
                 self.thinking = False
             elif "tools" in clash:
-                self.notes.append(f"{self.settings.model} refuses {what}; /protocol responses works")
+                self.notes.append(phrase("request.other-protocol", model=self.settings.model, what=what))
             else:
                 refused |= set(traits.refuses_when_thinking)
         if self.kind == "named" and "named" in refused:
             only = [d for d in self.offer.definitions if d["name"] == self.offer.choice]
             choice = "auto" if "required" in refused else "required"
-            self._adapt(f"does not take a named tool_choice, so only {self.offer.choice} is offered, with {choice}")
+            self._adapt(phrase("request.narrowed", name=self.offer.choice, choice=choice))
             self.offer = replace(self.offer, definitions=only, choice=choice)
         elif self.kind in refused:
-            self._adapt(f"refuses tool_choice {self.kind} on this model, so auto is sent")
+            self._adapt(phrase("request.choice-refused", kind=self.kind))
             self.offer = replace(self.offer, choice="auto")
         if "parallel" in refused:
-            self._adapt("has no parallel_tool_calls field; the toggle only decides how calls run here")
+            self._adapt(phrase("request.no-parallel-field"))
             self.offer = replace(self.offer, parallel=None)
 
     def thinking_fields(self) -> Json:
@@ -156,18 +151,22 @@ class _Plan:
         fields = self.traits.think_on if self.thinking else self.traits.think_off
         if not fields and self.thinking != self.traits.thinks:
             self.notes.append(
-                f"{self.settings.model} has no switch to turn thinking {'on' if self.thinking else 'off'}"
+                phrase("request.no-switch-on" if self.thinking else "request.no-switch-off", model=self.settings.model)
             )
         return fields
 
     def warn(self) -> None:
-        if self.settings.protocol not in self.traits.protocols:
-            self.notes.append(f"{self.vendor.title} is not known to serve {PROTOCOLS[self.settings.protocol].title}")
+        protocol, vendor = PROTOCOLS[self.settings.protocol], self.vendor.title
+        if protocol.name not in self.traits.protocols:
+            self.notes.append(phrase("request.not-served", vendor=vendor, protocol=protocol.title))
         if not self.offer.definitions:
             return
-        if self.settings.protocol == "anthropic" and self.kind == "none" and not self.settings.parallel:
-            self.notes.append("tool_choice none has no place for the parallel toggle")
-        asked = {self.kind: f"tool_choice {self.offer.choice}"}
-        asked |= {} if self.settings.parallel else {"parallel": "parallel off"}
-        asked |= {"strict": "strict"} if self.settings.strict else {}
-        self.notes += [f"{self.vendor.title} is known to ignore {asked[k]}" for k in asked if k in self.traits.ignores]
+        if self.offer.parallel is False and protocol.read_offer(protocol.write_offer(self.offer)).parallel is None:
+            self.notes.append(phrase("request.no-place-for-parallel", choice=self.offer.choice))
+        asked: dict[str, Words] = {self.kind: f"tool_choice {self.offer.choice}"}
+        if not self.settings.parallel:
+            asked["parallel"] = phrase("request.parallel-off")
+        if self.settings.strict:
+            asked["strict"] = "strict"
+        ignored = [what for toggle, what in asked.items() if toggle in self.traits.ignores]
+        self.notes += [phrase("request.ignored", vendor=vendor, what=what) for what in ignored]

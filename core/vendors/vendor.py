@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ...base.jsontext import Json
+from ..protocols import PROTOCOLS
 
 PRACTICE, LOCAL, CUSTOM = "practice", "local", "custom"
 
@@ -17,7 +18,7 @@ PRACTICE, LOCAL, CUSTOM = "practice", "local", "custom"
 class Traits:
     """What one model at one vendor accepts. The defaults suit a server that we know nothing about."""
 
-    protocols: list[str] = field(default_factory=lambda: ["chat", "responses", "anthropic"])
+    protocols: list[str] = field(default_factory=lambda: list(PROTOCOLS))
     """The first is the default."""
     thinks: bool = False
     """Whether it thinks when the request does not say."""
@@ -59,6 +60,11 @@ class Vendor:
     tried: str = ""
     extra_body: Json = field(default_factory=dict)
     rules: tuple[Json, ...] = ()
+
+    @property
+    def secrets(self) -> list[str]:
+        """Those that this vendor may be sent."""
+        return [self.key]
 
     @property
     def hosted(self) -> bool:

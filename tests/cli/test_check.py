@@ -3,7 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from support import answers, calls
+from support import answers, calls, change
 from toolglass.cli.main import main
 from toolglass.core.chat.mistakes import commit_mistake
 from toolglass.core.protocols import PROTOCOLS
@@ -26,7 +26,7 @@ def found(document, *arguments):
 @pytest.mark.parametrize("protocol", PROTOCOLS.values())
 def test_an_array_or_a_body_is_recognised_and_an_error_exits_with_1(protocol):
     messages = protocol.write([ASK, CALL])
-    for document in (messages, {"model": "m", protocol.array: messages}):
+    for document in (messages, {"model": "m", protocol.history_field: messages}):
         done = run(document, "--json")
         [row] = json.loads(done.stdout)
         assert done.exit_code == 1
@@ -97,11 +97,11 @@ async def test_a_recording_is_examined_on_every_branch_and_each_fault_told_once(
     await session.send("1+1?")
     await session.send("And?")
     healthy = session.conversation.head
-    commit_mistake(session, "drop-result")
+    commit_mistake(session.history, "drop-result")
     server.script = [answers({"error": "No."}, 400)] * 2
     await session.proceed()
     await session.proceed()
-    session.check_out(healthy)
+    session.history.check_out(healthy)
     await session.send("Thanks")
     recording = write_records(session.conversation.records)
     assert found(recording) == [("bad-json", 2), ("missing-result", 2)]
@@ -112,7 +112,7 @@ async def test_a_recording_is_examined_on_every_branch_and_each_fault_told_once(
 async def test_a_healthy_recording_has_no_findings(chat, protocol):
     session = chat(offline=True, protocol=protocol, thinking=True)
     await session.send("北京和上海的天气")
-    session.configure(protocol="anthropic" if protocol == "chat" else "chat")
+    change(session, protocol="anthropic" if protocol == "chat" else "chat")
     await session.send("What is 6 * 7?")
     assert found(write_records(session.conversation.records)) == []
 
@@ -127,7 +127,7 @@ async def test_a_healthy_recording_has_no_findings(chat, protocol):
 )
 async def test_a_recording_makes_its_vendor_known_by_name_or_address(server, chat, vendor, url, missed):
     session = chat()
-    session.rewrite(ROUND, "Opened.")
+    session.history.rewrite(ROUND, "Opened.")
     await session.proceed()
     record = session.conversation.exchanges[0].record
     record.vendor, record.url = vendor, url

@@ -10,14 +10,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support import KEY, Canned, ModelServer, calls, event, new_session, says
+from support import KEY, Canned, ModelServer, calls, change, edit_tool, event, new_session, says
 from toolglass.base.errors import InputError
 from toolglass.base.redaction import MASK, Secrets
+from toolglass.base.text import printable
 from toolglass.core.chat.approvals import Decision, Supervisor
 from toolglass.core.chat.branches import change_message, rerun
 from toolglass.core.chat.opening import open_file
 from toolglass.core.conversation.settings import Settings
-from toolglass.core.conversation.summaries import printable
 from toolglass.core.export import FORMATS, export
 from toolglass.core.protocols import PROTOCOLS
 from toolglass.core.recordings.file import read_recording
@@ -59,9 +59,9 @@ def test_1_the_request_shown_is_the_bytes_received_live_and_reopened(server, act
         await session.send("first")
         for action, value in actions:
             if action == "configure":
-                session.configure(**value)
+                change(session, **value)
             elif action == "edit":
-                change_message(session, 0, session.conversation.messages[0] | {"odd": value})
+                change_message(session.history, 0, session.conversation.messages[0] | {"odd": value})
             elif action == "rerun":
                 await rerun(session)
             else:
@@ -154,7 +154,7 @@ TOOLS = [{"name": name, "description": "", "parameters": {"type": "object"}} for
 def test_3_a_toggle_is_sent_or_a_note_says_why_not(wanted, mid_turn, tools):
     vendor = shipped()[wanted.vendor]
     request, traits = build_request(wanted, vendor, tools, [], mid_turn), vendor.traits(wanted.model, wanted.protocol)
-    sent, notes = request.protocol.read_offer(request.body), " ".join(request.notes)
+    sent, notes = request.protocol.read_offer(request.body), " ".join(map(str, request.notes))
     assert sent.choice == wanted.tool_choice or "tool_choice" in notes
     assert sent.parallel == wanted.parallel or "parallel" in notes or (wanted.parallel and sent.choice == "none")
     assert all(bool(definition.get("strict")) == wanted.strict for definition in sent.definitions)
@@ -165,10 +165,10 @@ def test_3_a_toggle_is_sent_or_a_note_says_why_not(wanted, mid_turn, tools):
 
 async def test_3_the_trace_holds_the_notes_beside_what_the_server_got(server, chat):
     session = chat(tool_choice="calculate")
-    session.edit_tool("calculate", enabled=False)
+    edit_tool(session, "calculate", enabled=False)
     await session.send("go")
     assert server.received[0].body["tool_choice"] == "auto"
-    assert "not switched on" in session.conversation.exchanges[0].record.notes[0]
+    assert "not switched on" in str(session.conversation.exchanges[0].record.notes[0])
 
 
 async def test_4_a_key_goes_to_its_own_url_and_nowhere_else(server, chat, monkeypatch):
@@ -195,7 +195,7 @@ async def test_4_a_key_goes_to_its_own_url_and_nowhere_else(server, chat, monkey
     with pytest.raises(InputError, match="holds one of your API keys"):
         await session.send(f"my key is {KEY}")
     elsewhere.stop()
-    assert not elsewhere.received and "redirects" in session.conversation.exchanges[1].ended.error
+    assert not elsewhere.received and "redirects" in str(session.conversation.exchanges[1].ended.error)
     assert all(r.headers["authorization"] == f"Bearer {KEY}" and "elses" not in str(r.headers) for r in server.received)
     outputs = [export(session.conversation, name, session.config) for name in FORMATS]
     outputs += [session.recorder.path.read_text(), repr(session.vendor), *(r.content.decode() for r in server.received)]

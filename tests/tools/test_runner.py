@@ -40,7 +40,7 @@ async def test_arguments_reach_the_tool_and_its_result_is_readable_json(text, co
 )
 async def test_every_failure_becomes_an_error_result(action, text, words):
     outcome = await run_tool(tool(action), text)
-    assert outcome.status == "error"
+    assert outcome.status == ("bad-arguments" if action is dict else "error")
     assert words in json.loads(outcome.content)["error"]
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...base.catalogue import Words, phrase
 from ...base.errors import InputError
 from ...base.files import read_json
 from ..tool import Tool
@@ -30,7 +31,7 @@ class _File:
 
 
 class Sources:
-    def __init__(self, toolbox: Toolbox, notify: Callable[[str], None]) -> None:
+    def __init__(self, toolbox: Toolbox, notify: Callable[[Words], None]) -> None:
         self._toolbox = toolbox
         self._notify = notify
         self._files: dict[Path, _File] = {}
@@ -83,10 +84,10 @@ class Sources:
         try:
             await self._load(file)
         except InputError as error:
-            self._notify(f"{error} (the last good version stays in use)")
+            self._notify(phrase("tools.reload-failed", error=error))
         else:
             count = len(self._names[str(file.path)])
-            self._notify(f"reloaded {file.path}: {count} tool{'s' * (count != 1)}")
+            self._notify(phrase("tools.reloaded", path=file.path, count=count))
 
     async def _load(self, file: _File) -> None:
         from ..definitions import read_definitions

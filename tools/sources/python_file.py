@@ -3,8 +3,6 @@
 import asyncio
 import itertools
 import json
-import os
-import signal
 import sys
 from contextlib import suppress
 from functools import partial
@@ -14,7 +12,7 @@ from ...base import limits
 from ...base.errors import InputError, ToolError
 from ...base.files import read_text
 from ...base.jsontext import Json, encode
-from ...base.processes import guarded
+from ...base.processes import guarded, kill_tree
 from ..tool import Serialised, Tool
 
 
@@ -46,11 +44,7 @@ class _Child:
 
     def kill(self, why: str) -> None:
         if self.alive and self._process.returncode is None:
-            with suppress(OSError):
-                if sys.platform == "win32":
-                    self._process.kill()
-                else:
-                    os.killpg(self._process.pid, signal.SIGKILL)
+            kill_tree(self._process)
         self.alive = False
         for reply in self._waiting.values():
             if not reply.done():

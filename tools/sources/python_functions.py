@@ -9,7 +9,7 @@ import docstring_parser
 from pydantic import ConfigDict, Field, create_model
 
 from ...base.jsontext import Json, as_dict
-from ..schemas.validate import inline_refs, walk
+from ..schemas.structure import inline_refs, walk
 
 
 def public_functions(module: ModuleType) -> dict[str, Callable[..., Any]]:

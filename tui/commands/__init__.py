@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from ...core.protocols import PROTOCOLS
+
 if TYPE_CHECKING:
     from ..app import Toolglass
 
@@ -51,6 +53,7 @@ class Command:
 
 
 _BUILTINS = ("help", "open", "next", "type")
+_PROTOCOLS = f"[{'|'.join(PROTOCOLS)}]"
 _TABLE = [
     Command("chat", "help", "", "List every command and key", "f1", True),
     Command("chat", "palette", "", "Search the commands", "ctrl+p", True),
@@ -64,7 +67,7 @@ _TABLE = [
     Command("toggles", "vendor", "[NAME]", "Choose who answers", "f2"),
     Command("toggles", "model", "[ID]", "Choose from the vendor's models, or type one"),
     Command("toggles", "key", "", "Paste the vendor's key into a masked field"),
-    Command("toggles", "protocol", "[chat|responses|anthropic]", "Switch the API; the history is converted"),
+    Command("toggles", "protocol", _PROTOCOLS, "Switch the API; the history is converted"),
     Command("toggles", "tool-choice", "[auto|none|required|TOOL]", "Whether the model may or must call a tool", "f3"),
     Command("toggles", "parallel", "[on|off]", "Allow several calls in one reply, and run them together", "f4"),
     Command("toggles", "thinking", "[on|off|default]", "Switch the model's reasoning", "f8"),
@@ -82,7 +85,7 @@ _TABLE = [
         "ctrl+t",
         True,
     ),
-    Command("views", "compare", "[chat|responses|anthropic]", "Put this chat beside another protocol", "", True),
+    Command("views", "compare", _PROTOCOLS, "Put this chat beside another protocol", "", True),
     Command("views", "zoom", "[chat|panel|off]", "Give one pane the whole screen", "ctrl+f", True),
     Command("views", "show", "", "Open the selection in full", "", True),
     Command("views", "copy", "", "Copy the selection, or else the last answer", "", True),

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ...base.errors import InputError
-from ...core.conversation.summaries import printable
+from ...base.text import printable
 
 
 def one_of(word: str, choices: Collection[str]) -> str:

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import TypeVar
 
 from ...base.errors import InputError
+from ...base.text import counted
 from ...core.bench.authoring import case_from_turn, draft_cases
+from ...core.bench.context import BenchContext
 from ...core.bench.loading import CodeNotApproved, load_suite
 from ...core.bench.run import prepare
 from ...core.bench.saving import add_cases, sync_edits
 from ...core.bench.suite import NO_CALL, Case, Suite
 from ...core.chat import branches
-from ...core.conversation.summaries import counted
 from ...core.conversation.tree import Conversation
 from ...core.probe import checks
 from ..app import Toolglass
@@ -26,6 +27,11 @@ from .arguments import file_path, whole_number
 T = TypeVar("T")
 SUITE = "suite.toml"
 OUTCOMES = {"obeyed": "ok", "ignored": "warning", "refused": "error", "inconclusive": "muted"}
+
+
+def _context(app: Toolglass) -> BenchContext:
+    session = app.session
+    return BenchContext(session.config, session.client, session.settings, session.toolbox, session.supervisor)
 
 
 async def repeat(app: Toolglass, times: str) -> None:
@@ -46,12 +52,13 @@ async def probe(app: Toolglass, _: str) -> None:
 
     async def work() -> None:
         job.progress(0, len(checks.CHECKS))
-        async for verdict in checks.probe(session, scratch):
+        vendor, settings = await _context(app).reach(session.settings)
+        async for verdict in checks.probe(session.client, vendor, settings, scratch):
             job.listing.blocks = [*job.listing.blocks, Block(partial(row, verdict))]
             job.progress(len(job.listing.blocks), len(checks.CHECKS))
         job.remarks = [(f"{counted(len(scratch.exchanges), 'request')}, sent unadapted", "muted")]
 
-    title = f"What {session.settings.model or session.vendor.title} obeys over {session.protocol.title}"
+    title = f"What {session.settings.model or session.vendor.title} obeys over {session.setup.protocol.title}"
     job = Job(
         title, work, {"w": ("see the wire", lambda: app.push_screen(Trace("Probe", [lambda: scratch], wire=True)))}
     )
@@ -72,18 +79,19 @@ async def _choose_case(app: Toolglass) -> Case | None:
     session.check_idle()
     others = [Option(name, name, "this tool, with any arguments") for name in session.toolbox.offered]
     others.append(Option(NO_CALL, NO_CALL, "an answer in words"))
-    case_from_turn(session, NO_CALL)  # says so if there is no turn
+    case_from_turn(session.conversation, session.toolbox, NO_CALL)  # says so if there is no turn
     try:
-        as_done = [Option("", "what the model did", case_from_turn(session).expectation)]
+        as_done = [Option("", "what the model did", case_from_turn(session.conversation, session.toolbox).expectation)]
     except InputError:
         as_done = []
     picked = await app.push_screen_wait(Picker("What is the right response to this turn?", [*as_done, *others]))
-    return case_from_turn(session, picked.value or None) if picked else None
+    return case_from_turn(session.conversation, session.toolbox, picked.value or None) if picked else None
 
 
 async def _add(app: Toolglass, path: Path, cases: list[Case]) -> None:
-    added = await _with_consent(app, lambda code: add_cases(app.session, path, cases, code))
-    app.flash(f"Added {counted(added, 'new case')} to {path}. /bench{f' {path}' * (str(path) != SUITE)} runs it.")
+    added = await _with_consent(app, lambda code: add_cases(_context(app), path, cases, code))
+    command = "/bench" if str(path) == SUITE else f"/bench {path}"
+    app.flash(f"Added {counted(added, 'new case')} to {path}. {command} runs it.")
 
 
 async def case(app: Toolglass, name: str) -> None:
@@ -97,7 +105,7 @@ async def draft(app: Toolglass, name: str) -> None:
         return
 
     async def work() -> bool:
-        drafts.extend(await draft_cases(app.session, chosen))
+        drafts.extend(await draft_cases(_context(app), chosen))
         return True
 
     app.flash("The model is drafting; Esc cancels.", "accent")
@@ -130,9 +138,9 @@ async def bench(app: Toolglass, name: str) -> None:
         raise InputError(f"There is no {SUITE} here. ctrl+s starts one from this turn; /bench example runs a sample.")
 
     async def load(code: bool) -> Suite:
-        suite = await load_suite(session, path, load_code=code)
-        return await load_suite(session, path, load_code=code) if sync_edits(session, suite) else suite
+        suite = await load_suite(_context(app), path, load_code=code)
+        return await load_suite(_context(app), path, load_code=code) if sync_edits(_context(app), suite) else suite
 
-    run = await prepare(session, await _with_consent(app, load))
+    run = await prepare(_context(app), await _with_consent(app, load))
     if not run.must_ask or await confirm(app, f"{run.statement}. They may cost money.", "send them"):
         await app.push_screen_wait(BenchScreen(run))

@@ -1,10 +1,14 @@
 """Sending, stopping and starting again; help and the palette."""
 
+from dataclasses import replace
+
 from ...base.errors import InputError
-from ...core.chat.branches import is_unfinished, last_turn, rerun
+from ...core.chat.branches import is_unfinished, rerun
 from ...core.conversation.tree import Conversation
+from ...core.conversation.turns import last_turn
 from ..app import Toolglass
 from ..draw.lines import Block, Line, Span, blank, fit, rule, wrap
+from ..modes.chat import ChatMode
 from . import COMMANDS, GROUPS
 
 KEYS = (
@@ -33,7 +37,7 @@ async def retry(app: Toolglass, _: str) -> None:
     session = app.session
     session.check_can_send()
     app.panes.follow()
-    if is_unfinished(session):
+    if is_unfinished(session.conversation):
         await session.proceed()
     else:
         app.scene.before_rerun = last_turn(session.conversation.path)
@@ -41,18 +45,19 @@ async def retry(app: Toolglass, _: str) -> None:
 
 
 async def cancel(app: Toolglass, _: str) -> None:
-    if app.player.active:
-        await app.player.stop()
     if not app.session.busy:
         app.scene.selected = None
         app.prompt.focus()
-    await app.session.cancel()
+    await app.mode.stop()
 
 
 async def new(app: Toolglass, _: str) -> None:
-    await app.leave_chat()
-    app.session.begin(Conversation())
-    app.session.record()
+    def new_chat() -> ChatMode:
+        app.session.begin(Conversation())
+        app.session.record()
+        return ChatMode(app)
+
+    await app.enter(new_chat)
 
 
 async def system(app: Toolglass, text: str) -> None:
@@ -63,7 +68,7 @@ async def system(app: Toolglass, text: str) -> None:
         if edited is None:
             return
         text = edited[1]
-    app.session.configure(system=text.strip())
+    app.session.configure(replace(app.session.settings, system=text.strip()))
     app.flash("The system prompt is set." if text.strip() else "No system prompt will be sent.")
 
 
@@ -76,7 +81,8 @@ async def help_(app: Toolglass, _: str) -> None:
     from ..dialogs.viewer import Viewer
 
     def heading(title: str) -> Block:
-        return Block(lambda width: [blank()] * (title != "Keys") + rule([Span(title, "bold")], "border", width))
+        gap = [] if title == "Keys" else [blank()]
+        return Block(lambda width: gap + rule([Span(title, "bold")], "border", width))
 
     def entry(name: str, meaning: str, key: str = "") -> Block:
         def make(width: int) -> list[Line]:

@@ -25,7 +25,6 @@ def complete(session: Session, text: str) -> list[tuple[str, str]]:
 
 
 def _arguments(session: Session, command: Command) -> Iterable[tuple[str, str]]:
-    lang = session.settings.lang
     yield from ((word, "") for word in command.choices)
     if "TOOL" in command.usage:
         yield from ((tool.name, tool.description[:100]) for tool in session.toolbox.tools.values())
@@ -36,4 +35,4 @@ def _arguments(session: Session, command: Command) -> Iterable[tuple[str, str]]:
     elif command.name == "break":
         from ...core.chat.mistakes import MISTAKES
 
-        yield from ((name, mistake.title(lang)) for name, mistake in MISTAKES.items())
+        yield from ((name, str(mistake.title)) for name, mistake in MISTAKES.items())

@@ -1,10 +1,13 @@
 """Pausing, editing the history, breaking it on purpose, and moving between branches."""
 
+from dataclasses import replace
+
 from ...base.errors import InputError, ToolError
 from ...base.jsontext import Json, dumps, loads
-from ...core.chat.approvals import Decision
-from ...core.chat.branches import change_message, describe_branch, go_back, is_unfinished
+from ...core.chat.approvals import Action, Decision, Reason
+from ...core.chat.branches import change_message, go_back, is_unfinished
 from ...core.chat.mistakes import MISTAKES, commit_mistake
+from ...core.conversation.turns import describe_branch
 from ...core.doctor import examine_request
 from ...core.protocols.parts import Call, Text
 from ...tools.runner import parse_arguments
@@ -17,21 +20,21 @@ SAVE_OR_RUN = {"ctrl+r": "run from here", "ctrl+s": "save only"}
 
 
 async def step(app: Toolglass, word: str) -> None:
-    app.session.configure(step=switch(word, app.session.settings.step))
+    app.session.configure(replace(app.session.settings, step=switch(word, app.session.settings.step)))
 
 
 async def no_run(app: Toolglass, word: str) -> None:
-    app.session.configure(run_tools=not switch(word, not app.session.settings.run_tools))
+    app.session.configure(replace(app.session.settings, run_tools=not switch(word, not app.session.settings.run_tools)))
 
 
 async def continue_(app: Toolglass, _: str) -> None:
     session = app.session
     if pause := app.pauses.current:
-        if pause.reason == "no-code":
+        if pause.reason is Reason.NO_CODE:
             await result(app, "")
         else:
-            app.pauses.resolve(Decision("run"))
-    elif session.busy or session.conversation.open_calls or is_unfinished(session):
+            app.pauses.resolve(Decision(Action.RUN))
+    elif session.busy or session.conversation.open_calls or is_unfinished(session.conversation):
         app.panes.follow()
         await session.proceed()
     else:
@@ -46,12 +49,12 @@ def _paused_call(app: Toolglass) -> Call:
 
 async def always(app: Toolglass, _: str) -> None:
     _paused_call(app)
-    app.pauses.resolve(Decision("always"))
+    app.pauses.resolve(Decision(Action.ALWAYS))
 
 
 async def refuse(app: Toolglass, reason: str) -> None:
     _paused_call(app)
-    app.pauses.resolve(Decision("refuse", reason or None))
+    app.pauses.resolve(Decision(Action.REFUSE, reason or None))
 
 
 async def args(app: Toolglass, text: str) -> None:
@@ -73,7 +76,7 @@ async def args(app: Toolglass, text: str) -> None:
     ):
         text = edited[1]
     if text:
-        app.pauses.resolve(Decision("run", text))
+        app.pauses.resolve(Decision(Action.RUN, text))
 
 
 async def result(app: Toolglass, text: str) -> None:
@@ -85,7 +88,7 @@ async def result(app: Toolglass, text: str) -> None:
     ):
         text = edited[1]
     if text:
-        app.pauses.resolve(Decision("result", text))
+        app.pauses.resolve(Decision(Action.RESULT, text))
 
 
 def _index(app: Toolglass, word: str, past_end: bool = False) -> int:
@@ -94,7 +97,7 @@ def _index(app: Toolglass, word: str, past_end: bool = False) -> int:
     if not nodes and not past_end:
         raise InputError("There is no message yet.")
     if word:
-        return whole_number(word, 0, len(nodes) - 1 + past_end)
+        return whole_number(word, 0, len(nodes) if past_end else len(nodes) - 1)
     if selected and selected.message in nodes:
         return selected.message.index
     if past_end:
@@ -104,7 +107,8 @@ def _index(app: Toolglass, word: str, past_end: bool = False) -> int:
 
 async def _edit(app: Toolglass, index: int, message: Json, insert: bool) -> None:
     session = app.session
-    protocol, messages, lang = session.history_protocol, session.conversation.messages, session.settings.lang
+    protocol, messages = session.history.protocol, session.conversation.messages
+    following = index if insert else index + 1
 
     def parse(text: str) -> Json:
         try:
@@ -119,14 +123,14 @@ async def _edit(app: Toolglass, index: int, message: Json, insert: bool) -> None
         start = max(0, index - 200)  # far enough back to hold the whole turn
         while start and not session.conversation.nodes[start].is_prompt:
             start -= 1
-        body = {protocol.array: [*messages[start:index], parse(text), *messages[index + (not insert) : index + 200]]}
+        body = {protocol.history_field: [*messages[start:index], parse(text), *messages[following : index + 200]]}
         findings = examine_request(body, protocol)
-        return [f"{f.code}: {f.text(lang)}" for f in findings if f.index is None or f.index + start < index + 100][:2]
+        return [f"{f.code}: {f.phrase}" for f in findings if f.index is None or f.index + start < index + 100][:2]
 
     title = f"{'New message' if insert else 'Message'} {index}"
     if edited := await app.push_screen_wait(Editor(title, dumps(message, indent=2), check, SAVE_OR_RUN)):
         session.check_idle()
-        change_message(session, index, parse(edited[1]), insert, cut=edited[0] == "ctrl+r")
+        change_message(session.history, index, parse(edited[1]), insert, cut=edited[0] == "ctrl+r")
         if edited[0] == "ctrl+r":
             await session.proceed()
 
@@ -138,7 +142,7 @@ async def edit(app: Toolglass, word: str) -> None:
 
 async def insert(app: Toolglass, word: str) -> None:
     await _edit(
-        app, _index(app, word, past_end=True), app.session.history_protocol.write([Text("user", "...")])[0], insert=True
+        app, _index(app, word, past_end=True), app.session.history.protocol.write([Text("user", "...")])[0], insert=True
     )
 
 
@@ -147,7 +151,7 @@ async def delete(app: Toolglass, word: str) -> None:
     options = [Option("run", "run from here", "the model's later replies go too"), Option("keep", "delete only")]
     if picked := await app.push_screen_wait(Picker(f"Delete message {index}, on a new branch", options)):
         session.check_idle()
-        change_message(session, index, None, cut=picked.value == "run")
+        change_message(session.history, index, None, cut=picked.value == "run")
         app.scene.selected = None
         if picked.value == "run":
             await session.proceed()
@@ -157,17 +161,18 @@ async def break_(app: Toolglass, name: str) -> None:
     session = app.session
     session.check_can_send()
     if not name:
-        options = [Option(name, name, mistake.title(session.settings.lang)) for name, mistake in MISTAKES.items()]
+        options = [Option(name, name, str(mistake.title)) for name, mistake in MISTAKES.items()]
         if not (picked := await app.push_screen_wait(Picker("Break it on purpose", options))):
             return
         name = picked.value
-    commit_mistake(session, one_of(name, MISTAKES))
+    session.check_can_send()
+    commit_mistake(session.history, one_of(name, MISTAKES))
     await session.proceed()
 
 
 async def back(app: Toolglass, _: str) -> None:
     await app.session.cancel()
-    go_back(app.session)
+    go_back(app.session.history)
 
 
 async def branches(app: Toolglass, _: str) -> None:
@@ -180,4 +185,4 @@ async def branches(app: Toolglass, _: str) -> None:
     if len(options) < 2:
         raise InputError("There is only one branch. An edit, a rerun or /break makes another.")
     if picked := await app.push_screen_wait(Picker("Branches", options, str(conversation.head))):
-        session.check_out(int(picked.value))
+        session.history.check_out(int(picked.value))

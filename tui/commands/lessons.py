@@ -1,15 +1,19 @@
 """Starting a lesson and getting through it."""
 
 from ...base.errors import InputError
-from ...core.lessons import Course, find_lesson, lessons, lessons_done
+from ...core.lessons.course import Course
+from ...core.lessons.lesson import find_lesson, lessons, lessons_done
 from ..app import Toolglass
 from ..dialogs.picker import Option, Picker
+from ..modes.chat import ChatMode
+from ..modes.lesson import LessonMode
 
 
 async def learn(app: Toolglass, which: str) -> None:
     session = app.session
     if which == "off":
-        app.end_lesson()
+        if isinstance(app.mode, LessonMode):
+            await app.enter(lambda: ChatMode(app))
         return
     if not which:
         done = lessons_done(session.config.home)
@@ -17,7 +21,7 @@ async def learn(app: Toolglass, which: str) -> None:
             Option(
                 lesson.name,
                 f"{lesson.number:>2} {lesson.title[session.settings.lang]}",
-                "✓" * (lesson.name in done),
+                "✓" if lesson.name in done else "",
                 "ok",
             )
             for lesson in lessons()
@@ -27,16 +31,13 @@ async def learn(app: Toolglass, which: str) -> None:
             return
         which = picked.value
     lesson = find_lesson(which)
-    await app.leave_chat()
-    app.course = Course(session, lesson)
-    app.panes.show(lesson.view)
-    app.panes.zoom("panel" if lesson.needs_room and app.panes.chat.open_below else "off")
+    await app.enter(lambda: LessonMode(app, lesson))
 
 
 def _course(app: Toolglass) -> Course:
-    if app.course is None:
+    if not isinstance(app.mode, LessonMode):
         raise InputError("No lesson is running. /learn starts one.")
-    return app.course
+    return app.mode.course
 
 
 async def hint(app: Toolglass, _: str) -> None:

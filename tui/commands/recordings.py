@@ -6,16 +6,19 @@ from pathlib import Path
 
 from ...base.errors import InputError
 from ...base.files import write_file
-from ...core.chat.opening import open_file, read_document
+from ...base.text import counted
+from ...core.chat.opening import open_file
 from ...core.conversation.records import Titled
-from ...core.conversation.summaries import counted
 from ...core.export import FORMATS
 from ...core.export import export as render
 from ...core.recordings import library
+from ...core.recordings.documents import read_document
 from ...core.recordings.replay import Replay
 from ..app import Toolglass
-from ..dialogs.form import Form, Question
+from ..dialogs.form import Form, FormField
 from ..dialogs.picker import Option, Picker, confirm, confirm_overwrite
+from ..modes.chat import ChatMode
+from ..modes.replay import ReplayMode
 from .arguments import file_path, one_of, switch, whole_number
 
 BROWSER_KEYS = {"enter": "continue", "ctrl+l": "replay", "f2": "rename", "f8": "delete"}
@@ -30,9 +33,7 @@ async def open_(app: Toolglass, name: str) -> None:
     own = _own_path(app)
     if path and not (own and path.resolve() == own.resolve()):
         read = await asyncio.to_thread(read_document, path)  # a bad file must leave this chat as it is
-        await app.leave_chat()
-        open_file(app.session, path, read=read)
-        app.opened()
+        await app.enter(lambda: ChatMode(app, open_file(app.session, path, read=read)))
 
 
 async def _browse(app: Toolglass) -> Path | None:
@@ -56,12 +57,13 @@ async def _browse(app: Toolglass) -> Path | None:
             await replay(app, str(path))
             return None
         if picked.key == "f2":
-            filled = await app.push_screen_wait(Form("Rename", [Question("title", "" if app.presenting else label)]))
+            filled = await app.push_screen_wait(Form("Rename", [FormField("title", "" if app.presenting else label)]))
             if filled and filled[1][0].strip():
                 record = Titled(title=app.session.config.secrets.hide(filled[1][0].strip()))
-                app.session.conversation.apply(record) if path == _own_path(app) else library.append_record(
-                    path, record
-                )
+                if path == _own_path(app):
+                    app.session.conversation.apply(record)
+                else:
+                    library.append_record(path, record)
         elif path == _own_path(app):
             raise InputError("That is this chat. Start a /new one first, then delete it.")
         elif await confirm(app, f"Delete “{label}” for good?", "delete it"):
@@ -71,7 +73,7 @@ async def _browse(app: Toolglass) -> Path | None:
 async def rename(app: Toolglass, title: str) -> None:
     if not title:
         raise InputError("Give the title: /rename Weather demo")
-    app.session.conversation.apply(Titled(title=app.session.config.secrets.hide(title)))
+    app.session.conversation.apply(Titled(title=title))
     app.flash("Renamed.")
 
 
@@ -83,8 +85,8 @@ async def export(app: Toolglass, words: str) -> None:
             return
         kind = picked.value
     kind = one_of(kind, FORMATS)
-    app.session.save_setup()
-    conversation = app.player.replay.recorded if app.player.active and app.player.replay else app.scene.conversation
+    app.session.setup.record_in(app.session.conversation)
+    conversation = app.scene.conversation if app.mode.can_send else _replaying(app).replay.recorded
     key = app.scene.selected.key if app.scene.selected else None
     selected = [e.number for e in conversation.exchanges if isinstance(key, tuple) and key[1:2] == (e.record.id,)]
     text = render(conversation, kind, app.session.config, selected[0] if selected and kind == "curl" else None)
@@ -104,25 +106,30 @@ async def replay(app: Toolglass, name: str) -> None:
         raise InputError("This chat is empty. Try /replay demo, or pick a recording with /open.")
     await app.session.cancel()
     recording = await asyncio.to_thread(Replay, path)
-    await app.leave_chat()
-    app.player.start(recording)
+    await app.enter(lambda: ReplayMode(app, recording))
+
+
+def _replaying(app: Toolglass) -> ReplayMode:
+    if not isinstance(app.mode, ReplayMode) or app.mode.live:
+        raise InputError("screen.no-replay")
+    return app.mode
 
 
 async def next_(app: Toolglass, _: str) -> None:
-    await app.player.next()
+    await _replaying(app).next()
 
 
 async def previous(app: Toolglass, _: str) -> None:
-    await app.player.stop()
-    app.player.seek(app.player.require().position - 1)
+    await _replaying(app).stop()
+    _replaying(app).seek(_replaying(app).replay.position - 1)
 
 
 async def play(app: Toolglass, _: str) -> None:
-    await app.player.play()
+    await _replaying(app).play()
 
 
 async def speed(app: Toolglass, word: str) -> None:
-    recording = app.player.require()
+    recording = _replaying(app).replay
     try:
         factor = (
             recording.speed * {"faster": 2, "slower": 0.5}[word] if word in ("faster", "slower") else float(word or 1)
@@ -133,16 +140,16 @@ async def speed(app: Toolglass, word: str) -> None:
 
 
 async def turn(app: Toolglass, number: str) -> None:
-    recording = app.player.require()
-    await app.player.stop()
-    app.player.seek(recording.start_of(whole_number(number, 1, recording.beats[-1].turn)))
+    recording = _replaying(app).replay
+    await _replaying(app).stop()
+    _replaying(app).seek(recording.start_of(whole_number(number, 1, recording.beats[-1].turn)))
 
 
 async def caption(app: Toolglass, text: str) -> None:
-    recording, config = app.player.require(), app.session.config
+    recording, config = _replaying(app).replay, app.session.config
     if not text:
         if not (
-            filled := await app.push_screen_wait(Form("Caption", [Question("Shown at this beat", recording.caption)]))
+            filled := await app.push_screen_wait(Form("Caption", [FormField("Shown at this beat", recording.caption)]))
         ):
             return
         text = filled[1][0]
@@ -153,4 +160,6 @@ async def caption(app: Toolglass, text: str) -> None:
 
 
 async def live(app: Toolglass, vendor: str) -> None:
-    await app.player.toggle_live(vendor)
+    if not isinstance(app.mode, ReplayMode):
+        raise InputError("screen.no-replay")
+    await app.mode.toggle_live(vendor)

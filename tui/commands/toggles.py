@@ -1,13 +1,15 @@
 """Who answers, and how the request is made."""
 
+from dataclasses import replace
+
+from ...base.catalogue import LANGUAGES
 from ...base.errors import InputError
 from ...core.chat.branches import resend_unadapted
-from ...core.conversation.settings import LANGUAGES
 from ...core.protocols import PROTOCOLS
-from ...core.protocols.protocol import MODES
+from ...core.protocols.offer import MODES
 from ...core.vendors.vendor import LOCAL, PRACTICE, Vendor
 from ..app import Toolglass
-from ..dialogs.form import Form, Question
+from ..dialogs.form import Form, FormField
 from ..dialogs.picker import Option, Picker
 from .arguments import one_of, switch, whole_number
 
@@ -33,7 +35,7 @@ async def vendor(app: Toolglass, name: str) -> None:
         if not (picked := await app.push_screen_wait(Picker("Vendor", options, session.settings.vendor))):
             return
         name = picked.value
-    session.configure(vendor=name)
+    session.configure(replace(session.settings, vendor=name))
     if session.vendor.ready:
         return
     app.flash(f"{session.vendor.title} needs a key. Set {session.vendor.keys[0]}, or paste it with /key.", "warning")
@@ -51,7 +53,7 @@ async def key(app: Toolglass, typed: str) -> None:
     about = f"Sent only to {chosen.url.split('/')[2]}." + (f" Or set {chosen.keys[0]}." if chosen.keys else "")
     form = Form(
         f"Key for {chosen.title}",
-        [Question(about, masked=True)],
+        [FormField(about, masked=True)],
         {"enter": "use until I quit", "ctrl+s": "use and save"},
     )
     if (filled := await app.push_screen_wait(form)) and (secret := filled[1][0].strip()):
@@ -90,13 +92,13 @@ async def model(app: Toolglass, name: str) -> None:
         if not picked:
             return
         name = picked.value
-    session.configure(model=name)
+    session.configure(replace(session.settings, model=name))
 
 
 async def protocol(app: Toolglass, name: str) -> None:
     session = app.session
     if not name:
-        served = session.traits.protocols
+        served = session.setup.traits.protocols
         options = [
             Option(p.name, p.title, p.path + ("" if p.name in served else "  not known to work here"))
             for p in PROTOCOLS.values()
@@ -104,7 +106,7 @@ async def protocol(app: Toolglass, name: str) -> None:
         if not (picked := await app.push_screen_wait(Picker("Protocol", options, session.settings.protocol))):
             return
         name = picked.value
-    session.configure(protocol=one_of(name, PROTOCOLS))
+    session.configure(replace(session.settings, protocol=one_of(name, PROTOCOLS)))
 
 
 async def tool_choice(app: Toolglass, name: str) -> None:
@@ -115,27 +117,27 @@ async def tool_choice(app: Toolglass, name: str) -> None:
         if not (picked := await app.push_screen_wait(Picker("tool_choice", options, session.settings.tool_choice))):
             return
         name = picked.value
-    session.configure(tool_choice=name.lower() if name.lower() in MODES else name)
+    session.configure(replace(session.settings, tool_choice=name.lower() if name.lower() in MODES else name))
 
 
 async def parallel(app: Toolglass, word: str) -> None:
-    app.session.configure(parallel=switch(word, app.session.settings.parallel))
+    app.session.configure(replace(app.session.settings, parallel=switch(word, app.session.settings.parallel)))
 
 
 async def thinking(app: Toolglass, word: str) -> None:
-    session, traits = app.session, app.session.traits
-    wanted = None if word == "default" else switch(word, session.thinks)
-    session.configure(thinking=wanted)
+    session, traits = app.session, app.session.setup.traits
+    wanted = None if word == "default" else switch(word, session.setup.thinks)
+    session.configure(replace(session.settings, thinking=wanted))
     if wanted is not None and wanted != traits.thinks and not (traits.think_on if wanted else traits.think_off):
         app.flash(f"{session.settings.model} has no such switch, so the request will not change.", "warning")
 
 
 async def strict(app: Toolglass, word: str) -> None:
-    app.session.configure(strict=switch(word, app.session.settings.strict))
+    app.session.configure(replace(app.session.settings, strict=switch(word, app.session.settings.strict)))
 
 
 async def adapt(app: Toolglass, word: str) -> None:
-    app.session.configure(adapt=switch(word, app.session.settings.adapt))
+    app.session.configure(replace(app.session.settings, adapt=switch(word, app.session.settings.adapt)))
 
 
 async def unadapted(app: Toolglass, number: str) -> None:
@@ -150,8 +152,8 @@ async def unadapted(app: Toolglass, number: str) -> None:
 
 async def offline(app: Toolglass, word: str) -> None:
     session = app.session
-    session.configure(offline=switch(word, session.settings.offline))
-    also = " With no network at all, also choose /vendor practice." * session.vendor.hosted
+    session.configure(replace(session.settings, offline=switch(word, session.settings.offline)))
+    also = " With no network at all, also choose /vendor practice." if session.vendor.hosted else ""
     app.flash(
         f"The weather now comes from samples; ctrl+r asks again.{also}"
         if session.settings.offline
@@ -160,9 +162,14 @@ async def offline(app: Toolglass, word: str) -> None:
 
 
 async def max_rounds(app: Toolglass, number: str) -> None:
-    app.session.configure(max_rounds=whole_number(number, 1, 1000))
+    app.session.configure(replace(app.session.settings, max_rounds=whole_number(number, 1, 1000)))
     app.flash(f"A turn now stops after {number} rounds.")
 
 
 async def lang(app: Toolglass, name: str) -> None:
-    app.session.configure(lang=one_of(name, LANGUAGES) if name else "zh" if app.session.settings.lang == "en" else "en")
+    app.session.configure(
+        replace(
+            app.session.settings,
+            lang=one_of(name, LANGUAGES) if name else "zh" if app.session.settings.lang == "en" else "en",
+        )
+    )

@@ -1,17 +1,18 @@
 """Loading, editing and trying tools."""
 
 from copy import deepcopy
+from dataclasses import replace
 
 from ...base.errors import InputError
 from ...base.jsontext import Json, as_dict, as_str, dumps, loads
-from ...core.conversation.summaries import counted
+from ...base.text import counted
 from ...tools.definitions import save_definitions
 from ...tools.runner import run_tool
 from ...tools.schemas.validate import schema_fault
 from ...tools.tool import Tool
 from ..app import Toolglass
 from ..dialogs.editor import Editor
-from ..dialogs.form import Form, Question
+from ..dialogs.form import Form, FormField
 from ..dialogs.picker import Option, Picker, confirm_overwrite
 from ..dialogs.viewer import show_value
 from .arguments import file_path
@@ -34,7 +35,7 @@ async def _choose(app: Toolglass, name: str) -> tuple[str, Tool] | None:
 
 async def load(app: Toolglass, name: str) -> None:
     await app.session.load_tools([file_path(name)])
-    app.session.save_setup()
+    app.session.setup.record_in(app.session.conversation)
     app.watch_tools()
     app.panes.show("tools")
     app.flash(f"{counted(len(app.session.toolbox.offered), 'tool')} on. The file reloads when you save it.")
@@ -42,21 +43,21 @@ async def load(app: Toolglass, name: str) -> None:
 
 async def tool(app: Toolglass, name: str) -> None:
     if chosen := await _choose(app, name):
-        app.session.edit_tool(chosen[0], enabled=not chosen[1].enabled)
+        app.session.edit_tool(chosen[0], replace(chosen[1], enabled=not chosen[1].enabled))
 
 
 async def readonly(app: Toolglass, name: str) -> None:
     if chosen := await _choose(app, name):
-        app.session.edit_tool(chosen[0], read_only=not chosen[1].read_only)
+        app.session.edit_tool(chosen[0], replace(chosen[1], read_only=not chosen[1].read_only))
 
 
 async def revert(app: Toolglass, name: str) -> None:
     if chosen := await _choose(app, name):
-        app.session.edit_tool(chosen[0], **app.session.toolbox.originals[chosen[0]].definition)
+        app.session.edit_tool(chosen[0], replace(chosen[1], **app.session.toolbox.originals[chosen[0]].definition))
 
 
-def _edited(app: Toolglass, key: str, pressed: str, **changes: object) -> None:
-    app.session.edit_tool(key, **changes)
+def _edited(app: Toolglass, key: str, pressed: str, wanted: Tool) -> None:
+    app.session.edit_tool(key, wanted)
     app.panes.show("tools")
     if pressed == "ctrl+r":
         app.command("/retry")
@@ -70,9 +71,9 @@ async def describe(app: Toolglass, name: str) -> None:
     properties = {
         name: schema for name, schema in as_dict(parameters.get("properties")).items() if isinstance(schema, dict)
     }
-    questions = [Question("name", old.name), Question("description", old.description)]
+    questions = [FormField("name", old.name), FormField("description", old.description)]
     questions += [
-        Question(f"parameter {name}", as_str(schema.get("description"))) for name, schema in properties.items()
+        FormField(f"parameter {name}", as_str(schema.get("description"))) for name, schema in properties.items()
     ]
 
     def check(values: list[str]) -> None:
@@ -87,7 +88,7 @@ async def describe(app: Toolglass, name: str) -> None:
         for schema, text in zip(properties.values(), described, strict=True):
             if text or "description" in schema:
                 schema["description"] = text
-        _edited(app, key, pressed, name=new_name.strip(), description=description, parameters=parameters)
+        _edited(app, key, pressed, replace(old, name=new_name.strip(), description=description, parameters=parameters))
 
 
 def _parse_schema(text: str) -> Json:
@@ -109,7 +110,7 @@ async def schema(app: Toolglass, name: str) -> None:
         keys = {"ctrl+s": "save", "ctrl+r": "save and rerun the turn"}
         editor = Editor(f"Parameters of {chosen[1].name}", dumps(chosen[1].parameters, indent=2), check, keys)
         if edited := await app.push_screen_wait(editor):
-            _edited(app, chosen[0], edited[0], parameters=_parse_schema(edited[1]))
+            _edited(app, chosen[0], edited[0], replace(chosen[1], parameters=_parse_schema(edited[1])))
 
 
 async def canned(app: Toolglass, name: str) -> None:
@@ -120,7 +121,7 @@ async def canned(app: Toolglass, name: str) -> None:
     if edited := await app.push_screen_wait(
         Editor(f"Result of every call to {chosen[1].name}", chosen[1].canned or "")
     ):
-        app.session.edit_tool(chosen[0], canned=edited[1] or None)
+        app.session.edit_tool(chosen[0], replace(chosen[1], canned=edited[1] or None))
 
 
 def _typed_value(text: str, schema: Json) -> object:
@@ -139,7 +140,7 @@ async def run(app: Toolglass, name: str) -> None:
     tool, required = chosen[1], chosen[1].parameters.get("required", ())
     properties = {name: as_dict(schema) for name, schema in as_dict(tool.parameters.get("properties")).items()}
     questions = [
-        Question(
+        FormField(
             f"{name}{'' if name in required else ' (optional)'}: {as_str(schema.get('description'))}",
             hint=dumps(schema.get("enum", schema.get("type", ""))),
         )

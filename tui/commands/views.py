@@ -1,12 +1,13 @@
 """Views, the selection, and colours."""
 
 from ...base.errors import InputError
-from ...core.conversation.summaries import counted
+from ...base.text import counted
 from ...core.protocols import PROTOCOLS
 from ...themes import load_theme, theme_names
 from ..app import Toolglass
 from ..dialogs.picker import Option, Picker
 from ..dialogs.viewer import copy_value, show_value
+from ..views.view import ALL_REASONING
 from ..widgets.panes import VIEWS
 from .arguments import one_of
 
@@ -50,7 +51,7 @@ async def copy(app: Toolglass, _: str) -> None:
 
 
 async def fold(app: Toolglass, _: str) -> None:
-    app.scene.unfolded ^= {app.scene.selected.key if app.scene.selected else "all reasoning"}
+    app.scene.unfolded ^= {app.scene.selected.key if app.scene.selected else ALL_REASONING}
 
 
 async def end(app: Toolglass, _: str) -> None:

@@ -7,17 +7,17 @@ from rich.cells import cell_len
 
 from ...core.bench.report import Report
 from ...core.bench.run import Bench
-from ...core.bench.tables import Cell, Table, tables
+from ...core.bench.tables import Cell, Table, TableKind, Tone, tables
 from ..draw.lines import Block, Line, Span, Target, blank, fit, rule, say
 from .job import Job
 from .trace import Trace
 
-TONES = {"": "", "good": "ok", "bad": "error", "dim": "muted"}
+TONES = {Tone.PLAIN: "", Tone.GOOD: "ok", Tone.BAD: "error", Tone.DIM: "muted"}
 NARROWEST, GAP = 12, 2
 
 
 class BenchScreen(Job):
-    wide = True
+    shape = "tall wide"
 
     def __init__(self, bench: Bench) -> None:
         super().__init__(f"Bench: {bench.suite.path.name}", self._measure)
@@ -30,13 +30,13 @@ class BenchScreen(Job):
         def lay_out() -> None:
             report = Report(self._bench)
             self._tables = [
-                (table, _natural_widths(table)) for table in sorted(tables(report), key=lambda t: t.kind != "verdicts")
+                (table, _natural_widths(table))
+                for table in sorted(tables(report), key=lambda t: t.kind != TableKind.VERDICTS)
             ]
             self._notes = report.notes
 
         await self._bench.run(progress=self.progress)
         await asyncio.to_thread(lay_out)
-        self._notes += [f"Stopped: {self._bench.stopped}"] * bool(self._bench.stopped)
         self.remarks = []
         self.keys = {"left": "←", "right": "→", "enter": "open the exchanges"}
         self.scene.selected = _target(0, 1)
@@ -47,7 +47,8 @@ class BenchScreen(Job):
         for number, (table, _) in enumerate(self._tables):
             blocks.append(Block(partial(self._head, number)))
             blocks += [Block(partial(self._row, number, row)) for row in range(len(table.rows))]
-            blocks += [Block(partial(say, table.caption, "muted"))] * bool(table.caption)
+            if table.caption:
+                blocks.append(Block(partial(say, table.caption, "muted")))
         self.listing.blocks = blocks
         self.repaint()
 
@@ -74,8 +75,9 @@ class BenchScreen(Job):
         cells, target, spans = self._tables[number][0].rows[row], _target(number, row), []
         for at, room in self._columns(number, width):
             chosen = target == self.scene.selected and at == min(self._column, len(cells) - 1)
+            style = "accent bold underline" if chosen else TONES[cells[at].tone]
             spans += [
-                *fit([Span(cells[at].text, TONES[cells[at].tone] + " accent bold underline" * chosen, str(at))], room),
+                *fit([Span(cells[at].text, style, str(at))], room),
                 Span(" " * GAP),
             ]
         return [Line(spans, target)]
@@ -91,7 +93,7 @@ class BenchScreen(Job):
         column = int(key) if key.isdigit() else min(self._column, len(cells) - 1) + {"left": -1, "right": 1}.get(key, 0)
         self._column = max(0, min(column, len(cells) - 1))
         opening, trials = key == "enter" or key.isdigit(), cells[self._column].trials
-        self.remarks = [("No exchange lies behind this cell.", "muted")] * (opening and not trials)
+        self.remarks = [("No exchange lies behind this cell.", "muted")] if opening and not trials else []
         self._draw()
         if opening and trials:
             self.app.push_screen(

@@ -21,17 +21,22 @@ T = TypeVar("T")
 
 class Dialog(ModalScreen[T | None]):
     AUTO_FOCUS: ClassVar[str | None] = "*"
-    tall = wide = False
+    shape = ""
+    """Classes in app.tcss: tall, wide or both."""
 
     def __init__(self, title: str, keys: dict[str, str]) -> None:
         super().__init__()
         self._heading, self.keys = title, keys
         self.remarks: list[tuple[str, str]] = []
         """Lines above the keys, each with its style."""
-        self.scene = Scene(cast("Toolglass", self.app).session)
+        self.scene = Scene(self.toolglass.scene.feed)
+
+    @property
+    def toolglass(self) -> "Toolglass":
+        return cast("Toolglass", self.app)
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes="box" + " tall" * self.tall + " wide" * self.wide):
+        with Vertical(classes=f"box {self.shape}"):
             yield Bar(lambda width: say(self._heading[:400], "accent bold", width)[:3])
             yield from self.body()
             yield Bar(self._foot)

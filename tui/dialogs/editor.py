@@ -14,7 +14,7 @@ MOST_CHARS = 200_000
 class Editor(Dialog[tuple[str, str]]):
     """Returns the key that was pressed and the text."""
 
-    tall = True
+    shape = "tall"
 
     def __init__(
         self, title: str, text: str, check: Callable[[str], list[str]] | None = None, keys: dict[str, str] | None = None
@@ -40,9 +40,9 @@ class Editor(Dialog[tuple[str, str]]):
         usable = True
         try:
             warnings = self._check(self._field.text) if self._check else []
-            self.remarks = [(f"! {warning}", "warning") for warning in warnings] or [("✓ valid", "ok")] * bool(
-                self._check
-            )
+            self.remarks = [(f"! {warning}", "warning") for warning in warnings]
+            if self._check and not warnings:
+                self.remarks = [("✓ valid", "ok")]
         except InputError as error:
             self.remarks, usable = [(f"✗ {error}", "error")], False
         self.repaint()

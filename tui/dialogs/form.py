@@ -16,7 +16,7 @@ from .dialog import Dialog
 
 
 @dataclass(frozen=True)
-class Question:
+class FormField:
     label: str
     value: str = ""
     hint: str = ""
@@ -31,7 +31,7 @@ class Form(Dialog[tuple[str, list[str]]]):
     def __init__(
         self,
         title: str,
-        questions: Sequence[Question],
+        questions: Sequence[FormField],
         keys: dict[str, str] | None = None,
         check: Callable[[list[str]], None] | None = None,
         focus: int = 0,
@@ -39,7 +39,7 @@ class Form(Dialog[tuple[str, list[str]]]):
         super().__init__(title, keys or {"enter": "save"})
         self._questions, self._check, self._first = questions, check, focus
         self._fields = [Input(password=True) if q.masked else Field(q.value, q.hint) for q in questions]
-        self.remarks = [("tab moves between the fields", "muted")] * (len(questions) > 1)
+        self.remarks = [("tab moves between the fields", "muted")] if len(questions) > 1 else []
 
     def body(self) -> Iterable[Widget]:
         labels = [Bar(partial(say, question.label[:300], "muted")) for question in self._questions]

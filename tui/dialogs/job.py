@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from ...base.errors import InputError
-from ...core.conversation.summaries import bar
+from ...base.text import bar
 from .viewer import Actions, Viewer
 
 

@@ -7,6 +7,7 @@ from textual.widget import Widget
 from ...base.errors import InputError
 from ...core.conversation.tree import Conversation
 from ..draw.lines import Span
+from ..views.feed import RecordedFeed
 from ..views.messages import MessagesView
 from ..views.wire import WireView
 from ..widgets.pane import Pane
@@ -15,7 +16,7 @@ from .viewer import copy_value, show_value
 
 
 class Trace(Dialog[None]):
-    tall = wide = True
+    shape = "tall wide"
 
     def __init__(self, title: str, conversations: Sequence[Callable[[], Conversation]], wire: bool = False) -> None:
         keys = {"p": "previous", "n": "next"} if len(conversations) > 1 else {}
@@ -34,9 +35,10 @@ class Trace(Dialog[None]):
 
     def _view(self) -> MessagesView | WireView:
         try:
-            self.scene.guest, self.remarks = self._conversations[self._at](), []
+            conversation, self.remarks = self._conversations[self._at](), []
         except InputError as error:
-            self.scene.guest, self.remarks = Conversation(), [(f"✗ {error}", "error")]
+            conversation, self.remarks = Conversation(), [(f"✗ {error}", "error")]
+        self.scene.feed = RecordedFeed(conversation, self.toolglass.session.config.vendors)
         view = WireView(self.scene) if self._wire else MessagesView(self.scene)
         view.hint = WireView.hint  # nothing here can be edited
         return view

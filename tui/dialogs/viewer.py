@@ -9,7 +9,7 @@ from textual.app import App
 from textual.widget import Widget
 
 from ...base.jsontext import dumps
-from ...core.conversation.summaries import counted
+from ...base.text import counted
 from ..draw.lines import Block
 from ..draw.prose import plain_blocks
 from ..views.view import Listing
@@ -21,7 +21,7 @@ Actions = dict[str, tuple[str, Callable[[], object]]]
 
 
 class Viewer(Dialog[None]):
-    tall = True
+    shape = "tall"
 
     def __init__(self, title: str, blocks: Sequence[Block], actions: Actions | None = None) -> None:
         self._actions = actions or {}

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from ...base.jsontext import dumps
+from ...base.text import printable
 from ...core.conversation.entries import Pair
-from ...core.conversation.summaries import printable
+from ...core.protocols import ID_KEYS
 from .lines import Line, Span, Target, pair_mark, width_of, wrap
 
 UNFOLDED_CHARS = 20_000
 MOST_MEMBERS = 200
 MOST_LINES = 3000
-ID_KEYS = ("tool_call_id", "tool_use_id", "call_id", "id")
 RAW_ARGUMENTS = ("arguments", "partial_json")
 ROLES = {"user": "user bold", "assistant": "assistant bold", "tool": "tool bold", "system": "bold"}
 
@@ -54,7 +54,7 @@ class JsonLayout:
         self, value: object, gutter: Sequence[Span] = (), label: str | None = None, comma: bool = False
     ) -> list[Line]:
         self._lines, self._used = [Line(list(gutter), None)], width_of(gutter)
-        self._value(label, value, replace(self.root, value=value), self._used, "," * comma, first=True)
+        self._value(label, value, replace(self.root, value=value), self._used, "," if comma else "", first=True)
         return self._lines
 
     def _value(self, key: str | None, value: object, target: Target, indent: int, after: str, first: bool) -> None:
@@ -134,7 +134,7 @@ class JsonLayout:
         for name, member in islice(
             value.items() if isinstance(value, dict) else ((None, m) for m in value), max(room, 1)
         ):
-            lead = [Span(", ", "muted")] * (len(spans) > 1)
+            lead = [Span(", ", "muted")] if len(spans) > 1 else []
             lead += [Span(printable(dumps(name[:200])), "key"), Span(": ", "muted")] if name is not None else []
             room -= width_of(lead) + 1
             inner = None if room < 0 or self._pair_in(member) else self._flat(name, member, target, room)

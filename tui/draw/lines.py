@@ -9,8 +9,8 @@ from typing import NamedTuple
 from rich.cells import cell_len, chop_cells, set_cell_size
 from textual.strip import Strip
 
+from ...base.text import printable
 from ...core.conversation.entries import Message, Pair
-from ...core.conversation.summaries import printable
 
 # A line may break after spaces and between Chinese characters, but not before closing punctuation.
 _WORD = re.compile("\n|(?:[!-\u2e7f]+|[^ \n])[，。、；：？！）》”]* *| +")

@@ -36,7 +36,9 @@ def markdown_lines(source: str, width: int) -> list[Line]:
 def _blocks(nodes: Sequence[SyntaxTreeNode], width: int, tight: bool = False) -> list[Line]:
     lines: list[Line] = []
     for node in nodes:
-        lines += [blank()] * (bool(lines) and not tight) + _block(node, max(width, 4))
+        if lines and not tight:
+            lines.append(blank())
+        lines += _block(node, max(width, 4))
     return lines
 
 
@@ -91,7 +93,7 @@ def _inline(node: SyntaxTreeNode, style: str) -> list[Span]:
 
 def _table(node: SyntaxTreeNode, width: int) -> list[Line]:
     rows = [
-        [_inline(cell, "bold" * (cell.type == "th")) for cell in row.children]
+        [_inline(cell, "bold" if cell.type == "th" else "") for cell in row.children]
         for part in node.children
         for row in part.children
     ]

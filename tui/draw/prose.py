@@ -87,7 +87,7 @@ class Prose:
         def make(width: int) -> list[Line]:
             from .markdown import markdown_lines
 
-            lines = [blank()] * gap + markdown_lines(source, width)
+            lines = ([blank()] if gap else []) + markdown_lines(source, width)
             for line in lines:
                 line.target = self.target
             return lines

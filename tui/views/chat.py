@@ -3,14 +3,18 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
+from ...base.text import counted, shorten
 from ...core.conversation.entries import Exchange, Item, Message, Note, Pair
-from ...core.conversation.summaries import argument_values, counted, shorten
+from ...core.conversation.records import ExchangeOutcome, NoteKind
+from ...core.conversation.summaries import argument_values
 from ...core.protocols.parts import Call, Other, Part, Text, Thought
-from ...tools.builtin import UNREACHABLE
+from ...core.vendors.vendor import PRACTICE
+from ...tools.builtin.weather import is_live_weather
+from ...tools.runner import RunStatus
 from ..draw.lines import Block, Line, Span, Target, blank, buttons, fit, pair_mark, say, width_of, wrap
 from ..draw.prose import Prose, plain_blocks
-from .common import arriving, failure_lines, note_block, reply_to, run_status
-from .view import Scene, View
+from .common import failure_lines, note_block, run_status
+from .view import ALL_REASONING, Scene, View
 from .welcome import welcome_lines
 
 WEATHER_CREDIT = "Weather data by Open-Meteo.com (CC BY 4.0) https://open-meteo.com/"
@@ -22,35 +26,30 @@ class ChatView(View):
         self._streaming: dict[Hashable, Prose] = {}
 
     def count(self) -> int:
-        return super().count() or 1
+        return len(self.scene.conversation.story) or 1
 
     def items_of(self, index: int) -> Sequence[Item]:
-        path = self.scene.conversation.path
-        items = [
-            *path[index : index + 1],
-            *(reply_to(path, index) if path and isinstance(path[index], Exchange) else ()),
-        ]
-        return [
-            *items,
-            *(pair.run for item in items if isinstance(item, Message) for pair in item.pairs.values() if pair.run),
-        ]
+        items = [item for step in self.scene.conversation.story[index : index + 1] for item in (step.item, *step.reply)]
+        pairs = [pair for item in items if isinstance(item, Message) for pair in item.pairs.values()]
+        return [*items, *(pair.run for pair in pairs if pair.run)]
 
     def group(self, index: int) -> Sequence[Block]:
-        scene, path = self.scene, self.scene.conversation.path
-        if not path:
+        scene, story = self.scene, self.scene.conversation.story
+        if not story:
             return self.cached(
                 "welcome",
-                (scene.session.settings, scene.session.vendor.ready),
+                (scene.feed.settings, scene.feed.vendor.ready),
                 lambda: [Block(lambda w: welcome_lines(scene, w))],
             )
-        item = path[index]
+        step = story[index]
+        item = step.item
         if isinstance(item, Exchange):
             # The exchange shows its reply, so the text keeps its place when it turns from a stream into a message.
-            reply = reply_to(path, index)
+            reply = step.reply
             latest = (
-                all(isinstance(later, Note) for later in path[index + 1 : index + 30])
-                and not scene.session.busy
-                and not scene.guest
+                all(isinstance(later.item, Note) for later in story[index + 1 : index + 30])
+                and not scene.feed.busy
+                and scene.live
             )
             state = (
                 len(item.chunks),
@@ -59,9 +58,9 @@ class ChatView(View):
                 [self._progress(message) for message in reply],
             )
             return self.cached(item, state, lambda: self._exchange(item, reply, latest))
-        if isinstance(item, Message) and item.record.origin != "model":
+        if isinstance(item, Message) and step.request is None:
             return self.cached(item, self._progress(item), lambda: self._message(item, index))
-        if isinstance(item, Note) and item.record.kind in ("stop", "edit", "info"):
+        if isinstance(item, Note) and item.record.kind in (NoteKind.STOP, NoteKind.EDIT, NoteKind.INFO):
             return self.cached(
                 item, None, lambda: [Block(lambda _: [blank()]), note_block(item), *self._way_back(item)]
             )
@@ -72,7 +71,7 @@ class ChatView(View):
         return running and self.scene.spinner, [(p, p.run and p.run.ended, p.result) for p in message.pairs.values()]
 
     def _way_back(self, note: Note) -> list[Block]:
-        broken = note.record.kind == "edit" and note.record.code and not self.scene.guest
+        broken = note.record.kind is NoteKind.EDIT and note.record.code and self.scene.live
         return (
             [Block(lambda w: wrap(buttons(("back to the healthy branch · ctrl+y", "/back")), w, [Span("  ")]))]
             if broken
@@ -82,9 +81,8 @@ class ChatView(View):
     def _message(self, message: Message, index: int) -> list[Block]:
         target = Target(("chat", message.record.id), message.text, message=message)
         if message.is_prompt:
-            label = Block(
-                lambda _: [blank()] * (message.index > 1 or index > 1) + [Line([Span("you", "user bold")], target)]
-            )
+            gap = [blank()] if message.index > 1 or index > 1 else []
+            label = Block(lambda _: [*gap, Line([Span("you", "user bold")], target)])
             others = "".join(f" [{part.kind}]" for part in message.parts if isinstance(part, Other))
             return [label, *plain_blocks(message.text + others, target=target)]
         if not message.from_model:
@@ -100,18 +98,18 @@ class ChatView(View):
 
     def _exchange(self, exchange: Exchange, reply: list[Message], latest: bool) -> list[Block]:
         key, live = exchange.record.id, exchange.ended is None
-        name = "practice" if exchange.record.vendor == "practice" else str(exchange.fields.get("model"))
+        name = PRACTICE if exchange.record.vendor == PRACTICE else str(exchange.fields.get("model"))
         waiting = f"{self.scene.spinner} waiting for request {exchange.number}" if live and not exchange.chunks else ""
         blocks = [self._label(name, waiting)]
         if reply:
             for at, message in enumerate(reply):
                 blocks += self._parts((key, at), message.parts, message.pairs, message, None)
         else:
-            for at, wire in enumerate(arriving(self.scene, exchange)):
+            for at, wire in enumerate(exchange.arrived):
                 blocks += self._parts(
                     (key, at), exchange.protocol.read(wire), {}, None, self._streaming if live else None
                 )
-        if exchange.ended and exchange.ended.outcome == "ok" and not reply:
+        if exchange.ended and exchange.ended.outcome is ExchangeOutcome.OK and not exchange.answered:
             blocks.append(Block(lambda width: say("The reply holds no answer. ctrl+r asks again.", "warning", width)))
         if not live and exchange is self.scene.conversation.exchanges[-1]:
             self._streaming.clear()
@@ -143,16 +141,17 @@ class ChatView(View):
         return blocks
 
     def _thought(self, text: str, target: Target, live: bool) -> list[Block]:
-        is_open = (target.key in self.scene.unfolded) != ("all reasoning" in self.scene.unfolded)
+        is_open = (target.key in self.scene.unfolded) != (ALL_REASONING in self.scene.unfolded)
         size = counted(len(text), "character") if text else "hidden by the vendor"
         head = [Span(f"{'▾' if is_open else '▸'} reasoning", "muted bold", "/fold"), Span(f" {size}", "muted", "/fold")]
         blocks = [Block(lambda _: [Line(head, target)])]
         if is_open:
             return blocks + plain_blocks(text, "muted italic", "▎ ", target)
-        return (
-            blocks
-            + [Block(lambda width: say(text[-width * 2 :].rstrip(), "muted italic", width, "  ", target)[-2:])] * live
-        )
+        if live:
+            blocks.append(
+                Block(lambda width: say(text[-width * 2 :].rstrip(), "muted italic", width, "  ", target)[-2:])
+            )
+        return blocks
 
     def _call(self, call: Call, pair: Pair | None, target: Target) -> Block:
         call = pair.call if pair else call
@@ -172,16 +171,14 @@ class ChatView(View):
             lines = [Line([*fit(left, width - width_of([status]) - 1), Span(" "), status], target)]
             if result is not None:
                 lines.append(Line([Span(f"  → {shorten(result, width)}", "muted")], target))
-                if UNREACHABLE in result[:200]:
+                if run and run.ended and run.ended.status is RunStatus.UNREACHABLE:
                     offer = [
                         Span("No network? ", "warning"),
                         *buttons(("/offline", "/offline on")),
                         Span("serves sample weather.", "warning"),
                     ]
                     lines += wrap(offer, width, [Span("  ")])
-                elif (
-                    call.name == "get_weather" and "open-meteo.com" in result[-400:] and '"sample"' not in result[:2000]
-                ):
+                elif is_live_weather(result):
                     lines += say(WEATHER_CREDIT, "muted", width, "  ")
             return lines
 

@@ -6,8 +6,9 @@ from itertools import takewhile
 from ...base.jsontext import Json
 from ...core.conversation.entries import Message
 from ...core.protocols import PROTOCOLS
-from ...core.protocols.protocol import Offer, Protocol
-from ...core.vendors.adapting import convert, system_of
+from ...core.protocols.convert import convert
+from ...core.protocols.offer import Offer
+from ...core.protocols.protocol import Protocol
 from ..draw.lines import Block, Line, Span, Target, beside, rule, say
 from .view import View
 
@@ -22,7 +23,9 @@ class CompareView(View):
     def protocols(self) -> tuple[Protocol, Protocol]:
         own = self.scene.protocol.name
         other = self.scene.compare_with
-        return PROTOCOLS[own], PROTOCOLS[other if other != own else "anthropic" if own == "chat" else "chat"]
+        if other == own:
+            other = next(name for name in PROTOCOLS if name != own)
+        return PROTOCOLS[own], PROTOCOLS[other]
 
     def count(self) -> int:
         return len(self.scene.conversation.nodes) + 1
@@ -36,12 +39,12 @@ class CompareView(View):
     def group(self, index: int) -> Sequence[Block]:
         scene, (own, other) = self.scene, self.protocols
         if index == 0:
-            state = (own, other, scene.session.settings, scene.session.toolbox.definitions)
+            state = (own, other, scene.feed.settings, scene.feed.toolbox.definitions)
             return self.cached("fields", state, self._fields)
         nodes = scene.conversation.nodes
         first = nodes[index - 1]
         if (index > 1 and _side(nodes[index - 2]) == _side(first)) or (
-            index == 1 and system_of(scene.conversation.messages, own) is not None
+            index == 1 and own.system_message_of(scene.conversation.messages) is not None
         ):
             return ()
         run = takewhile(lambda node: _side(node) == _side(first), (nodes[at] for at in range(index - 1, len(nodes))))
@@ -51,9 +54,9 @@ class CompareView(View):
     def _fields(self) -> list[Block]:
         scene = self.scene
         offer = Offer(
-            scene.session.toolbox.definitions[:20], str(scene.setting("tool_choice")), bool(scene.setting("parallel"))
+            scene.feed.toolbox.definitions[:20], scene.feed.settings.tool_choice, scene.feed.settings.parallel
         )
-        system = str(scene.setting("system"))
+        system = scene.feed.settings.system
 
         def row(title: str, sides: list[Json]) -> Block:
             def column(at: int, width: int) -> list[Line]:
@@ -73,7 +76,7 @@ class CompareView(View):
         blocks = []
         if offer.definitions:
             written = [protocol.write_offer(offer) for protocol in self.protocols]
-            total = len(scene.session.toolbox.definitions)
+            total = len(scene.feed.toolbox.definitions)
             blocks.append(
                 row(
                     "tools" if total <= 20 else f"the first 20 of {total} tools",
@@ -103,7 +106,9 @@ class CompareView(View):
                 layout = self.scene.json(width, Target(("compare", first.record.id, side is messages, at)))
                 layout.pairs = pairs
                 lines += layout.lines(message)
-            return lines + [line for loss in lost if side is converted for line in say(loss, "warning", width, "↳ ")]
+            return lines + [
+                line for loss in lost if side is converted for line in say(str(loss), "warning", width, "↳ ")
+            ]
 
         nodes = self.scene.conversation.nodes[first.index : first.index + len(messages)]
         pairs = {key: pair for node in nodes for key, pair in node.pairs.items()}

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
+from ...base.text import counted, shorten
 from ...core.conversation.entries import Exchange, Item, Message, Run
-from ...core.conversation.summaries import argument_values, counted, shorten
-from ...core.loop import TOGETHER
+from ...core.conversation.records import ExchangeOutcome, Manner
+from ...core.conversation.summaries import argument_values
 from ...core.protocols.parts import Call
 from ..draw.lines import Block, Line, Span, Target, fit, pair_mark, width_of
 from .view import View
@@ -27,15 +28,19 @@ class DiagramView(View):
             spans += [Span(" " * (start - width_of(spans))), Span(f" {name} ", f"{style} bold reverse")]
         return [Line(spans)]
 
+    def count(self) -> int:
+        return len(self.scene.conversation.story)
+
     def items_of(self, index: int) -> Sequence[Item]:
-        return self.scene.conversation.path[index : index + 1]
+        return [step.item for step in self.scene.conversation.story[index : index + 1]]
 
     def group(self, index: int) -> Sequence[Block]:
-        path = self.scene.conversation.path
-        item, arrows = path[index], _arrows(path[index])
+        story = self.scene.conversation.story
+        item = story[index].item
+        arrows = _arrows(item)
         # Calls that run together all go out before any comes back.
-        if isinstance(item, Run) and not (_together(item) and any(map(_together, path[index + 1 : index + 2]))):
-            batch = list(takewhile(_together, (path[at] for at in range(index, -1, -1))))[::-1] or [item]
+        if isinstance(item, Run) and not (_together(item) and any(map(_together, self.items_of(index + 1)))):
+            batch = list(takewhile(_together, (story[at].item for at in range(index, -1, -1))))[::-1] or [item]
             arrows += [arrow for run in batch if isinstance(run, Run) for arrow in _returned(run)]
         return self.cached(
             item, arrows, lambda: [Block(lambda width: [line for a in arrows for line in _draw(a, item, width)])]
@@ -43,19 +48,15 @@ class DiagramView(View):
 
 
 def _together(item: Item) -> bool:
-    return isinstance(item, Run) and item.record.manner == TOGETHER
+    return isinstance(item, Run) and item.record.manner is Manner.TOGETHER
 
 
 def _mark(run: Run) -> Span:
     return pair_mark(run.pair.number) if run.pair else Span("")
 
 
-def _reached_tool(run: Run) -> bool:
-    return run.ended is None or run.ended.status not in ("refused", "skipped", "typed")
-
-
 def _returned(run: Run) -> list[Arrow]:
-    if run.ended and _reached_tool(run):
+    if run.ended and run.reached_tool:
         return [(TOOL, PROGRAM, [_mark(run), Span(shorten(run.ended.result, 120), "tool")], "tool")]
     return []
 
@@ -66,13 +67,13 @@ def _arrows(item: Item) -> list[Arrow]:
         ended = item.ended
         failed = (
             [Span(f"✗ {ended.status or ''} {ended.error or 'cancelled'}", "error bold")]
-            if ended and ended.outcome != "ok"
+            if ended and ended.outcome is not ExchangeOutcome.OK
             else []
         )
         return [(PROGRAM, MODEL, sent, "accent"), *([(MODEL, PROGRAM, failed, "error")] if failed else [])]
     if isinstance(item, Run):
         label = [_mark(item), Span(f"runs {item.record.name}", "tool bold")]
-        return [(PROGRAM, TOOL, label, "tool")] if _reached_tool(item) else []
+        return [(PROGRAM, TOOL, label, "tool")] if item.reached_tool else []
     if not isinstance(item, Message):
         return []
     if item.is_prompt:

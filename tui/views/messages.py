@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
+from ...base.catalogue import tr
 from ...core.conversation.entries import Exchange, Item, Message, Run
-from ...core.conversation.summaries import request_summary, response_summary
+from ...core.conversation.records import ExchangeOutcome, Origin
+from ...core.conversation.summaries import manner_of, request_summary, response_summary, run_headline
 from ...core.protocols.protocol import Protocol
 from ..draw.lines import Block, Line, Span, Target, buttons, pair_mark, rule, say, wrap
-from .common import arriving, failure_lines, note_block, run_status
+from .common import failure_lines, note_block, run_status
 from .view import View
 
 
@@ -24,7 +26,7 @@ class MessagesView(View):
     def group(self, index: int) -> Sequence[Block]:
         scene, conversation = self.scene, self.scene.conversation
         if index == 0:
-            state = (scene.protocol, str(scene.setting("system")))
+            state = (scene.protocol, scene.feed.settings.system)
             return self.cached("[", state, lambda: [Block(lambda width: self._opening(*state, width))])
         if index > len(conversation.path):
             return self.cached("]", None, lambda: [Block(lambda _: [Line([Span("]", "muted")])])])
@@ -45,46 +47,48 @@ class MessagesView(View):
         if protocol.system_field and system:
             lines = self.scene.json(width, Target("system")).lines(system, label=protocol.system_field, comma=True)
         whole = Target("array", lambda: self.scene.conversation.messages)
-        return [*lines, Line([Span(f'"{protocol.array}"', "key"), Span(": [", "muted")], whole)]
+        return [*lines, Line([Span(f'"{protocol.history_field}"', "key"), Span(": [", "muted")], whole)]
 
     def _message(self, message: Message, comma: bool, width: int) -> list[Line]:
-        gutter = [Span(f"{message.index:>2}", "muted"), Span("✎" if message.record.origin == "edit" else " ", "accent")]
+        gutter = [
+            Span(f"{message.index:>2}", "muted"),
+            Span("✎" if message.record.origin is Origin.EDIT else " ", "accent"),
+        ]
         layout = self.scene.json(width, Target(("message", message.record.id), message=message))
         return layout.lines(message.record.message, gutter, comma=comma)
 
     def _exchange(self, exchange: Exchange, width: int) -> list[Line]:
         record, ended = exchange.record, exchange.ended
         facts = response_summary(exchange) or [f"{self.scene.spinner} {'streaming' if exchange.chunks else 'waiting'}"]
-        style = "error" if ended and ended.outcome == "error" else "accent"
+        style = "error" if ended and ended.outcome is ExchangeOutcome.ERROR else "accent"
         spans = [
             Span(request_summary(exchange), f"{style} bold"),
             Span("".join(f" · {fact.replace(' ', chr(0xA0))}" for fact in facts), style),
         ]
         lines = rule(spans, style, width, Target(("request", record.id), lambda: exchange.body))
         for note in record.notes:
-            lines += say(note, "warning", width, "   ↳ ")
-        if record.adapted and not self.scene.guest:
+            lines += say(str(note), "warning", width, "   ↳ ")
+        if record.adapted and self.scene.live:
             lines += wrap(
                 buttons(("send it unchanged, to see the real answer", f"/unadapted {exchange.number}")),
                 width,
                 [Span("     ")],
             )
-        for at, message in enumerate(arriving(self.scene, exchange)):
+        for at, message in enumerate(exchange.arrived):
             gutter = [Span(" ✗ " if ended else f"{exchange.carried + at:>2} ", "muted")]
             lines += self.scene.json(width, Target(("arriving", record.id, at))).lines(message, gutter)
         for repair in ended.repairs if ended else ():
-            lines += say(f"repaired: {repair}", "warning", width, "   ↳ ")
+            lines += say(tr("repair.line", repair=repair), "warning", width, "   ↳ ")
         return lines + failure_lines(exchange, width)
 
     def _run(self, run: Run, status: Span, width: int) -> list[Line]:
         record, ended = run.record, run.ended
-        ran = ended is None or ended.status in ("ok", "error")
         spans = [
             *([pair_mark(run.pair.number)] if run.pair else []),
-            Span(f"{record.name[:80]} {'run' if ran else 'answered'} on this machine", "tool bold"),
+            Span(run_headline(run), "tool bold"),
             Span(" · ", "tool"),
             status,
-            Span(f" · {record.manner}" if record.manner else "", "tool"),
+            Span(f" · {manner_of(run)}" if manner_of(run) else "", "tool"),
         ]
         value = {"name": record.name, "arguments": record.arguments, "result": ended.result if ended else None}
         return rule(spans, "tool", width, Target(("run", record.id), value, run.pair))

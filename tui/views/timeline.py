@@ -3,35 +3,35 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
-from ...core.conversation.entries import Exchange, Item, Message, Run
-from ...core.conversation.summaries import duration, shorten
+from ...base.text import duration, shorten
+from ...core.conversation.entries import Exchange, Message, Run
+from ...core.conversation.records import ExchangeOutcome
+from ...core.conversation.story import StepKind
 from ..draw.lines import Block, Line, Span, Target, blank, fit, pair_mark, say
 from .view import View
 
 LONGEST_GAP = 1.0  # a longer one is the user thinking, and would squash the bars
 
 
-def starts_turn(item: Item) -> bool:
-    return isinstance(item, Message) and item.is_prompt
-
-
 class TimelineView(View):
     def count(self) -> int:
-        return super().count() or 1
+        return len(self.scene.conversation.story) or 1
 
     def header(self, width: int) -> list[Line]:
         legend = [("░░", "accent", "waiting"), ("▓▓", "assistant", "streaming"), ("██", "tool", "tool on this machine")]
         return [Line([span for bar, style, name in legend for span in (Span(bar, style), Span(f" {name}  ", "muted"))])]
 
     def group(self, index: int) -> Sequence[Block]:
-        path = self.scene.conversation.path
-        if not path:
+        story = self.scene.conversation.story
+        if not story:
             return [Block(lambda width: [blank(), *say("Nothing has been sent yet.", "muted", width)])]
-        if index and not starts_turn(path[index]):
+        if index and story[index].kind is not StepKind.PROMPT:
             return ()
-        turn = takewhile(lambda item: not starts_turn(item), (path[at] for at in range(index + 1, len(path))))
-        steps = [item for item in turn if isinstance(item, Exchange | Run)]
-        first = path[index]
+        turn = takewhile(
+            lambda step: step.kind is not StepKind.PROMPT, (story[at] for at in range(index + 1, len(story)))
+        )
+        steps = [step.item for step in turn if isinstance(step.item, Exchange | Run)]
+        first = story[index].item
         title = shorten(first.text, 200) if isinstance(first, Message) and first.is_prompt else ""
         state = (len(steps), all(step.ended for step in steps) or self.scene.now)
         return self.cached(
@@ -55,14 +55,15 @@ class TimelineView(View):
             left = min(left, room - 1)
             right = max(right, left + 1)
             if isinstance(step, Exchange):
-                failed = step.ended and step.ended.outcome != "ok"
+                failed = step.ended and step.ended.outcome is not ExchangeOutcome.OK
                 label = [Span(f"request {step.number}{' ✗' if failed else ''}", "error" if failed else "accent")]
                 middle = max(left, min(middle, right - 1)) if step.chunks else right
                 bar = [Span("░" * (middle - left), "accent"), Span("▓" * (right - middle), "assistant")]
                 target = Target(("request", step.record.id), lambda step=step: step.body)
             else:
                 mark = pair_mark(step.pair.number) if step.pair else Span("", "tool")
-                label, bar = [mark, Span(step.record.name, mark.style)], [Span("█" * (right - left), mark.style)]
+                label = [mark, Span(step.record.name, mark.style)]
+                bar = [Span(("█" if step.reached_tool else "⊘") * (right - left), mark.style)]
                 target = Target(("run", step.record.id), step.ended.result if step.ended else "", step.pair)
             track = [Span("·" * left, "border"), *bar, Span("·" * (room - right), "border")]
             lines.append(

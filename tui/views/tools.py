@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from ...core.chat.branches import last_turn, outcome_of
+from ...base.text import counted
 from ...core.conversation.entries import Item
-from ...core.conversation.summaries import counted
+from ...core.conversation.turns import last_turn, outcome_of
 from ...core.vendors.request import build_request
 from ...tools.lint import estimate_tokens, hints
 from ...tools.tool import BUILT_IN, Tool
@@ -32,7 +32,7 @@ class ToolsView(View):
         self._tokens = 0
 
     def count(self) -> int:
-        toolbox = self.scene.session.toolbox
+        toolbox = self.scene.feed.toolbox
         if toolbox.tools is not self._tools:
             self._tools = toolbox.tools
             self._keys = sorted(
@@ -43,17 +43,17 @@ class ToolsView(View):
         return len(self._keys) + 1
 
     def group(self, index: int) -> Sequence[Block]:
-        session = self.scene.session
+        feed = self.scene.feed
         if index == 0:
-            state = (id(self._tools), session.conversation.head, id(self.scene.before_rerun))
+            state = (id(self._tools), feed.conversation.head, id(self.scene.before_rerun))
             return self.cached("top", (state, self._tokens), lambda: [Block(self._top)])
         key = self._keys[index - 1]
-        look = (self._tools[key], self._hints.get(self._tools[key].name), session.settings)
+        look = (self._tools[key], self._hints.get(self._tools[key].name), feed.settings)
         return self.cached(("tool", key), look, lambda: [Block(lambda width: self._tool(key, width))])
 
     def _top(self, width: int) -> list[Line]:
         scene = self.scene
-        tools = counted(len(scene.session.toolbox.offered), "tool")
+        tools = counted(len(scene.feed.toolbox.offered), "tool")
         summary = f"{tools} on · an estimated {self._tokens:,} tokens in every request  "
         lines = wrap(
             [Span(summary, "muted"), *buttons(("rerun the last turn · ctrl+r", "/retry"), ("save", "/save-tools"))],
@@ -74,14 +74,16 @@ class ToolsView(View):
         return lines
 
     def _tool(self, key: str, width: int) -> list[Line]:
-        session, tool = self.scene.session, self._tools[key]
+        feed, tool = self.scene.feed, self._tools[key]
         target = Target(("tool", key), tool.definition, tool=key, enter="/tool")
         facts = [
             f"~{estimate_tokens(tool.definition)} tokens",
             tool.source if self.scene.spotlight is None or tool.source == BUILT_IN else "your own",
         ]
-        facts += ["edited"] * session.toolbox.edited(key) + ["no code"] * (tool.run is None and tool.canned is None)
-        facts += ["canned result"] * (tool.run is None and tool.canned is not None)
+        if feed.toolbox.edited(key):
+            facts.append("edited")
+        if tool.run is None:
+            facts.append("no code" if tool.canned is None else "canned result")
         switch = Span("● on ", "ok bold", "/tool") if tool.enabled else Span("○ off ", "muted bold", "/tool")
         lines = [
             blank(),
@@ -93,12 +95,16 @@ class ToolsView(View):
             ),
         ]
         choices = [("edit", "/describe"), ("schema", "/schema"), ("run", "/run")]
-        choices += [("revert", "/revert")] * session.toolbox.edited(key) + [("result", "/canned")] * (tool.run is None)
-        choices += [(f"read-only {'● on' if tool.read_only else '○ off'}", "/readonly")] * tool.asks
+        if feed.toolbox.edited(key):
+            choices.append(("revert", "/revert"))
+        if tool.run is None:
+            choices.append(("result", "/canned"))
+        if tool.asks:
+            choices.append((f"read-only {'● on' if tool.read_only else '○ off'}", "/readonly"))
         lines += wrap(buttons(*choices), width, [Span("   ")], target=target)
         if not tool.enabled:
             return lines
-        sent = build_request(session.settings, session.vendor, [tool.definition], []).body["tools"][0]
+        sent = build_request(feed.settings, feed.vendor, [tool.definition], []).body["tools"][0]
         for line in self.scene.json(width, target).lines(sent, [Span("   ")]):
             folds = any(span.action for span in line.spans)
             lines.append(Line(line.spans, line.target if folds else target))
@@ -108,4 +114,4 @@ class ToolsView(View):
 
 
 def _outcome(title: str, turn: list[Item], width: int) -> list[Line]:
-    return say(title, "accent bold", width) + [line for step in outcome_of(turn) for line in say(step, "", width, "› ")]
+    return say(title, "accent bold", width) + [line for did in outcome_of(turn) for line in say(did, "", width, "› ")]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import ClassVar
 
-from ...core.chat.session import Session
+from ...base.catalogue import language
 from ...core.conversation.entries import Item
 from ...core.conversation.records import now
 from ...core.conversation.tree import Conversation
@@ -13,8 +13,11 @@ from ...core.protocols import PROTOCOLS
 from ...core.protocols.protocol import Protocol
 from ..draw.json import JsonLayout, nodes_in
 from ..draw.lines import Block, Line, Target
+from .feed import Feed, RecordedFeed
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+ALL_REASONING = "all reasoning"
+"""Among the unfolded keys, it turns over the fold of every piece of reasoning."""
 Position = tuple[int, int, int]
 """Group, block in the group, line in the block."""
 Row = tuple[Position, Line]
@@ -22,38 +25,37 @@ Row = tuple[Position, Line]
 
 @dataclass
 class Scene:
-    session: Session
-    guest: Conversation | None = None
-    """Shown instead of the session's conversation: a replay, or one exchange of a bench."""
+    feed: Feed
     selected: Target | None = None
     unfolded: frozenset[Hashable] = frozenset()
     spotlight: set[Item] | None = None
     """In presenter mode, the items of the current step. The rest are dimmed."""
-    compare_with: str = "anthropic"
+    compare_with: str = list(PROTOCOLS)[-1]
     before_rerun: list[Item] = field(default_factory=list)
 
     @property
     def conversation(self) -> Conversation:
-        return self.guest or self.session.conversation
+        return self.feed.conversation
+
+    @property
+    def live(self) -> bool:
+        """Whether to offer commands that act on what is shown."""
+        return not isinstance(self.feed, RecordedFeed)
 
     @property
     def now(self) -> float:
         """The clock stands still unless something is really running."""
         records = self.conversation.records
-        return now() if self.session.busy or not records else records[-1].at
+        return now() if self.feed.busy or not records else records[-1].at
 
     @property
     def spinner(self) -> str:
         return SPINNER[int(self.now * 8) % len(SPINNER)]
 
-    def setting(self, name: str) -> object:
-        current = getattr(self.session.settings, name)
-        return self.guest.settings.get(name, current) if self.guest else current
-
     @property
     def protocol(self) -> Protocol:
         """The one that the history is in, or will be."""
-        return PROTOCOLS.get(self.conversation.protocol or str(self.setting("protocol")), self.session.protocol)
+        return PROTOCOLS[self.conversation.protocol or self.feed.settings.protocol]
 
     @property
     def node(self) -> tuple[str, object]:
@@ -94,8 +96,8 @@ class View:
         return ()
 
     def cached(self, key: Hashable, state: object, make: Callable[[], Sequence[Block]]) -> Sequence[Block]:
-        """Blocks, made again only when `state` or a fold changes."""
-        state = (state, self.scene.unfolded)
+        """Blocks, made again only when `state`, a fold or the language changes."""
+        state = (state, self.scene.unfolded, language())
         if key not in self._cache or self._cache[key][0] != state:
             if len(self._cache) > 1000:
                 self._cache.clear()

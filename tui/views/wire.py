@@ -2,47 +2,59 @@
 
 from collections.abc import Sequence
 
+from ...base.catalogue import tr
 from ...base.jsontext import dumps
-from ...core.conversation.entries import Exchange
+from ...base.text import counted, shorten
+from ...core.conversation.entries import Exchange, SideRequest
+from ...core.conversation.patches import text_of
 from ...core.conversation.records import ChunkReceived
-from ...core.conversation.summaries import counted, response_summary, shorten
+from ...core.conversation.summaries import response_summary
 from ..draw.json import UNFOLDED_CHARS, folded
 from ..draw.lines import Block, Line, Span, Target, blank, rule, say, wrap
 from .common import failure_lines
-from .view import View
+from .view import Scene, View
 
 ENDS = 3
 PAGE = 20
 
 
 class WireView(View):
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene)
+        self._requests: list[Exchange | SideRequest] = []
+
     def count(self) -> int:
-        return len(self.scene.conversation.exchanges) or 1
+        self._requests = list(self.scene.conversation.requests.values())
+        return len(self._requests) or 1
 
     def group(self, index: int) -> Sequence[Block]:
-        exchanges = self.scene.conversation.exchanges
-        if not exchanges:
+        if not self._requests:
             return [Block(lambda width: say("Nothing has been sent yet.", "muted", width))]
-        exchange = exchanges[index]
+        exchange = self._requests[index]
         sent = self.cached((exchange, "sent"), None, lambda: [Block(lambda width: self._request(exchange, width))])
         return [*sent, *self.cached(exchange, (len(exchange.chunks), exchange.ended), lambda: self._response(exchange))]
 
-    def _request(self, exchange: Exchange, width: int) -> list[Line]:
+    def _request(self, exchange: Exchange | SideRequest, width: int) -> list[Line]:
         record, content = exchange.record, exchange.content
-        lines = [blank()] * (exchange.number > 1) + rule(
-            [Span(f"request {exchange.number}", "accent bold")], "accent", width
+        if isinstance(exchange, Exchange):
+            title, method, differences = f"request {exchange.number}", "POST", changes(exchange)
+        else:
+            title, method, differences = tr("screen.side-request"), exchange.record.method, []
+        lines = [] if exchange is self._requests[0] else [blank()]
+        lines += rule([Span(title, "accent bold")], "accent", width)
+        lines += wrap(
+            [Span(f"{method} ", "bold"), Span(record.url)], width, target=Target(("url", record.id), record.url)
         )
-        lines += wrap([Span("POST ", "bold"), Span(record.url)], width, target=Target(("url", record.id), record.url))
         lines += _headers(record.headers, width)
-        for change in changes(exchange):
+        for change in differences:
             lines += say(change, "warning", width, "Δ ")
-        text = content.decode()
+        text = text_of(content)
         target = Target(("body", record.id), text, enter="/fold")
         limit = UNFOLDED_CHARS if target.key in self.scene.unfolded else 640
         lines += say(f"body, {counted(len(content), 'byte')}", "bold", width, target=target)
         return lines + wrap(folded(text, "string", limit), width, [Span("  ")], target=target)
 
-    def _response(self, exchange: Exchange) -> list[Block]:
+    def _response(self, exchange: Exchange | SideRequest) -> list[Block]:
         chunks, ended = exchange.chunks, exchange.ended
         whole = Target(("response", exchange.record.id), lambda: "".join(chunk.text for chunk in chunks), enter="/fold")
 
@@ -69,7 +81,7 @@ class WireView(View):
             middle = [page(0, ENDS), Block(lambda _: [Line([more], whole)]), page(len(chunks) - ENDS, len(chunks))]
         return [Block(head), *middle, Block(lambda width: failure_lines(exchange, width))]
 
-    def _chunk(self, exchange: Exchange, at: int, chunk: ChunkReceived, width: int) -> list[Line]:
+    def _chunk(self, exchange: Exchange | SideRequest, at: int, chunk: ChunkReceived, width: int) -> list[Line]:
         target = Target(("chunk", exchange.record.id, at), chunk.text, enter="/fold")
         spans = folded(chunk.text, "", UNFOLDED_CHARS if target.key in self.scene.unfolded else 480)
         shown = [span._replace(text=span.text.replace("\r", "␍").replace("\n", "↵")) for span in spans]
@@ -89,7 +101,7 @@ def changes(exchange: Exchange) -> list[str]:
     record, previous = exchange.record, exchange.previous
     if previous is None:
         return []
-    found = [f"URL was {previous.record.url}"] * (record.url != previous.record.url)
+    found = [f"URL was {previous.record.url}"] if record.url != previous.record.url else []
     if record.keep < previous.carried:
         found.append(f"{counted(previous.carried - record.keep, 'message')} taken out, from {record.keep} on")
     if record.added:

@@ -6,7 +6,7 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import TextArea
 
-from ...core.conversation.summaries import printable
+from ...base.text import printable
 
 NEW_LINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter")
 # Textual runs a binding after later letters have been typed, so on a busy machine Backspace erases the wrong one.

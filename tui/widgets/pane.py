@@ -80,12 +80,12 @@ class Pane(Surface, can_focus=True):
         foot += [Span(f"{path} ", "accent bold")] if self.has_focus and (path := view.scene.node[0]) else []
         foot += [Span(view.hint, "muted")] if self.has_focus else self._footer()
         if self.open_below:
-            return [self._border([*title, *[Span(" ── ", edge)] * bool(foot), *foot], edge)], []
+            return [self._border([*title, Span(" ── ", edge), *foot] if foot else title, edge)], []
         return [self._border(title, edge)], [self._border(foot, edge)]
 
     def _border(self, label: Sequence[Span], edge: str) -> Line:
         room = self.size.width - 3
-        spans = fit([Span(" "), *label, Span(" ")] if label else (), min(width_of(label) + 2 * bool(label), room))
+        spans = fit([Span(" "), *label, Span(" ")] if label else (), min(width_of(label) + 2 if label else 0, room))
         return Line([*spans, Span("─" * (room - width_of(spans)), edge)])
 
     def _thumb(self, room: int) -> int | None:

@@ -6,7 +6,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from ...core.conversation.summaries import counted, duration
+from ...base.text import counted, duration
 from ..draw.lines import Span, width_of
 from ..views.chat import ChatView
 from ..views.view import Scene, View
@@ -71,7 +71,7 @@ class Panes(Widget):
     def _help(self) -> list[Span]:
         if self.scene.spotlight is not None:
             return []
-        if self.scene.session.busy:
+        if self.scene.feed.busy:
             return [Span("esc cancel", "muted", "/cancel")]
         return [Span("f1 help", "muted", "/help"), Span(" · ", "border"), Span("ctrl+n new", "muted", "/new")]
 

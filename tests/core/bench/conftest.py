@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from support import bench_context
 from toolglass.core.bench.loading import load_suite
 from toolglass.core.bench.run import prepare
 
@@ -37,7 +38,9 @@ def ready(server, chat):
 
     async def bench(path, repeats=None, fresh=False, **flags):
         session = chat(**flags)
-        return await prepare(session, await load_suite(session, path, flags=flags), repeats, fresh)
+        return await prepare(
+            bench_context(session), await load_suite(bench_context(session), path, flags=flags), repeats, fresh
+        )
 
     return bench
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support import calls, new_session, says
+from support import bench_context, calls, edit_tool, new_session, says
 from toolglass.base.errors import InputError
 from toolglass.core.bench.authoring import case_from_turn, draft_cases
 from toolglass.core.bench.loading import load_suite
@@ -24,23 +24,23 @@ def case(prompt, *expect, **fields):
 
 
 async def test_a_turn_becomes_a_case_under_the_tools_original_names(server, chat):
-    (session := chat()).toolbox.edit("calculate", name="maths")
+    edit_tool(session := chat(), "calculate", name="maths")
     with pytest.raises(InputError, match="Send a message first"):
-        case_from_turn(session)
+        case_from_turn(session.conversation, session.toolbox)
     server.script = [calls(("maths", {"expression": "1+1"})), says("2"), says("Bye.")]
     await session.send("1+1?")
-    first = case_from_turn(session)
+    first = case_from_turn(session.conversation, session.toolbox)
     assert (first.messages, first.expect) == (case("1+1?").messages, [SUM])
-    assert case_from_turn(session, NO_CALL).expect == []
+    assert case_from_turn(session.conversation, session.toolbox, NO_CALL).expect == []
 
     await session.send("Thanks")
-    second = case_from_turn(session)
+    second = case_from_turn(session.conversation, session.toolbox)
     assert (second.prompt, second.expect) == ("Thanks", [])
     assert second.messages[1]["tool_calls"][0]["function"]["name"] == "calculate"
-    assert case_from_turn(session, "maths").expect == [Expected("calculate")]
+    assert case_from_turn(session.conversation, session.toolbox, "maths").expect == [Expected("calculate")]
 
-    assert await add_cases(session, PATH, [first, second]) == 2
-    suite = await load_suite(session, PATH)
+    assert await add_cases(bench_context(session), PATH, [first, second]) == 2
+    suite = await load_suite(bench_context(session), PATH)
     assert [(c.messages, c.expect) for c in suite.cases] == [(c.messages, c.expect) for c in (first, second)]
     edits = [(variant.name, variant.edits) for variant in suite.variants]
     assert edits == [("baseline", {}), ("edited", {"calculate": {"name": "maths"}})]
@@ -51,18 +51,18 @@ async def test_the_model_drafts_marked_cases(server, chat, as_call):
     misses = [{"message": "Who invented +?", "tool": "no call"}, {"message": "x", "tool": "invented"}]
     proposal = {"paraphrases": ["One plus one?", "1+1?", 7], "near_misses": misses}
     server.script = [calls(("propose_tests", proposal)) if as_call else says(f"```json\n{json.dumps(proposal)}\n```")]
-    drafts = await draft_cases(session := chat(), case("1+1?", SUM))
+    drafts = await draft_cases(bench_context(session := chat()), case("1+1?", SUM))
     assert [(c.prompt, c.expect) for c in drafts] == [("One plus one?", [SUM]), ("Who invented +?", [])]
     assert session.conversation.messages == []
-    await add_cases(session, PATH, drafts)
-    assert [c.model_written for c in (await load_suite(session, PATH)).cases] == [True, True]
+    await add_cases(bench_context(session), PATH, drafts)
+    assert [c.model_written for c in (await load_suite(bench_context(session), PATH)).cases] == [True, True]
 
 
 async def test_no_drafts_come_from_rules_or_from_prose(server, chat):
     with pytest.raises(InputError, match="practice vendor"):
-        await draft_cases(chat(vendor="practice"), case("Hi"))
+        await draft_cases(bench_context(chat(vendor="practice")), case("Hi"))
     with pytest.raises(InputError, match="no new cases"):
-        await draft_cases(chat(), case("Hi"))
+        await draft_cases(bench_context(chat()), case("Hi"))
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
@@ -72,15 +72,15 @@ async def test_adding_keeps_the_users_text_and_brings_a_missing_tool(chat, write
     path.write_bytes(newline.join(lines).encode())
     path.chmod(0o644)
     session = chat(vendor="practice")
-    assert await add_cases(session, path, [case("Hi"), case("1+1?", SUM)]) == 1
+    assert await add_cases(bench_context(session), path, [case("Hi"), case("1+1?", SUM)]) == 1
     kept = iter(path.read_bytes().decode().split(newline))
     assert all(line in kept for line in lines if line)
     assert path.stat().st_mode & 0o777 == 0o644
-    assert [c.expect for c in (await load_suite(session, path)).cases] == [[], [SUM]]
+    assert [c.expect for c in (await load_suite(bench_context(session), path)).cases] == [[], [SUM]]
 
     before = path.read_bytes()
     with pytest.raises(InputError, match="expect different things"):
-        await add_cases(session, path, [case("Hi", SUM)])
+        await add_cases(bench_context(session), path, [case("Hi", SUM)])
     assert path.read_bytes() == before
 
 
@@ -94,20 +94,22 @@ async def test_adding_keeps_the_users_text_and_brings_a_missing_tool(chat, write
 )
 async def test_the_edited_variant_follows_the_edits(chat, text):
     async def synced(session):
-        changed = sync_edits(session, await load_suite(session, PATH))
-        return changed, {v.name: v.edits for v in (await load_suite(session, PATH)).variants}.get("edited")
+        changed = sync_edits(bench_context(session), await load_suite(bench_context(session), PATH))
+        return changed, {v.name: v.edits for v in (await load_suite(bench_context(session), PATH)).variants}.get(
+            "edited"
+        )
 
     PATH.write_text(f"# mine\n{text}")
     await add_cases(session := chat(vendor="practice"), PATH, [case("Hi")])
     assert await synced(session) == (False, None)
     edit = {"description": "Sums.", "parameters": {"type": "object", "properties": {"e": {"default": None}}}}
-    session.toolbox.edit("calculate", **edit)
+    edit_tool(session, "calculate", **edit)
     assert await synced(session) == (True, {"calculate": edit})
     assert await synced(session) == await synced(chat(vendor="practice")) == (False, {"calculate": edit})
-    session.edit_tool("calculate", **session.toolbox.originals["calculate"].definition)
-    session.toolbox.edit("get_weather", name="sky")
+    edit_tool(session, "calculate", **session.toolbox.originals["calculate"].definition)
+    edit_tool(session, "get_weather", name="sky")
     assert await synced(session) == (True, {"get_weather": {"name": "sky"}})
-    session.edit_tool("get_weather", **session.toolbox.originals["get_weather"].definition)
+    edit_tool(session, "get_weather", **session.toolbox.originals["get_weather"].definition)
     assert await synced(session) == (True, None)
     assert PATH.read_text().startswith("# mine\n")
 
@@ -119,9 +121,9 @@ scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False,
 @given(awkward, st.dictionaries(awkward, scalars, max_size=2), st.integers(0, 2))
 def test_any_case_reads_back_as_it_was_saved(text, arguments, count):
     async def round_trip():
-        (session := new_session(vendor="practice", system=text)).toolbox = Toolbox([tool])
-        await add_cases(session, PATH, [saved])
-        return await load_suite(session, PATH)
+        (session := new_session(vendor="practice", system=text)).setup.toolbox = Toolbox([tool])
+        await add_cases(bench_context(session), PATH, [saved])
+        return await load_suite(bench_context(session), PATH)
 
     PATH.unlink(missing_ok=True)
     tool = Tool("any", text, {"type": "object", "description": text})

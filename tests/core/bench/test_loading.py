@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support import bench_context
 from toolglass.base.errors import InputError
 from toolglass.core.bench.cases_csv import read_cases_csv
 from toolglass.core.bench.loading import CodeNotApproved, load_suite
@@ -17,7 +18,7 @@ CSV = 'prompt,expect,arguments\n"Rain in 北京, today?",weather,"{""city"": ""�
 
 @pytest.fixture
 def load(chat):
-    return lambda path, **options: load_suite(chat(vendor="practice"), path, **options)
+    return lambda path, **options: load_suite(bench_context(chat(vendor="practice")), path, **options)
 
 
 async def test_the_example_is_varied(load):
@@ -83,7 +84,7 @@ async def test_python_tools_are_loaded_only_on_the_users_word(load, chat, tmp_pa
     assert not Path("ran").exists()
     assert [tool.name for tool in (await load(path, load_code=True)).tools] == ["ping"]
     await (session := chat(vendor="practice")).load_tools([Path("mine.py")])
-    assert [tool.name for tool in (await load_suite(session, path)).tools] == ["ping"]
+    assert [tool.name for tool in (await load_suite(bench_context(session), path)).tools] == ["ping"]
 
 
 @pytest.mark.parametrize(

@@ -6,13 +6,13 @@ from fractions import Fraction
 
 import pytest
 
-from support import KEY, Canned, answers, calls, event, says
+from support import KEY, Canned, answers, bench_context, calls, event, says
 from toolglass.base.errors import InputError
 from toolglass.core.bench.loading import load_suite
 from toolglass.core.bench.report import Report
 from toolglass.core.bench.run import prepare
 from toolglass.core.bench.stats import compare
-from toolglass.core.bench.tables import tables
+from toolglass.core.bench.tables import TableKind, tables
 
 TWO = '[[variants]]\nname = "old"\n[[variants]]\nname = "new"\nsystem = "NEW"\n'
 CLOCK = calls(("clock", {}))
@@ -115,7 +115,7 @@ async def test_a_cell_opens_the_exchange_as_it_happened(server, ready, write_sui
     found = {table.kind: table for table in tables(await finished(ready(write_suite(TWO, cases=1))))}
     assert all(len(row) == len(table.columns) for table in found.values() for row in table.rows)
     assert all(cell.text.isprintable() for table in found.values() for row in table.rows for cell in row)
-    conversation = found["flipped"].rows[0][-1].trials[0].conversation()
+    conversation = found[TableKind.FLIPPED].rows[0][-1].trials[0].conversation()
     (exchange,) = conversation.exchanges
     assert exchange.content == server.received[1].content
     assert "".join(chunk.text for chunk in exchange.chunks) == "".join(calls(("[/x]\x1b[2J", {})).chunks)
@@ -217,5 +217,5 @@ async def test_verdicts_against_a_seeded_random_server(server, chat, write_suite
     server.otherwise = lambda request: CLOCK if right(len(sent), *asked(request)) else says("Noon.")
     suite = await load_suite(session := chat(), write_suite(TWO, cases=50))
     while len(sent) < 20:
-        sent.append((await finished(prepare(session, suite), 4)).data()["comparisons"][0]["verdict"])
+        sent.append((await finished(prepare(bench_context(session), suite), 4)).data()["comparisons"][0]["verdict"])
     assert sent == expected[:20]

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from toolglass.core.bench.stats import BETTER, UNCLEAR, WORSE, compare, paired_interval, rate, sign_flip_test
+from toolglass.core.bench.stats import Change, compare, paired_interval, rate, sign_flip_test
 
 changes = st.lists(st.integers(-3, 3).map(lambda n: Fraction(n, 3)), min_size=2, max_size=9)
 
@@ -44,13 +44,16 @@ def test_the_interval_is_bonett_and_prices():
 def test_the_verdict_agrees_with_its_interval_and_with_the_reverse_comparison(differences):
     found, reverse = compare(differences), compare([-difference for difference in differences])
     assert -1 <= found.difference.low <= found.difference.value <= found.difference.high <= 1
-    assert (found.verdict == UNCLEAR) == (found.difference.low <= 0 <= found.difference.high)
-    assert reverse.verdict == {BETTER: WORSE, WORSE: BETTER, UNCLEAR: UNCLEAR}[found.verdict]
+    assert (found.verdict == Change.UNCLEAR) == (found.difference.low <= 0 <= found.difference.high)
+    assert (
+        reverse.verdict
+        == {Change.BETTER: Change.WORSE, Change.WORSE: Change.BETTER, Change.UNCLEAR: Change.UNCLEAR}[found.verdict]
+    )
 
 
 def test_five_flips_are_too_few_for_a_verdict_and_six_are_enough():
     verdicts = [compare(flips(*counts)).verdict for counts in [(5, 0, 0), (5, 0, 45), (6, 0, 44), (0, 0, 50)]]
-    assert verdicts == [UNCLEAR, UNCLEAR, BETTER, UNCLEAR]
+    assert verdicts == [Change.UNCLEAR, Change.UNCLEAR, Change.BETTER, Change.UNCLEAR]
 
 
 def simulate(chances, gain, repeats, runs=500):
@@ -65,7 +68,7 @@ def simulate(chances, gain, repeats, runs=500):
 @pytest.mark.parametrize("repeats", [1, 5])
 def test_simulated_runs_keep_the_error_rate_the_power_and_the_coverage(repeats):
     chances = [0.1, 0.3, 0.5, 0.6, 0.7] * 10
-    assert np.mean([run.verdict != UNCLEAR for run in simulate(chances, 0, repeats)]) <= 0.05
+    assert np.mean([run.verdict != Change.UNCLEAR for run in simulate(chances, 0, repeats)]) <= 0.05
     gains = simulate(chances, 0.3, repeats)
-    assert np.mean([run.verdict == BETTER for run in gains]) > 0.8
+    assert np.mean([run.verdict == Change.BETTER for run in gains]) > 0.8
     assert np.mean([run.difference.low <= 0.3 <= run.difference.high for run in gains]) > 0.93

@@ -7,8 +7,8 @@ import pytest
 
 from support import Canned, answers, calls, event, says, until
 from toolglass.base import limits
-from toolglass.core.chat.approvals import Decision, Supervisor
-from toolglass.core.vendors.client import retry_wait
+from toolglass.core.chat.approvals import Action, Decision, Supervisor
+from toolglass.core.vendors.retries import retry_wait
 from toolglass.tools.tool import Tool
 
 SUM = ("calculate", {"expression": "1234 * 5678"})
@@ -68,7 +68,7 @@ async def test_a_forced_choice_holds_for_each_turns_first_request(server, chat):
     await session.send("two")
     named = {"type": "function", "function": {"name": "calculate"}}
     assert [request.body["tool_choice"] for request in server.received] == [named, "auto", named, "auto"]
-    assert "back to auto" in session.conversation.exchanges[1].record.notes[0]
+    assert "back to auto" in str(session.conversation.exchanges[1].record.notes[0])
 
 
 async def test_under_none_a_call_is_answered_but_not_run(server, chat):
@@ -83,7 +83,7 @@ async def test_the_loop_stops_with_a_valid_history(server, chat):
     session = chat()
     assert not await session.send("go")
     assert len(server.received) == len(results(session)) == 8
-    assert "8 rounds" in session.conversation.path[-1].record.text
+    assert "8 rounds" in str(session.conversation.path[-1].record.text)
 
 
 @pytest.mark.parametrize(("parallel", "read_only", "most"), [(True, True, 3), (False, True, 1), (True, False, 1)])
@@ -120,7 +120,9 @@ async def test_cancelling_a_stream_keeps_the_prompt_and_drops_the_half_reply(ser
 
 async def test_step_mode_offers_each_way_to_answer_a_call(server, chat):
     server.script = [calls(SUM, SUM, SUM)]
-    user = Scripted(Decision("run", '{"expression": "2+2"}'), Decision("refuse"), Decision("result", '"typed"'))
+    user = Scripted(
+        Decision(Action.RUN, '{"expression": "2+2"}'), Decision(Action.REFUSE), Decision(Action.RESULT, '"typed"')
+    )
     session = chat(user, step=True)
     await session.send("go")
     edited, refused, typed = results(session)
@@ -133,7 +135,7 @@ async def test_always_asks_once_and_nobody_means_no(server, chat):
     async def run(arguments):
         return "ran"
 
-    for supervisor, expected in ((Scripted(Decision("always")), True), (Supervisor(), False)):
+    for supervisor, expected in ((Scripted(Decision(Action.ALWAYS)), True), (Supervisor(), False)):
         server.script = [calls(("mine", {}), ("mine", {}))]
         session = chat(supervisor)
         add_tool(session, run, asks=True, read_only=False)
@@ -204,7 +206,7 @@ async def test_a_refused_connection_says_what_to_do(server, chat):
     session = chat()
     server.stop()
     assert not await session.send("go")
-    assert "Start the server" in session.conversation.exchanges[0].ended.error
+    assert "Start the server" in str(session.conversation.exchanges[0].ended.error)
 
 
 def forever(*chunks):
@@ -227,7 +229,7 @@ async def test_a_reply_that_never_ends_is_ended(limit, value, reply, words, serv
     server.script = [reply()]
     session = chat()
     assert not await session.send("go")
-    assert words in session.conversation.exchanges[0].ended.error
+    assert words in str(session.conversation.exchanges[0].ended.error)
 
 
 async def test_a_hung_tool_times_out(server, chat):
@@ -240,7 +242,7 @@ async def test_a_hung_tool_times_out(server, chat):
 async def test_a_server_with_no_default_is_asked_for_its_model(server, chat):
     server.script = [answers({"data": [{"id": "nomic-embed"}, {"id": "chatty"}]})]
     session = chat()
-    session.settings = replace(session.settings, model="")
+    session.setup.settings = replace(session.settings, model="")
     session.config.vendors["custom"] = replace(session.vendor, model="")
     await session.send("go")
     assert server.received[1].body["model"] == "chatty"

@@ -1,19 +1,19 @@
 import json
 import re
-from string import Formatter
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from support import ROOT, SHARED, needs_shared
+from toolglass.base.catalogue import sections
 from toolglass.core.doctor import examine_reply, examine_request
 from toolglass.core.doctor.definitions import schema_problem
-from toolglass.core.doctor.finding import texts
 from toolglass.core.protocols import PROTOCOLS
 from toolglass.core.protocols.framing import read_reply
+from toolglass.core.protocols.offer import Offer
 from toolglass.core.protocols.parts import Call, Result, Text
-from toolglass.core.protocols.protocol import Offer, Reply
+from toolglass.core.protocols.reply import Reply
 from toolglass.core.vendors.vendor import Traits, shipped
 from toolglass.tools.schemas.validate import schema_fault
 
@@ -38,12 +38,12 @@ def protocol(request):
 
 def body_of(protocol, *parts, tools=(WEATHER, CLOCK), choice=None, parallel=None):
     offer = protocol.write_offer(Offer(json.loads(json.dumps(tools)), choice, parallel))
-    return {"model": "m", protocol.array: protocol.write(parts)} | offer
+    return {"model": "m", protocol.history_field: protocol.write(parts)} | offer
 
 
 def verdict(findings):
     for finding in findings:
-        assert finding.text("en") != finding.text("zh")
+        assert finding.phrase.text("en") != finding.phrase.text("zh")
     return sorted(f"{finding.severity} {finding.code}" for finding in findings)
 
 
@@ -95,9 +95,9 @@ def test_a_message_between_call_and_result_is_one_finding_that_points_at_both(pr
     [finding] = examine_request(body_of(protocol, ASK, A, ASK, RA), protocol)
     assert (finding.code, finding.index) == ("result-out-of-order", 3)
     assert finding.severity == ("warning" if protocol is RESPONSES else "error")  # OpenAI pairs those by id alone
-    assert finding.text("en").startswith("Message 3: Message 2 stands between")
-    assert "Your code's fault" in finding.text("en")
-    assert "问题出在你的代码" in finding.text("zh")
+    assert finding.phrase.text("en").startswith("Message 3: Message 2 stands between")
+    assert "Your code's fault" in finding.phrase.text("en")
+    assert "问题出在你的代码" in finding.phrase.text("zh")
 
 
 def test_anthropic_wants_results_first_in_a_user_message():
@@ -113,7 +113,9 @@ def test_anthropic_wants_results_first_in_a_user_message():
 
 
 def test_a_reply_split_over_messages_is_legal_except_in_chat_completions(protocol):
-    body = body_of(protocol) | {protocol.array: [m for part in (ASK, A, B, RA, RB) for m in protocol.write([part])]}
+    body = body_of(protocol) | {
+        protocol.history_field: [m for part in (ASK, A, B, RA, RB) for m in protocol.write([part])]
+    }
     assert verdict(examine_request(body, protocol)) == ["error result-out-of-order"] * (protocol is CHAT)
 
 
@@ -126,7 +128,7 @@ def test_arguments_have_the_type_that_the_protocol_wants(protocol):
 
 @pytest.mark.parametrize("content", [None, {"text": "hi"}, 3, ["hi"], [{"type": "text", "text": {}}]])
 def test_a_prompt_must_be_text_or_parts(protocol, content):
-    body = {protocol.array: [{"role": "user", "content": content}]}
+    body = {protocol.history_field: [{"role": "user", "content": content}]}
     assert verdict(examine_request(body, protocol)) == ["error content-not-string"]
 
 
@@ -148,7 +150,7 @@ def test_a_prompt_must_be_text_or_parts(protocol, content):
 def test_a_bad_definition_is_named(protocol, tool, severity, words):
     [finding] = examine_request(body_of(protocol, ASK, tools=[tool]), protocol)
     assert (finding.code, finding.severity, finding.index) == ("bad-tool-definition", severity, None)
-    assert words in finding.text("en")
+    assert words in finding.phrase.text("en")
 
 
 @pytest.mark.parametrize("other", PROTOCOLS.values())
@@ -314,19 +316,16 @@ async def test_recorded_traffic_that_got_200_has_no_error_and_its_replies_no_fin
         async def chunks(response=response):
             yield response if isinstance(response, str) else json.dumps(response)
 
-        await read_reply(chunks(), fold := protocol.fold())
+        await read_reply(chunks(), fold := protocol.reply_builder())
         assert examine_reply(body, protocol, fold.finish()) == [], entry["source"]
 
 
-def test_every_text_has_both_languages_and_every_code_is_in_the_manual():
-    cases = {code: table for code, table in texts().items() if code != "frame"}
-    for entry in (entry for table in cases.values() for entry in table.values()):
-        en, zh = ({field for _, field, *_ in Formatter().parse("".join(entry[lang])) if field} for lang in ("en", "zh"))
-        assert en == zh
-        assert entry["fault"] in ("code", "model", "vendor")
-    assert texts()["frame"]["en"].keys() == texts()["frame"]["zh"].keys()
+def test_every_text_says_how_to_mend_it_and_every_code_is_in_the_manual():
+    entries = sections()["finding"]()
+    assert all(f"{name}.mend" in entries for name in entries if not name.endswith(".mend"))
     manual = (ROOT / "docs/doctor.md").read_text("utf-8")
-    assert re.findall(r"^\| `([a-z][a-z-]+)` \|", manual, re.MULTILINE) == list(cases)
+    codes = dict.fromkeys(name.partition(".")[0] for name in entries)
+    assert re.findall(r"^\| `([a-z][a-z-]+)` \|", manual, re.MULTILINE) == list(codes)
 
 
 KEYS = """type role content text tool_calls function custom name arguments input output id call_id tool_call_id
@@ -355,7 +354,7 @@ def test_no_json_in_any_place_makes_the_doctor_raise(protocol, changes, data):
     for at, value in changes:
         holder, key = (spots := list(places(body)))[at % len(spots)]
         holder[key] = value
-    messages = body.get(protocol.array)
+    messages = body.get(protocol.history_field)
     reply = Reply([m for m in messages if isinstance(m, dict)] if isinstance(messages, list) else [])
     traits = Traits(thinks=True, needs_reasoning=True, needs_signature=True)
     findings = examine_request(body, protocol, traits)

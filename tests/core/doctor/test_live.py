@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from support import Canned, answers, calls, says, until
+from support import Canned, answers, calls, edit_tool, says, until
 from toolglass.core.conversation.entries import Note
 from toolglass.core.doctor import definitions, examine
 from toolglass.core.protocols import PROTOCOLS
@@ -30,7 +30,7 @@ async def unanswered(server, chat):
     server.script = [calls(SUM)]
     session = chat()
     await session.send("1+1?")
-    session.rewrite(session.conversation.messages[:3], "Cut.")
+    session.history.rewrite(session.conversation.messages[:3], "Cut.")
     return session
 
 
@@ -58,7 +58,11 @@ async def test_a_replys_fault_is_noted_once_after_its_message_in_the_chats_langu
     await session.send("And?")
     path = session.conversation.path
     assert codes(session) == ["bad-json"]
-    assert path[path.index(session.conversation.nodes[2]) + 1].record.text.startswith("消息 2：calculate 的参数")
+    assert (
+        path[path.index(session.conversation.nodes[2]) + 1]
+        .record.text.text("zh")
+        .startswith("消息 2：calculate 的参数")
+    )
 
 
 async def test_an_error_is_noted_once_on_a_lenient_vendor(unanswered):
@@ -89,7 +93,7 @@ async def test_a_retry_or_a_cancel_does_not_swallow_a_finding(server, unanswered
 async def test_each_branch_that_sends_the_same_mistake_has_the_finding(unanswered):
     fork = unanswered.conversation.head
     for _ in range(2):
-        unanswered.check_out(fork)
+        unanswered.history.check_out(fork)
         await unanswered.proceed()
         assert codes(unanswered) == ["missing-result"]
 
@@ -97,7 +101,7 @@ async def test_each_branch_that_sends_the_same_mistake_has_the_finding(unanswere
 async def test_a_result_that_comes_a_request_late_is_no_orphan(unanswered):
     await unanswered.proceed()
     late = {"role": "tool", "tool_call_id": "call_0", "content": "2"}
-    unanswered.rewrite([*unanswered.conversation.messages, late], "Added.")
+    unanswered.history.rewrite([*unanswered.conversation.messages, late], "Added.")
     await unanswered.proceed()
     assert codes(unanswered) == ["missing-result", "result-out-of-order"]
 
@@ -115,28 +119,28 @@ async def test_a_vendor_that_asks_for_its_reasoning_is_believed(server, chat):
 async def test_a_bad_definition_is_noted_when_it_is_first_sent(server, chat):
     session = chat()
     await session.send("One")
-    session.toolbox.edit("calculate", name="do sums")
+    edit_tool(session, "calculate", name="do sums")
     await session.send("Two")
-    session.toolbox.edit("get_weather", enabled=False)
+    edit_tool(session, "get_weather", enabled=False)
     await session.send("Three")
     assert codes(session) == ["bad-tool-definition"]
 
 
 async def test_a_flood_of_one_mistake_is_cut_short(server, chat):
     session = chat()
-    session.rewrite([{"role": "tool", "tool_call_id": f"c{n}", "content": ""} for n in range(50)], "Opened.")
+    session.history.rewrite([{"role": "tool", "tool_call_id": f"c{n}", "content": ""} for n in range(50)], "Opened.")
     await session.proceed()
     assert codes(session) == ["orphan-result"] * 5
-    assert session.conversation.path[-2].record.text.endswith("(45 more like this.)")
+    assert str(session.conversation.path[-2].record.text).endswith("(45 more like this.)")
 
 
 async def test_later_requests_read_neither_old_messages_nor_unchanged_tools(server, chat, monkeypatch):
     session = chat()
     session.toolbox.provide("many", [Tool(f"t{n}", "", {"type": "object"}) for n in range(500)])
-    session.rewrite([{"role": role, "content": "Hi"} for role in ("user", "assistant") * 200], "Opened.")
+    session.history.rewrite([{"role": role, "content": "Hi"} for role in ("user", "assistant") * 200], "Opened.")
     await session.send("First")
-    read, read_steps = [], examine.read_steps
-    monkeypatch.setattr(examine, "read_steps", lambda *given: read.append(read_steps(*given)) or read[-1])
+    read, read_messages = [], examine.read_messages
+    monkeypatch.setattr(examine, "read_messages", lambda *given: read.append(read_messages(*given)) or read[-1])
     monkeypatch.setattr(definitions, "_examine_function", lambda *_: pytest.fail("examined a tool again"))
     server.script = [calls(SUM), says("2")]
     assert await session.send("1+1?")
@@ -145,7 +149,8 @@ async def test_later_requests_read_neither_old_messages_nor_unchanged_tools(serv
 
 def test_a_text_turn_does_not_load_jsonschema(server):
     script = (
-        "import asyncio, sys; from toolglass.core.config.config import Config; from toolglass.core.chat.session import Session\n"
+        "import asyncio, sys; from toolglass.core.config.config import Config\n"
+        "from toolglass.core.chat.session import Session\n"
         "async def turn():\n"
         "    session = Session(config := Config(), config.settings({'strict': True}))\n"
         "    print(await session.send('Hi'), 'jsonschema' in sys.modules)\n"

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from support import KEY, calls
 from toolglass.base.errors import InputError
-from toolglass.core.conversation.summaries import printable
+from toolglass.base.text import printable
 from toolglass.core.export import export
 from toolglass.core.export.curl import _quoted
 

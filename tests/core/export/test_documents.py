@@ -10,8 +10,8 @@ from markdown_it import MarkdownIt
 
 from support import KEY, answers, calls, says
 from toolglass.base.errors import InputError
+from toolglass.base.text import printable
 from toolglass.cli.main import main
-from toolglass.core.conversation.summaries import printable
 from toolglass.core.conversation.tree import Conversation
 from toolglass.core.export import FORMATS, export
 from toolglass.core.export.markdown import _quote
@@ -83,7 +83,9 @@ async def test_the_page_holds_only_its_own_elements(session):
 @pytest.mark.parametrize("kind", FORMATS)
 async def test_a_broken_history_can_be_exported(session, kind):
     odd = [{"role": "tool", "tool_call_id": "lost", "content": None}, {"role": 5, "content": "x"}, {}]
-    session.rewrite([*session.conversation.messages, *odd, {"role": "assistant", "tool_calls": [{}, {}]}], "edited")
+    session.history.rewrite(
+        [*session.conversation.messages, *odd, {"role": "assistant", "tool_calls": [{}, {}]}], "edited"
+    )
     assert "again" in export(session.conversation, kind, session.config)
 
 

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from support import calls, says
-from toolglass.core.conversation.beats import beats
+from toolglass.core.conversation.beats import beats_of
 from toolglass.core.conversation.records import Captioned
 from toolglass.core.export import export
 
@@ -89,7 +89,7 @@ async def test_the_page_steps_through_the_beats_and_keeps_text_as_text(server, c
     server.script = [calls(("calculate", {"expression": "6*7"}), (attack, {})), says(f"Finally {nasty}")]
     session = chat()
     await session.send(nasty)
-    session.conversation.apply(Captioned(beat=beats(session.conversation)[2].key, text=f"Look! {attack}"))
+    session.conversation.apply(Captioned(beat=beats_of(session.conversation.story)[2].key, text=f"Look! {attack}"))
     page = tmp_path / "talk.html"
     page.write_text(export(session.conversation, "html", session.config), "utf-8")
     browser.open(page)

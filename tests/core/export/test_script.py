@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support import KEY, answers
-from toolglass.core.conversation.summaries import printable
+from support import KEY, answers, change, edit_tool
+from toolglass.base.text import printable
 from toolglass.core.export import export
 from toolglass.core.export.script import literal
 
@@ -119,9 +119,9 @@ async def test_the_loop_ends_and_extraction_runs_nothing(server, chat, tmp_path)
     server.otherwise = lambda request: reply("chat", CALLING["chat"])
     with pytest.raises(SystemExit, match="after 2 rounds"):
         load(session, tmp_path, "__main__")
-    session.configure(run_tools=False)
+    change(session, run_tools=False)
     assert load(session, tmp_path, "__main__")["printed"] == f"> 6*7?\ncalculate {SUM}\n"
-    session.configure(run_tools=True, tool_choice="none")
+    change(session, run_tools=True, tool_choice="none")
     assert "tool_choice is none" in load(session, tmp_path)["run_tool"]("calculate", SUM)
 
 
@@ -138,7 +138,7 @@ async def test_a_url_from_dotenv_gets_no_key_from_the_environment(server, chat, 
 async def test_a_missing_key_is_named(server, chat, tmp_path):
     session = chat()
     await session.send("hi")
-    session.configure(vendor="kimi")
+    change(session, vendor="kimi")
     assert 'base_url="https://api.moonshot.cn/v1"' in export(session.conversation, "python", session.config)
     with pytest.raises(SystemExit, match="Set MOONSHOT_API_KEY"):
         load(session, tmp_path)
@@ -193,9 +193,9 @@ async def test_the_users_own_tools_run_and_the_rest_are_stood_in_for(server, cha
     definitions.write_text(json.dumps([{"name": name, "parameters": {"type": "object"}} for name in ("tin", "bare")]))
     session = chat(strict=True)
     await session.load_tools([code, definitions])
-    session.toolbox.edit("year", name="next_year")
-    session.toolbox.edit("tin", canned=nasty)
-    session.toolbox.edit("calculate", enabled=False)
+    edit_tool(session, "year", name="next_year")
+    edit_tool(session, "tin", canned=nasty)
+    edit_tool(session, "calculate", enabled=False)
     await session.send("hi")
     script = load(session, tmp_path)
     monkeypatch.setattr(sys, "stdin", io.StringIO("typed\n"))

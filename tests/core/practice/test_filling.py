@@ -1,7 +1,8 @@
 import pytest
 
 from toolglass.core.practice.filling import fill
-from toolglass.tools.schemas.validate import strict_schema, violation
+from toolglass.tools.schemas.strict import strict_schema
+from toolglass.tools.schemas.validate import violation
 
 STRING, INTEGER = {"type": "string"}, {"type": "integer"}
 

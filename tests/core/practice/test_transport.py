@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from toolglass.core.practice import transport
 from toolglass.core.protocols import PROTOCOLS
+from toolglass.core.protocols.offer import Offer
 from toolglass.core.protocols.parts import Call, Result, Text, Thought
-from toolglass.core.protocols.protocol import Offer, error_words
+from toolglass.core.protocols.reply import error_words
 from toolglass.tools.builtin import builtin_tools
 from toolglass.tools.builtin.weather import samples as weather_samples
 
@@ -53,7 +54,7 @@ def talk(chat, protocol):
 
 def request(protocol, parts, tools=TOOLS, choice=None):
     offer = protocol.write_offer(Offer(tools, choice))
-    return {"model": "rules", protocol.array: protocol.write(parts)} | offer | protocol.required_fields()
+    return {"model": "rules", protocol.history_field: protocol.write(parts)} | offer | protocol.required_fields()
 
 
 async def post(protocol, body):
@@ -62,7 +63,7 @@ async def post(protocol, body):
 
 
 async def reply_to(protocol, body):
-    response, fold = await post(protocol, body), protocol.fold()
+    response, fold = await post(protocol, body), protocol.reply_builder()
     assert response.status_code == 200, response.text
     fold.whole(response.json())
     return fold.finish()
@@ -171,7 +172,7 @@ async def test_renamed_tools_and_the_users_own_are_told_apart(protocol, prompt, 
 
 
 async def test_a_stream_needs_no_repair_and_says_what_plain_json_says(protocol):
-    body, fold = request(protocol, [ASK]) | THINK, protocol.fold()
+    body, fold = request(protocol, [ASK]) | THINK, protocol.reply_builder()
     response = await post(protocol, body | {"stream": True, "stream_options": {"include_usage": True}})
     for line in response.text.split("\n"):
         if line.startswith("data: {"):
@@ -204,12 +205,12 @@ async def test_reasoning_must_come_back_only_for_this_turns_calls_made_while_thi
     intact = [*protocol.write([ASK]), *reply.messages, *protocol.write([Result(reply.calls[0].id, "4")])]
     stripped = list(filter(None, map(protocol.without_reasoning, intact)))
     body = request(protocol, [ASK, CALL, RESULT])
-    assert "must be passed back" in await refusal(protocol, body | THINK | {protocol.array: stripped})
+    assert "must be passed back" in await refusal(protocol, body | THINK | {protocol.history_field: stripped})
     for healthy in (
         THINK,
-        THINK | {protocol.array: intact},
-        THINK | {protocol.array: stripped + protocol.write([ASK])},
-        {protocol.array: stripped},
+        THINK | {protocol.history_field: intact},
+        THINK | {protocol.history_field: stripped + protocol.write([ASK])},
+        {protocol.history_field: stripped},
     ):
         assert (await post(protocol, body | healthy)).status_code == 200
 

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from support import Canned, answers, calls, event, says
+from support import Canned, answers, bench_context, calls, event, says
 from toolglass.core.conversation.tree import Conversation
 from toolglass.core.probe.checks import CHECKS, probe
 
@@ -52,7 +52,10 @@ def obedient(request):
 
 
 async def verdicts(session, scratch=None):
-    return {verdict.check: verdict async for verdict in probe(session, scratch or Conversation())}
+    vendor, settings = await bench_context(session).reach(session.settings)
+    return {
+        verdict.check: verdict async for verdict in probe(session.client, vendor, settings, scratch or Conversation())
+    }
 
 
 def having(found, outcome):

@@ -20,13 +20,13 @@ async def fold_text(protocol, *chunks):
         for chunk in chunks:
             yield chunk
 
-    fold = PROTOCOLS[protocol].fold(TOOLS)
+    fold = PROTOCOLS[protocol].reply_builder(TOOLS)
     await read_reply(stream(), fold)
     return fold.finish()
 
 
 def fold_events(protocol, events):
-    fold = PROTOCOLS[protocol].fold(TOOLS)
+    fold = PROTOCOLS[protocol].reply_builder(TOOLS)
     for data in events:
         fold.event(data)
         fold.messages()
@@ -153,7 +153,7 @@ def test_odd_fragments_give_the_calls_that_were_meant(name):
 @pytest.mark.parametrize("arguments", ["", '{"expression": "12', A + '{"expr'])
 def test_arguments_cut_by_the_token_limit_never_run(arguments):
     reply = fold_fragments([piece(0, "a", "calculate", arguments)], "length")
-    assert reply.calls == [] and "token limit" in reply.error
+    assert reply.calls == [] and "token limit" in str(reply.error)
 
 
 def test_responses_as_llama_cpp_streams_it_with_only_a_call_id():
@@ -229,7 +229,7 @@ EVENTS = st.builds(
 
 @given(st.sampled_from(list(PROTOCOLS)), st.lists(EVENTS, max_size=5), st.booleans())
 def test_no_event_makes_a_fold_raise(protocol, events, as_document):
-    fold = PROTOCOLS[protocol].fold(TOOLS)
+    fold = PROTOCOLS[protocol].reply_builder(TOOLS)
     for data in json.loads(json.dumps(events)):
         (fold.whole if as_document else fold.event)(data)
         fold.messages()
@@ -263,7 +263,7 @@ async def test_any_framing_in_any_pieces(name):
 async def test_a_damaged_event_is_never_papered_over():
     parts = [event({"tool_calls": [piece(0, "a", "calculate", text)]}) for text in ('{"expression": "1', "00", '"}')]
     reply = await fold_text("chat", parts[0], parts[1][:40] + "\n\n", parts[2], event({}, "tool_calls"))
-    assert reply.calls == [] and "not valid JSON" in reply.error
+    assert reply.calls == [] and "not valid JSON" in str(reply.error)
 
 
 async def test_an_emoji_split_between_chunks_is_whole_again():
@@ -296,4 +296,4 @@ async def test_a_web_page_is_called_one(status, server, chat):
     server.script = [Canned(["<!doctype html><title>Hotel &amp; Wi-Fi</title>"], status, {"content-type": "text/html"})]
     session = chat()
     assert not await session.send("hi")
-    assert 'web page ("Hotel & Wi-Fi")' in session.conversation.exchanges[0].ended.error
+    assert 'web page ("Hotel & Wi-Fi")' in str(session.conversation.exchanges[0].ended.error)

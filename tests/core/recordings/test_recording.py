@@ -10,8 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support import ROOT, calls, says
-from toolglass.base import limits
+from support import ROOT, calls, change, says
+from toolglass.base import jsontext, limits
+from toolglass.base.catalogue import phrase
 from toolglass.base.errors import InputError
 from toolglass.base.jsontext import encode
 from toolglass.core.chat.approvals import Supervisor
@@ -19,9 +20,10 @@ from toolglass.core.chat.opening import open_file
 from toolglass.core.conversation.records import RECORD_TYPES
 from toolglass.core.doctor import examine_request
 from toolglass.core.recordings import file as recording
+from toolglass.core.recordings import recorder
 from toolglass.core.recordings.file import parse_recording, read_recording
 from toolglass.core.recordings.replay import Replay
-from toolglass.core.vendors import client
+from toolglass.core.vendors import encoding
 
 FROZEN = ROOT / "tests/data/version-1.jsonl"
 
@@ -59,7 +61,7 @@ class Listener(Supervisor):
         self.heard = []
 
     def report(self, text):
-        self.heard.append(text)
+        self.heard.append(str(text))
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs fork and SIGKILL")
@@ -85,10 +87,13 @@ async def test_a_process_killed_mid_stream_or_mid_tool_reopens_and_continues(cha
 
 def test_the_frozen_sample_of_version_1_opens_whole():
     conversation, expected = read_recording(FROZEN), json.loads(FROZEN.with_suffix(".expected.json").read_text())
-    assert {record.type for record in conversation.records} == set(RECORD_TYPES)
+    assert {record.type for record in conversation.records} == set(RECORD_TYPES) - {"side_request"}
     assert [exchange.content.decode() for exchange in conversation.exchanges] == expected["requests"]
     assert conversation.messages == expected["messages"] and len(conversation.branches) == expected["branches"]
-    assert recording.write_records(conversation.records) == FROZEN.read_text()
+    rewritten = [json.loads(line) for line in recording.write_records(conversation.records).splitlines()]
+    for old, new in zip(map(json.loads, FROZEN.read_text().splitlines()[1:]), rewritten[1:], strict=True):
+        manner = {"manner": {"": "alone", "in parallel": "together"}[old["manner"]]} if "manner" in old else {}
+        assert new == old | manner | ({"content": None} if old["type"] == "exchange_started" else {})
 
 
 def test_the_format_page_names_every_record_and_field():
@@ -140,7 +145,7 @@ async def test_a_torn_line_is_dropped_and_an_unknown_record_is_kept(chat):
 
 
 def test_a_newer_version_and_a_huge_file_are_refused(monkeypatch):
-    Path("new.jsonl").write_text('{"type": "recording", "version": 2}\n')
+    Path("new.jsonl").write_text('{"type": "recording", "version": 3}\n')
     with pytest.raises(InputError, match="Upgrade"):
         read_recording(Path("new.jsonl"))
     monkeypatch.setattr(limits, "RECORDING_BYTES", 100)
@@ -164,14 +169,14 @@ async def test_a_second_writer_goes_on_in_a_private_copy(chat):
 async def test_a_full_disk_is_reported_once_and_nothing_is_lost(chat, monkeypatch):
     room = [700]
 
-    class Cramped(recording.FileIO):
+    class Cramped(recorder.FileIO):
         def write(self, data):
             if not room[0]:
                 raise OSError(errno.ENOSPC, "No space left on device")
             room[0] -= (written := super().write(data[: room[0]]))
             return written
 
-    monkeypatch.setattr(recording, "FileIO", Cramped)
+    monkeypatch.setattr(recorder, "FileIO", Cramped)
     session = chat(listener := Listener(), offline=True)
     session.record()
     assert await session.send("What is 6 * 7?")
@@ -184,7 +189,7 @@ async def test_a_full_disk_is_reported_once_and_nothing_is_lost(chat, monkeypatc
 async def test_the_file_grows_linearly_and_an_empty_chat_leaves_none(server, chat):
     session, sizes = chat(tool_choice="required"), []
     session.record()
-    session.configure(parallel=False)
+    change(session, parallel=False)
     assert not session.recorder.path.exists()
     for _ in range(20):
         server.script = [calls(("calculate", {"expression": "1"})), says("ok")]
@@ -200,10 +205,27 @@ async def test_a_reopened_history_is_serialised_once_not_for_every_request(serve
     await first.close()
     open_file(second, first.recorder.path)
     await second.send("now")
-    monkeypatch.setattr(client, "encode", lambda value: encoded.append(value) or encode(value))
+    for module in (encoding, jsontext):
+        monkeypatch.setattr(module, "encode", lambda value: encoded.append(value) or encode(value))
 
     await second.send("again")
 
     assert {"role": "user", "content": "again"} in encoded
     assert {"role": "user", "content": "long ago"} not in encoded
     assert read_recording(second.recorder.path).exchanges[-1].content == server.received[-1].content
+
+
+async def test_version_1_continues_in_version_2_and_its_prose_still_shows(chat):
+    path = Path("old.jsonl")
+    path.write_bytes(FROZEN.read_bytes())
+    session = chat(offline=True, run_tools=False)
+    open_file(session, path)
+    await session.send("What is 6 * 7?")
+    assert path.read_bytes().startswith(FROZEN.read_bytes() + recording.HEADER)
+    notes = [record.text for record in read_recording(path).records if record.type == "note"]
+    assert isinstance(notes[0], str) and notes[-1] == phrase("chat.stopped-at-calls")
+    assert "停在调用处" in notes[-1].text("zh") and "Stopped at the calls" not in path.read_text("utf-8")
+    await session.close()
+    open_file(again := chat(offline=True), path)
+    await again.send("What is 1 + 1?")
+    assert path.read_bytes().count(recording.HEADER) == 1

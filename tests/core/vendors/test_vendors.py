@@ -12,7 +12,8 @@ from toolglass.base.errors import InputError
 from toolglass.core.chat.branches import resend_unadapted
 from toolglass.core.config.config import Config
 from toolglass.core.protocols import PROTOCOLS
-from toolglass.core.vendors.adapting import convert, fit
+from toolglass.core.protocols.convert import convert
+from toolglass.core.vendors.adapting import adapt_history
 from toolglass.core.vendors.request import build_request
 from toolglass.core.vendors.vendor import shipped
 
@@ -86,16 +87,17 @@ def test_strict_goes_to_deepseeks_beta():
     assert (function["parameters"]["required"], function["parameters"]["additionalProperties"]) == (["a"], False)
 
 
-def fitted(vendor, messages=HISTORY, protocol="chat"):
-    return fit(messages, PROTOCOLS[protocol], shipped()[vendor].traits(shipped()[vendor].model, protocol))
+def adapted_for(vendor, messages=HISTORY, protocol="chat"):
+    adapted = adapt_history(messages, PROTOCOLS[protocol], shipped()[vendor].traits(shipped()[vendor].model, protocol))
+    return adapted.messages, adapted.changes
 
 
 def test_each_vendor_gets_back_what_it_needs_and_nothing_it_rejects():
-    assert fitted("deepseek") == (HISTORY, [])
-    without = fitted("groq")[0]
-    assert "reasoning_content" not in without[1] and fitted("kimi", without)[0][1]["reasoning_content"]
-    assert fitted("gemini")[0][1]["tool_calls"][0]["extra_content"]["google"]["thought_signature"]
-    mistral, changes = fitted("mistral")
+    assert adapted_for("deepseek") == (HISTORY, [])
+    without = adapted_for("groq")[0]
+    assert "reasoning_content" not in without[1] and adapted_for("kimi", without)[0][1]["reasoning_content"]
+    assert adapted_for("gemini")[0][1]["tool_calls"][0]["extra_content"]["google"]["thought_signature"]
+    mistral, changes = adapted_for("mistral")
     assert [m["role"] for m in mistral] == ["user", "assistant", "tool", "assistant", "user"] and len(changes) == 3
     assert mistral[1]["tool_calls"][0]["id"] == mistral[2]["tool_call_id"] and len(mistral[2]["tool_call_id"]) == 9
 
@@ -103,11 +105,11 @@ def test_each_vendor_gets_back_what_it_needs_and_nothing_it_rejects():
 def test_conversion_keeps_the_conversation_and_says_what_was_lost():
     chat, anthropic, responses = (PROTOCOLS[name] for name in ("chat", "anthropic", "responses"))
     there, lost = convert(HISTORY, chat, anthropic)
-    assert lost == ["lost: reasoning (×1)"] and there[2]["content"][0]["is_error"] is True
+    assert list(map(str, lost)) == ["lost: reasoning (×1)"] and there[2]["content"][0]["is_error"] is True
     assert there[1]["content"][1]["input"] == {"a": "北京"}
     back = convert(convert(there, anthropic, responses)[0], responses, chat)[0]
     assert back == [{k: v for k, v in m.items() if k != "reasoning_content"} for m in HISTORY]
-    mended = fitted("anthropic", there + there, "anthropic")[0]
+    mended = adapted_for("anthropic", there + there, "anthropic")[0]
     ids = [(mended[at]["content"][1]["id"], mended[at + 1]["content"][0]["tool_use_id"]) for at in (1, 5)]
     assert all(call == result and call.isalnum() for call, result in ids) and ids[0] != ids[1]
 

@@ -6,8 +6,9 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from toolglass.tools.builtin import UNREACHABLE, builtin_tools
+from toolglass.tools.builtin import builtin_tools
 from toolglass.tools.builtin.weather import samples as weather_samples
+from toolglass.tools.builtin.weather.open_meteo import UNREACHABLE
 from toolglass.tools.builtin.weather.report import CONDITIONS
 from toolglass.tools.lint import hints
 from toolglass.tools.runner import run_tool

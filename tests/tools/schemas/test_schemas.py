@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from toolglass.tools.schemas.validate import drop_unset, schema_fault, strict_fault, strict_schema, violation, walk
+from toolglass.tools.schemas.strict import drop_unset, strict_fault, strict_schema
+from toolglass.tools.schemas.structure import walk
+from toolglass.tools.schemas.validate import SchemaFault, schema_fault, violation
 
 TEXT, NULL = {"type": "string"}, {"type": "null"}
 
@@ -25,7 +27,7 @@ def record(*required, **properties):
     ],
 )
 def test_an_invalid_schema_is_named(schema, words):
-    assert words in schema_fault(schema)
+    assert words in schema_fault(schema).why
 
 
 def test_optional_properties_become_flat_nullable_unions():
@@ -129,6 +131,6 @@ JUNK = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dicti
 
 @given(st.dictionaries(KEYS, JUNK, max_size=4), st.dictionaries(KEYS, JUNK, max_size=3))
 def test_no_schema_however_broken_raises(schema, value):
-    assert isinstance(schema_fault(schema), str | None)
+    assert isinstance(schema_fault(schema), SchemaFault | None)
     assert isinstance(strict_fault(schema), str | None)
     assert drop_unset(schema, value).keys() <= value.keys()

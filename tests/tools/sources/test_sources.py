@@ -82,7 +82,7 @@ class Desk:
     def __init__(self):
         self.toolbox = Toolbox(builtin_tools("en", True, {}))
         self.notes = asyncio.Queue()
-        self.sources = Sources(self.toolbox, self.notes.put_nowait)
+        self.sources = Sources(self.toolbox, lambda words: self.notes.put_nowait(str(words)))
 
     async def add(self, name, text):
         Path(name).write_text(text, encoding="utf-8")
@@ -181,7 +181,8 @@ async def test_busy_children_end_when_the_parent_is_killed():
     Path("unruly.py").write_text(UNRULY)
     script = """
 import asyncio, pathlib
-from toolglass.tools.sources.loader import Sources, Toolbox
+from toolglass.tools.sources.loader import Sources
+from toolglass.tools.toolbox import Toolbox
 async def main():
     await Sources(box := Toolbox(), print).add_file(pathlib.Path("unruly.py"))
     await box.offered["spin"].run({})

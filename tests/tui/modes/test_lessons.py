@@ -6,16 +6,16 @@ from pathlib import Path
 import pytest
 
 from screen import running
-from toolglass.core.lessons import lessons, lessons_done
+from toolglass.core.lessons.lesson import lessons, lessons_done
 
 
 async def do_step(user):
-    step = user.app.course.step
+    step = user.app.mode.course.task
     if step.check == "loaded":
-        Path("my_tools.py").write_text(step.task["en"].partition("\n")[2])
+        Path("my_tools.py").write_text(step.instruction["en"].partition("\n")[2])
     if step.check == "answered":
         await user.enter("/answer wrong")
-        assert user.app.course.step is step
+        assert user.app.mode.course.task is step
     await user.press("tab")
     if step.check == "answered":
         call_id = user.session.conversation.turn_pairs[0].call.id[-4:]
@@ -35,11 +35,11 @@ async def do_step(user):
 
 async def complete(user, lesson):
     await user.enter(f"/learn {lesson.number}")
-    for at in range(len(lesson.steps)):
-        assert user.app.course.passed == at, user.screen
+    for at in range(len(lesson.tasks)):
+        assert user.app.mode.course.passed == at, user.screen
         assert lesson.name not in lessons_done(user.session.config.home)
         await do_step(user)
-    assert user.app.course.step is None, user.screen
+    assert user.app.mode.course.task is None, user.screen
     assert lesson.name in lessons_done(user.session.config.home)
 
 
@@ -59,7 +59,7 @@ async def test_the_description_lesson_needs_a_real_model(server):
     async with running(vendor="practice") as user:
         await user.enter("/learn description")
         await do_step(user)
-        assert user.app.course.passed == 0
+        assert user.app.mode.course.passed == 0
         await user.sees("needs a real model")
 
 

@@ -28,7 +28,7 @@ async def test_replay_needs_no_socket_ends_on_the_same_messages_and_steps_both_w
         await user.enter(f"/replay {path}")
         await user.enter("/speed 16")
         await user.sees("REPLAY")
-        replay, screens = user.app.player.replay, [user.screen]
+        replay, screens = user.app.mode.replay, [user.screen]
         assert [beat.kind for beat in replay.beats[:6]] == [
             "prompt",
             "request",
@@ -72,7 +72,7 @@ async def test_the_demo_plays_to_its_end_and_takes_a_caption_on_a_copy():
         await user.press("space")
         await user.enter("/caption Watch the right side")
         await user.sees("Watch the right side")
-        replay = user.app.player.replay
+        replay = user.app.mode.replay
         assert "Watch the right side" in read_recording(replay.path).captions.values()
         assert replay.path.parent == user.session.config.home.recordings
         replay.speed = 1000

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from support import ROOT, new_session
 from toolglass.base.errors import InputError
+from toolglass.base.text import printable
 from toolglass.core.chat.opening import open_file
-from toolglass.core.conversation.summaries import printable
 from toolglass.core.export import FORMATS, export
 from toolglass.tui.draw.lines import fit
 from toolglass.tui.views.view import Scene

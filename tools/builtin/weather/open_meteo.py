@@ -9,14 +9,14 @@ from functools import cache
 import httpx
 
 from ....base import limits
-from ....base.errors import ToolError
+from ....base.errors import ServiceUnreachable, ToolError
 from ....base.jsontext import Json, as_dict, as_str, dicts_in, parse_object
-from .. import UNREACHABLE
-from .report import HAN, Query, describe, fold, lies_in, report
+from . import SOURCE
+from .report import HAN, Query, bare_name, describe, lies_in, report
 
 GEOCODING_URL = "https://geocoding-api.open-meteo.com/v1/search"
 FORECAST_URL = "https://api.open-meteo.com/v1/forecast"
-SOURCE = "Open-Meteo (https://open-meteo.com/), places by GeoNames; CC BY 4.0"
+UNREACHABLE = "The weather service cannot be reached"
 
 _FORECAST = {  # nine variables: more than ten would count as several calls
     "current": "temperature_2m,apparent_temperature,relative_humidity_2m,weather_code,wind_speed_10m",
@@ -91,11 +91,13 @@ class OpenMeteo:
             async with self._slots, httpx.AsyncClient(verify=tls, timeout=limits.CONNECT_SECONDS) as client:
                 response = await client.get(httpx.URL(url).copy_merge_params(parameters))
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise ToolError(f"{UNREACHABLE} ({type(error).__name__}). There is no weather data to give.") from None
+            raise ServiceUnreachable(
+                f"{UNREACHABLE} ({type(error).__name__}). There is no weather data to give."
+            ) from None
         body, status = parse_object(response.text), response.status_code
         reason = as_str(as_dict(body).get("reason"))[:200]
         if status >= 500 or (body is None and status != 429):  # also a Wi-Fi login page, or a reply cut short
-            raise ToolError(f"{UNREACHABLE} (HTTP {status}: {reason or 'no usable answer'}).")
+            raise ServiceUnreachable(f"{UNREACHABLE} (HTTP {status}: {reason or 'no usable answer'}).")
         if body is None or status != 200 or body.get("error"):
             raise ToolError(f"The weather service refused the request (HTTP {status}): {reason or 'no reason given'}")
         return body
@@ -116,12 +118,12 @@ def _is_town(place: Json) -> bool:
 
 def _ranked(places: list[Json], name: str) -> list[Json]:
     """An exact name wins, except that a hamlet loses to a metropolis found by another of its names (Peking)."""
-    towns = [place for place in places if _is_town(place) and fold(place.get("name")) == fold(name)]
+    towns = [place for place in places if _is_town(place) and bare_name(place.get("name")) == bare_name(name)]
 
     def weight(place: Json) -> int:
         if not _is_town(place) and any(town.get("country_code") == place.get("country_code") for town in towns):
             return 0  # Luxembourg means the city
-        return max(_population(place), 1000) * (1000 if fold(place.get("name")) == fold(name) else 1)
+        return max(_population(place), 1000) * (1000 if bare_name(place.get("name")) == bare_name(name) else 1)
 
     return sorted(places, key=weight, reverse=True)
 

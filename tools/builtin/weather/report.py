@@ -68,15 +68,15 @@ def read_query(arguments: Json, lang: str) -> Query:
     return Query(name, tuple(filter(None, within)), unit, lang == "zh" or bool(HAN.search(name)))
 
 
-def fold(name: object) -> str:
+def bare_name(name: object) -> str:
     """A name without case, accents, punctuation, or a closing 市 or 省."""
     letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", as_str(name)))).casefold()
     return re.sub("(?<=..)[市省]$", "", letters)
 
 
 def lies_in(place: Json, area: str) -> bool:
-    names = {fold(place.get(key)) for key in ("country", "country_code", "admin1", "admin2")} - {""}
-    return fold(area) in names or fold(area) in _COUNTRIES.get(as_str(place.get("country_code")), ())
+    names = {bare_name(place.get(key)) for key in ("country", "country_code", "admin1", "admin2")} - {""}
+    return bare_name(area) in names or bare_name(area) in _COUNTRIES.get(as_str(place.get("country_code")), ())
 
 
 def describe(place: Json) -> Json:

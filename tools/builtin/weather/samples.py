@@ -7,7 +7,7 @@ from pathlib import Path
 from ....base.errors import ToolError
 from ....base.files import read_toml
 from ....base.jsontext import Json
-from .report import HAN, Query, fold, lies_in, report
+from .report import HAN, Query, bare_name, lies_in, report
 
 DELAY_SECONDS = 0.3  # long enough for the timeline to show calls overlapping
 SOURCE = ("Made-up offline sample, not real weather", "虚构的离线示例数据，不是真实天气")
@@ -25,8 +25,8 @@ def _place(city: Json, chinese: bool) -> Json:
 
 def _fits(city: Json, query: Query) -> bool:
     names = (city["en"][0], city["zh"][0], *city.get("also", ()))
-    return fold(query.name) in map(fold, names) and all(
-        lies_in(_place(city, False), area) or lies_in(_place(city, True), area) or fold(area) == city.get("state")
+    return bare_name(query.name) in map(bare_name, names) and all(
+        lies_in(_place(city, False), area) or lies_in(_place(city, True), area) or bare_name(area) == city.get("state")
         for area in query.within
     )
 

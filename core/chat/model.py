@@ -1,0 +1,47 @@
+"""The model, as the loop asks it: the chat's settings become a request, and the doctor listens."""
+
+from functools import partial
+
+from ...base.jsontext import Json
+from ..protocols.reply import Reply
+from ..vendors.adapting import adapt_reply
+from ..vendors.client import Client
+from ..vendors.request import build_request
+from ..vendors.vendor import PRACTICE
+from .approvals import Supervisor
+from .history import ChatHistory
+
+
+class ChatModel:
+    def __init__(self, client: Client, history: ChatHistory, supervisor: Supervisor) -> None:
+        self._client, self._history, self._supervisor = client, history, supervisor
+        self._setup = history.setup
+        self._vendor = self._setup.vendor
+
+    async def ready(self) -> None:
+        if self._setup.settings.step:
+            await self._supervisor.before_request()
+        await self.connect()
+
+    async def connect(self) -> None:
+        """Reach the vendor, and adapt the history to it."""
+        setup, asked = self._setup, None
+        while asked is not setup.settings:  # reaching can be slow, and the user may change a setting meanwhile
+            asked = setup.settings
+            vendor = setup.config.ready_vendor(asked.vendor)
+            self._vendor, reached = await self._client.reach(vendor, asked, self._supervisor)
+        setup.take(reached)
+        self._history.adapt()
+        setup.record_in(self._history.conversation)
+
+    async def ask(self, messages: list[Json], definitions: list[Json]) -> Reply:
+        from ..doctor.live import listen
+
+        conversation, settings, traits = self._history.conversation, self._setup.settings, self._setup.traits
+        request = build_request(settings, self._vendor, definitions, messages, conversation.mid_turn)
+        reply = await self._client.send(request, conversation, partial(listen, conversation, traits))
+        if reply.error or reply.blank:
+            return reply
+        if self._vendor.name != PRACTICE:
+            self._setup.config.home.remember(last={"vendor": self._vendor.name, "model": settings.model})
+        return adapt_reply(reply, request.protocol, traits) if settings.adapt else reply

@@ -1,0 +1,95 @@
+"""What a chat is set up with: its settings and its tools."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...base.catalogue import Words
+from ...base.jsontext import alike
+from ...tools.builtin import builtin_tools
+from ...tools.tool import BUILT_IN, Tool
+from ...tools.toolbox import Toolbox
+from ..config.config import Config
+from ..conversation.records import SettingsChanged, ToolsChanged
+from ..conversation.settings import Settings
+from ..conversation.tree import Conversation
+from ..protocols import PROTOCOLS
+from ..protocols.offer import MODES
+from ..protocols.protocol import Protocol
+from ..vendors.vendor import Traits, Vendor
+
+if TYPE_CHECKING:
+    from ...tools.sources.loader import Sources
+
+
+class Setup:
+    def __init__(self, config: Config, settings: Settings) -> None:
+        self.config = config
+        self.settings = settings
+        self.toolbox = Toolbox(builtin_tools(settings.lang, settings.offline, config.weather_urls))
+        self.sources: Sources | None = None
+        self._recorded: tuple[object, object] = (None, None)
+
+    @property
+    def vendor(self) -> Vendor:
+        return self.config.vendor(self.settings.vendor)
+
+    @property
+    def protocol(self) -> Protocol:
+        return PROTOCOLS[self.settings.protocol]
+
+    @property
+    def traits(self) -> Traits:
+        return self.vendor.traits(self.settings.model, self.settings.protocol)
+
+    @property
+    def thinks(self) -> bool:
+        return self.traits.thinks if self.settings.thinking is None else self.settings.thinking
+
+    def take(self, new: Settings) -> None:
+        """Take settings as they are, with the built-in tools that go with them."""
+        old, self.settings = self.settings, new
+        if (new.lang, new.offline) != (old.lang, old.offline):
+            self.toolbox.provide(BUILT_IN, builtin_tools(new.lang, new.offline, self.config.weather_urls))
+
+    def edit_tool(self, key: str, wanted: Tool) -> None:
+        old = self.toolbox.tools[key]
+        self.config.secrets.refuse([new for name, new in vars(wanted).items() if new != getattr(old, name)])
+        self.toolbox.edit(key, wanted)
+        if self.settings.tool_choice == old.name:
+            self.settings = replace(self.settings, tool_choice=wanted.name)
+
+    async def load_tools(self, files: Sequence[Path], servers: Sequence[str], report: Callable[[Words], None]) -> None:
+        """Add the user's own tools. This is the only way in which code gets loaded."""
+        if files or servers:
+            from ...tools.sources.loader import Sources
+
+            self.sources = self.sources or Sources(self.toolbox, report)
+            for path in files:
+                await self.sources.add_file(path)
+            for server in servers:
+                await self.sources.add_mcp(server)
+
+    def check_choice(self) -> None:
+        """Once the tools are loaded: a tool_choice must name one of them."""
+        if self.settings.tool_choice not in MODES:
+            self.toolbox.key_of(self.settings.tool_choice)
+
+    def record_in(self, conversation: Conversation) -> None:
+        """Record the settings and tools, if they have changed."""
+        toolbox, hide_in = self.toolbox, self.config.secrets.hide_in
+        if (settings := hide_in(asdict(self.settings))) != conversation.settings:
+            conversation.apply(SettingsChanged(settings=settings))
+        if self._recorded[0] is not conversation or self._recorded[1] is not toolbox.tools:
+            self._recorded, known = (conversation, toolbox.tools), conversation.tools
+            tools = [
+                t.definition | {"source": Path(t.source).name, "canned": t.canned} for t in toolbox.originals.values()
+            ]
+            record = hide_in(ToolsChanged(tools=tools, edits={key: dict(edit) for key, edit in toolbox.edits.items()}))
+            if not known or not alike([known.tools, known.edits], [record.tools, record.edits]):
+                conversation.apply(record)
+
+    async def close(self) -> None:
+        if self.sources:
+            await self.sources.close()

@@ -1,0 +1,1 @@
+"""The exported script: its frame, and one round of its loop in each protocol."""

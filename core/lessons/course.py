@@ -1,0 +1,87 @@
+"""One lesson being taken."""
+
+from dataclasses import replace
+
+from ...base.errors import InputError
+from ...tools.tool import BUILT_IN, Tool
+from ..chat.loan import Loan
+from ..chat.session import Session
+from ..conversation.records import NoteKind
+from ..conversation.settings import SettingValues
+from ..conversation.tree import Conversation
+from .checks import CHECKS, Evidence
+from .lesson import Lesson, Task, lessons, lessons_done
+
+SOURCE = "lesson"
+
+PLAIN_TOGGLES: SettingValues = {
+    "tool_choice": "auto",
+    "parallel": True,
+    "step": False,
+    "run_tools": True,
+    "offline": True,
+}
+
+
+class Course:
+    """One lesson being taken. It starts a new chat with plain toggles and sample weather, on the user's vendor."""
+
+    def __init__(self, session: Session, lesson: Lesson) -> None:
+        self.session, self.lesson = session, lesson
+        self.passed = 0
+        self._seen = 0
+        self._loan = Loan(session.setup, SOURCE)
+        settings = replace(session.settings, **PLAIN_TOGGLES, protocol=session.setup.traits.protocols[0])
+        own_off = [key for key, tool in session.toolbox.tools.items() if not tool.enabled and tool.source != BUILT_IN]
+        tools = [Tool(**definition, source=SOURCE) for definition in lesson.tools]
+        self._loan.impose(settings, tools, {key: {"enabled": False} for key in own_off})
+        session.begin(Conversation())
+        session.record()
+        session.setup.record_in(session.conversation)
+
+    @property
+    def lang(self) -> str:
+        return self.session.settings.lang
+
+    @property
+    def task(self) -> Task | None:
+        return self.lesson.tasks[self.passed] if self.passed < len(self.lesson.tasks) else None
+
+    @property
+    def hint(self) -> str:
+        return self.task.hint[self.lang] if self.task else self.conclusion
+
+    @property
+    def conclusion(self) -> str:
+        accepted = any(r.broken and r.status == 200 for r in Evidence(self.session.conversation).rounds)
+        return (self.lesson.lenient if accepted and self.lesson.lenient else self.lesson.conclusion)[self.lang]
+
+    @property
+    def suggestion(self) -> str:
+        if self.task is None:
+            return f"/learn {self.lesson.number + 1}" if self.lesson.number < len(lessons()) else "/learn off"
+        return self.task.suggest if isinstance(self.task.suggest, str) else self.task.suggest[self.lang]
+
+    def update(self) -> None:
+        """Pass every task that the recording now supports."""
+        conversation, home = self.session.conversation, self.session.config.home
+        if self._seen == len(conversation.records) or self.task is None:
+            return
+        self._seen, evidence = len(conversation.records), Evidence(conversation)
+        while self.task and CHECKS[self.task.check](evidence, self.task.given):
+            self.passed += 1
+        if self.task is None:
+            home.remember(lessons=list(dict.fromkeys([*map(str, lessons_done(home)), self.lesson.name])))
+
+    def answer(self, text: str) -> bool:
+        self.session.check_idle()
+        if self.task is None or self.task.check != "answered":
+            raise InputError("This step asks no question.")
+        before = self.passed
+        self.session.conversation.note(NoteKind.INFO, text, "answer")
+        self.update()
+        return self.passed > before
+
+    def close(self) -> None:
+        """Give the user back their own toggles and tool edits."""
+        self._loan.give_back(whatever_the_user_did=[*PLAIN_TOGGLES, "protocol"])

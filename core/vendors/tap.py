@@ -1,0 +1,152 @@
+"""The one gate that bytes pass on their way to a vendor and back.
+
+It refuses a request that holds someone else's key, masks keys in what is shown and stored, and records. It never
+changes what is sent, or what a reply is built from.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from urllib.parse import urlsplit
+
+from ...base.catalogue import Phrase, phrase
+from ...base.errors import InputError
+from ...base.jsontext import Json, alike, as_str, dicts_in, encode, parse_object
+from ...base.redaction import Secrets
+from ..conversation.entries import Exchange
+from ..conversation.patches import make_patch, text_of
+from ..conversation.records import ChunkReceived, ExchangeEnded, ExchangeOutcome, ExchangeStarted, SideRequestStarted
+from ..conversation.tree import Conversation
+from ..protocols import PROTOCOLS
+from ..protocols.protocol import Protocol
+from ..protocols.reply import Reply, ReplyBuilder
+from .request import Request
+
+HIDDEN = "••••"
+SHOWN_HEADERS = ("content-type", "retry-after", "x-request-id", "request-id", "x-ratelimit-", "location", "server")
+_SECRET_HEADER = re.compile("auth|key|token|secret|cookie|signature", re.IGNORECASE)
+
+Listener = Callable[[Exchange, Reply], None]
+
+
+class Tap:
+    """For one request: `start`, any number of `chunk`s, then `end`."""
+
+    def __init__(self, conversation: Conversation, secrets: Secrets, listener: Listener | None = None) -> None:
+        """`listener` hears of an exchange once it has ended."""
+        self._conversation = conversation
+        self._secrets = conversation.secrets = secrets
+        self._listener = listener
+        self._id = 0
+        self._held = ""
+
+    def start(self, method: str, url: str, headers: Mapping[str, str], content: bytes, vendor: str = "") -> None:
+        """Another program's request: any bytes, to any path."""
+        protocol = next((p for p in PROTOCOLS.values() if urlsplit(url).path.endswith(p.path)), None)
+        body = parse_object(content.decode(errors="replace")) if protocol and method == "POST" else None
+        messages = protocol.history_in(body) if protocol and body else None
+        text = self._secrets.hide(text_of(content))
+        if not (protocol and body and isinstance(messages, list) and len(dicts_in(messages)) == len(messages)):
+            record = SideRequestStarted(method=method, url=url, headers=_masked(headers), content=[text])
+            self._id = self._conversation.add_side_request(record)
+            return
+        body = body | {protocol.history_field: messages}
+        started = self._started(vendor, protocol, url, headers, body)
+        if encode(body) != content:
+            earlier = self._conversation.exchanges[-1].content if self._conversation.exchanges else b""
+            started.content = make_patch(text_of(earlier), text)
+        self._id = self._conversation.append(started).record.id
+
+    def start_ours(self, request: Request, headers: Mapping[str, str], content: bytes, attempt: int = 1) -> None:
+        """A request that toolglass built, where `content` is `encode(request.body)`."""
+        foreign = self._secrets.apart_from(request.vendor.secrets)
+        if foreign.found_in(content):
+            raise InputError("vendor.foreign-key", place=_place_of_key(request, foreign), vendor=request.vendor.title)
+        started = self._started(request.vendor.name, request.protocol, request.url, headers, request.body)
+        started.notes, started.adapted, started.attempt = list(request.notes), request.adapted, attempt
+        self._id = self._conversation.append(started).record.id
+
+    def show_growing(self, builder: ReplyBuilder) -> None:
+        """Let the views read the reply while it streams."""
+        if isinstance(exchange := self._conversation.requests[self._id], Exchange):
+            exchange.streaming = lambda: self._secrets.hide_in(builder.messages())
+
+    def chunk(self, text: str) -> None:
+        safe, self._held = self._secrets.split(self._held + text)
+        self._record_chunk(safe)
+
+    def end(
+        self, reply: Reply, headers: Mapping[str, str], cancelled: bool = False, retry_in: float | None = None
+    ) -> None:
+        self._record_chunk(self._held)
+        outcome = ExchangeOutcome.ERROR if reply.error else ExchangeOutcome.OK
+        self._conversation.apply(
+            ExchangeEnded(
+                exchange=self._id,
+                outcome=ExchangeOutcome.CANCELLED if cancelled else outcome,
+                status=reply.status,
+                headers={name: value for name, value in headers.items() if name.lower().startswith(SHOWN_HEADERS)},
+                error=None if cancelled else reply.error,
+                finish=reply.finish,
+                tokens_in=reply.tokens_in,
+                tokens_out=reply.tokens_out,
+                repairs=reply.repairs,
+                partial=reply.messages if reply.error or cancelled or reply.blank else [],
+                retry_in=retry_in,
+            )
+        )
+        if self._listener and isinstance(exchange := self._conversation.requests[self._id], Exchange):
+            self._listener(exchange, reply)
+
+    def _record_chunk(self, text: str) -> None:
+        if text:
+            self._conversation.apply(ChunkReceived(exchange=self._id, text=text))
+
+    def _started(
+        self, vendor: str, protocol: Protocol, url: str, headers: Mapping[str, str], body: Json
+    ) -> ExchangeStarted:
+        """Each request repeats the history, so only its difference from the previous request is stored."""
+        conversation, messages = self._conversation, body[protocol.history_field]
+        before = conversation.exchanges[-1].fields if conversation.exchanges else {}
+        fields = self._secrets.hide_in({key: value for key, value in body.items() if key != protocol.history_field})
+        keep = self._keep(messages)
+        return ExchangeStarted(
+            vendor=vendor,
+            protocol=protocol.name,
+            url=url,
+            headers=_masked(headers),
+            fields=list(body),
+            changed={key: value for key, value in fields.items() if not (key in before and alike(before[key], value))},
+            keep=keep,
+            added=messages[keep:],
+        )
+
+    def _keep(self, messages: list[Json]) -> int:
+        """How many messages the previous request carried too."""
+        sent = self._conversation.last_sent
+        for at, (old, new) in enumerate(zip(sent, messages, strict=False)):
+            if old is not new:
+                if not alike(old, shown := self._secrets.hide_in(new)):
+                    return at
+                sent[at] = shown  # a reopened chat has copies, which are slow to compare
+        return min(len(sent), len(messages))
+
+
+def _masked(headers: Mapping[str, str]) -> dict[str, str]:
+    """By name, since a key that we were never told of, or took for a placeholder, must not show either."""
+
+    def hidden(value: str) -> str:
+        return f"Bearer {HIDDEN}" if value.startswith("Bearer ") else HIDDEN
+
+    return {name: hidden(value) if _SECRET_HEADER.search(name) else value for name, value in headers.items()}
+
+
+def _place_of_key(request: Request, secrets: Secrets) -> Phrase:
+    body, protocol = request.body, request.protocol
+    for tool in protocol.read_offer(body).definitions:
+        if secrets.found_in(encode(tool)):
+            return phrase("vendor.place-tool", name=secrets.hide(as_str(tool.get("name"))))
+    for index, message in enumerate(body[protocol.history_field]):
+        if secrets.found_in(encode(message)):
+            return phrase("vendor.place-message", index=index)
+    name = next((key for key in body if secrets.found_in(encode({key: body[key]}))), "")
+    return phrase("vendor.place-field", name=secrets.hide(name))
