@@ -4,6 +4,7 @@ import io
 import os
 import sys
 import tomllib
+from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -81,14 +82,54 @@ def validated(adapter: "TypeAdapter[T]", data: object, source: object) -> T:
         raise InputError(f"{source}: {'; '.join(faults)}") from None
 
 
-def write_file(path: Path, text: str, mode: int = 0o600) -> None:
-    """Replace the file in one step, so that a crash leaves the old content or the new."""
-    path = path.resolve()
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+MayReplace = Callable[[bytes], bool]
+"""Given what a file holds now, says whether that may be lost."""
+
+
+class WouldReplace(InputError):
+    """Ask the user about `content`, then write again with `unchanged(content)`."""
+
+    def __init__(self, path: Path, content: bytes) -> None:
+        super().__init__("base.would-replace", path=path)
+        self.content = content
+
+
+def nothing(content: bytes) -> bool:
+    return False
+
+
+def our_own(content: bytes) -> bool:
+    """For a file that only toolglass writes."""
+    return True
+
+
+def unchanged(seen: bytes) -> MayReplace:
+    """For content that was read and is carried over, or that the user was asked about."""
+    return lambda content: content == seen
+
+
+def write_file(path: Path, text: str, may_replace: MayReplace, private: bool = False) -> None:
+    """Every whole file is written here, in one step, so that a crash leaves the old content or the new.
+
+    An existing file keeps its mode. A new one gets the usual mode or, if `private`, one that only its owner can read.
+    """
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(text.encode("utf-8", "backslashreplace"))
-        draft.replace(path)
+        target = path.resolve()
+        old = target.stat() if target.exists() else None
+        if old and not target.is_file():
+            raise InputError("base.not-a-file", path=path)
+        if old and old.st_size and not may_replace(content := read_bytes(target, limits.RECORDING_BYTES)):
+            raise WouldReplace(path, content)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".toolglass-{os.getpid()}")
+        try:
+            mode = 0o600 if private or old else 0o666
+            with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+                file.write(text.encode("utf-8", "backslashreplace"))
+            if old and not private:
+                draft.chmod(old.st_mode & 0o777)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place or free some space.") from None
+        raise InputError("base.cannot-write", path=path, why=error.strerror) from None

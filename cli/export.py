@@ -45,5 +45,5 @@ def export(file: Path, kind: str | None, output: Path | None, request: int | Non
     elif output.exists() and (not output.is_file() or is_recording(read_bytes(output, limits.RECORDING_BYTES))):
         raise InputError(f"{output} is a recording or a special file, and is never overwritten. Choose another name.")
     else:
-        write_file(output, text)
+        write_file(output, text, lambda content: True)
         diagnostic(f"Wrote {output}", dim=True)

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from ..base.errors import InputError
-from ..base.files import write_file
+from ..base.files import MayReplace, nothing, write_file
 from ..base.jsontext import Json, as_dict, as_str, dumps, parse_object
 from .schemas.structure import walk
 from .schemas.validate import schema_fault
@@ -30,7 +30,7 @@ def read_definitions(data: object, source: str) -> list[Tool]:
     return list(tools.values())
 
 
-def save_definitions(tools: Iterable[Tool], path: Path) -> None:
+def save_definitions(tools: Iterable[Tool], path: Path, may_replace: MayReplace = nothing) -> None:
     """Write the tools in OpenAI's Chat form, each with its canned result if it has one."""
     entries = []
     for tool in tools:
@@ -39,7 +39,7 @@ def save_definitions(tools: Iterable[Tool], path: Path) -> None:
             value = parse_object(tool.canned)
             entry["result"] = value if value is not None and dumps(value) == tool.canned else tool.canned
         entries.append(entry)
-    write_file(path, dumps(entries, indent=2) + "\n")
+    write_file(path, dumps(entries, indent=2) + "\n", may_replace)
 
 
 def _entries(data: object, source: str) -> list[object]:

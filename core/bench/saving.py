@@ -9,7 +9,7 @@ import tomlkit
 from tomlkit.items import AoT, Item
 
 from ...base.errors import InputError
-from ...base.files import read_text, read_toml, write_file
+from ...base.files import our_own, read_text, read_toml, write_file
 from ...base.jsontext import Json, dumps
 from ...tools.tool import Tool
 from ...tools.toolbox import DEFINITION_FIELDS
@@ -167,4 +167,4 @@ def _write(path: Path, document: tomlkit.TOMLDocument) -> None:
     _data(text, path)
     if existing and "\r\n" in read_text(path):
         text = text.replace("\n", "\r\n")
-    write_file(path, text, path.stat().st_mode & 0o777 if existing else 0o600)
+    write_file(path, text, our_own)

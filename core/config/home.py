@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...base.errors import InputError
-from ...base.files import read_json, write_file
+from ...base.files import our_own, read_json, write_file
 from ...base.jsontext import Json, as_dict, dumps
 
 
@@ -36,11 +36,11 @@ class Home:
         state = self.recall()
         if state | facts != state:
             with suppress(InputError):
-                write_file(self._state, dumps(state | facts, indent=2))
+                write_file(self._state, dumps(state | facts, indent=2), our_own, private=True)
 
     def saved_keys(self) -> dict[str, str]:
         keys = as_dict(read_json(self.keys)) if self.keys.exists() else {}
         return {vendor: key for vendor, key in keys.items() if isinstance(key, str)}
 
     def save_key(self, vendor: str, key: str) -> None:
-        write_file(self.keys, dumps(self.saved_keys() | {vendor: key}, indent=2))
+        write_file(self.keys, dumps(self.saved_keys() | {vendor: key}, indent=2), our_own, private=True)

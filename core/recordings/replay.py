@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...base.errors import InputError
-from ...base.files import write_file
+from ...base.files import nothing, write_file
 from ..conversation.beats import Beat, BeatKind, beats_of
 from ..conversation.entries import Exchange, Message, SideRequest
 from ..conversation.patches import Patch, text_of
@@ -121,7 +121,7 @@ class Replay:
         record = Captioned(beat=self.beat.key if self.beat else "0", text=text)
         if self.path == DEMO:
             self.path = new_path(spare)
-            write_file(self.path, write_records(self.recorded.records))
+            write_file(self.path, write_records(self.recorded.records), nothing, private=True)
         append_record(self.path, record)
         self.recorded.apply(record)
 

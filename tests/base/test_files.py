@@ -4,7 +4,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from toolglass.base.errors import InputError
-from toolglass.base.files import read_bytes, read_json, read_toml, validated, write_file
+from toolglass.base.files import nothing, our_own, read_bytes, read_json, read_toml, validated, write_file
 
 FILE = Path("file")
 
@@ -23,7 +23,7 @@ def test_a_bom_and_crlf_change_nothing():
         (read_toml, b"a = ", "not valid TOML"),
         (lambda path: read_bytes(path, 2), b"abc", "larger than the limit"),
         (lambda path: read_bytes(path / "x"), b"", "Cannot read"),
-        (lambda path: write_file(path / "x", ""), b"", "Cannot write"),
+        (lambda path: write_file(path / "x", "", nothing), b"", "Cannot write"),
     ],
 )
 def test_a_bad_file_is_an_input_error(read, data, words):
@@ -40,7 +40,7 @@ def test_a_bad_field_is_named_without_its_value():
 
 def test_a_written_file_is_private_and_leaves_no_draft():
     path = Path("new/file")
-    write_file(path, "old")
-    write_file(path, "晴")
+    write_file(path, "old", nothing, private=True)
+    write_file(path, "晴", our_own)
     assert (path.read_text("utf-8"), path.stat().st_mode & 0o777) == ("晴", 0o600)
     assert list(path.parent.iterdir()) == [path]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toolglass.base.errors import InputError
-from toolglass.base.files import read_json
+from toolglass.base.files import our_own, read_json
 from toolglass.tools.definitions import read_definitions, save_definitions
 from toolglass.tools.tool import Tool
 
@@ -69,5 +69,5 @@ def test_a_mistake_is_named_rather_than_read_as_nothing(data, words):
 @given(st.text(), st.none() | st.text() | st.sampled_from(['{"a": "晴"}', '{"a":1}', '"quoted"', "[1]", "null"]))
 def test_saved_definitions_read_back_the_same(description, canned):
     tools = [Tool("find", description, SCHEMA, source="f", canned=canned)]
-    save_definitions(tools, Path("saved.json"))
+    save_definitions(tools, Path("saved.json"), our_own)
     assert read_definitions(read_json(Path("saved.json")), "f") == tools

@@ -16,7 +16,7 @@ from ...core.recordings.documents import read_document
 from ...core.recordings.replay import Replay
 from ..app import Toolglass
 from ..dialogs.form import Form, FormField
-from ..dialogs.picker import Option, Picker, confirm, confirm_overwrite
+from ..dialogs.picker import Option, Picker, confirm, write_or_ask
 from ..modes.chat import ChatMode
 from ..modes.replay import ReplayMode
 from .arguments import file_path, one_of, switch, whole_number
@@ -91,8 +91,7 @@ async def export(app: Toolglass, words: str) -> None:
     selected = [e.number for e in conversation.exchanges if isinstance(key, tuple) and key[1:2] == (e.record.id,)]
     text = render(conversation, kind, app.session.config, selected[0] if selected and kind == "curl" else None)
     path = file_path(name.strip() or f"chat{FORMATS[kind]}")
-    if await confirm_overwrite(app, path):
-        write_file(path, text, 0o644)
+    if await write_or_ask(app, path, lambda may_replace: write_file(path, text, may_replace)):
         app.flash(f"Wrote {path}.")
 
 

@@ -13,7 +13,7 @@ from ...tools.tool import Tool
 from ..app import Toolglass
 from ..dialogs.editor import Editor
 from ..dialogs.form import Form, FormField
-from ..dialogs.picker import Option, Picker, confirm_overwrite
+from ..dialogs.picker import Option, Picker, write_or_ask
 from ..dialogs.viewer import show_value
 from .arguments import file_path
 
@@ -166,6 +166,5 @@ async def save_tools(app: Toolglass, name: str) -> None:
     path, tools = file_path(name or "tools.json"), list(app.session.toolbox.offered.values())
     if path.suffix.lower() != ".json":
         raise InputError("Definitions are saved as JSON. Give a name that ends in .json.")
-    if await confirm_overwrite(app, path):
-        save_definitions(tools, path)
+    if await write_or_ask(app, path, lambda may_replace: save_definitions(tools, path, may_replace)):
         app.flash(f"Saved {counted(len(tools), 'definition')} to {path}. Load them with --tools {path}.")

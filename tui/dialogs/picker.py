@@ -1,6 +1,6 @@
 """A list to search and pick from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +9,8 @@ from rich.cells import cell_len
 from textual.app import App
 from textual.widget import Widget
 
+from ...base.catalogue import tr
+from ...base.files import MayReplace, WouldReplace, nothing, unchanged
 from ..draw.lines import Line, Span, fit
 from ..widgets.field import Field
 from ..widgets.surface import Bar
@@ -126,5 +128,14 @@ async def confirm(app: App[Any], question: str, yes: str) -> bool:
     return picked is not None and picked.value == "yes"
 
 
-async def confirm_overwrite(app: App[Any], path: Path) -> bool:
-    return not path.exists() or await confirm(app, f"{path} exists. Replace it?", "replace it")
+async def write_or_ask(
+    app: App[Any], path: Path, write: Callable[[MayReplace], None], unasked: MayReplace = nothing
+) -> bool:
+    """Whether it was written. The user's yes covers the content that was there when they were asked, and no other."""
+    try:
+        write(unasked)
+    except WouldReplace as found:
+        if not await confirm(app, tr("dialog.replace", path=path), tr("dialog.replace-yes")):
+            return False
+        write(unchanged(found.content))
+    return True
