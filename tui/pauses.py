@@ -77,15 +77,15 @@ class Pauses(Supervisor):
             Reason.NO_CODE: [("type the result · enter", "/result"), ("/refuse", "/refuse")],
         }[pause.reason]
         if call is None:
-            words = tr("screen.pause-request", count=len(conversation.messages))
+            words = tr("pause.request", count=len(conversation.messages))
         elif pause.reason is Reason.STEP:
             words = (
-                tr("screen.pause-later")
+                tr("pause.later")
                 if any(pair.run for pair in conversation.open_calls)
                 else str(BeatKind.CALLS.meaning)
             )
         else:
-            words = tr(f"screen.pause-{pause.reason}")
+            words = tr(f"pause.{pause.reason}")
         lines = say(words, "warning bold", width, "‖ ")
         if call:
             lines += wrap(
