@@ -19,33 +19,42 @@ def ask(prompt: str, as_json: bool, record: Path | None, yes: bool, flags: Flags
     The answer goes to stdout and the trace to stderr. A PROMPT of - is read from standard input.
     """
     import asyncio
+    import os
 
+    from ..base.catalogue import tr
     from ..base.errors import InputError
     from ..base.files import read_text
-    from .headless import open_session, result, result_json
+    from .headless import diagnostic, open_session, result, result_json
     from .trace import TracePrinter, final_answer
 
     async def turn() -> bool:
+        """Whether it was answered, and saved."""
         async with open_session(flags, approve=yes) as session:
             session.check_can_send(text)
             session.record(record)
             if record and session.recorder:
                 session.recorder.flush()
-                if session.recorder.failing:
-                    raise InputError(f"Cannot write {record}. Choose another place.")
+                if session.recorder.failing and not os.path.lexists(record):  # a full disk, in contrast, may clear
+                    raise InputError("headless.cannot-record", path=record)
             session.conversation.listeners.append(TracePrinter(session))
             try:
-                return await session.send(text)
+                answered = await session.send(text)
             finally:
                 if as_json:
                     result_json(session.conversation.messages)
                 elif answer := final_answer(session):
                     result(answer)
+        if session.recorder and session.recorder.failing:  # closing the session was the last try
+            diagnostic(tr("headless.not-saved", path=session.recorder.path), "red")
+            return False
+        return answered
 
     text = read_text(Path("-")) if prompt == "-" else prompt
     if not text.strip():
-        raise InputError("The prompt is empty. Give a question, in quotes.")
-    if record and record.is_file() and record.stat().st_size:
-        raise InputError(f"{record} already exists, and a recording is never overwritten. Choose another name.")
+        raise InputError("headless.empty-prompt")
+    if str(record) == "-":
+        raise InputError("headless.record-to-stdout")
+    if record and os.path.isfile(record) and record.stat().st_size:  # noqa: PTH113 (Path's own raises for a name that is too long)
+        raise InputError("headless.record-exists", path=record)
     if not asyncio.run(turn()):
         raise SystemExit(1)

@@ -12,7 +12,7 @@ from .options import Flags, chat_options
 @click.option("--concurrency", type=click.IntRange(1, 256), metavar="N", help="Requests at a time (4).")
 @click.option("--repeats", type=click.IntRange(1), metavar="N", help="Times to ask each case (the suite's, or 1).")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Run only the first N cases.")
-@click.option("--yes", is_flag=True, help="Approve a long run, the suite's Python tools file and a model download.")
+@click.option("--yes", is_flag=True, help="Approve a long run, the suite's Python tools file and its local models.")
 @click.option("--fresh", is_flag=True, help="Start over instead of resuming an unfinished run.")
 @chat_options
 def bench(
@@ -51,12 +51,12 @@ def bench(
             )
             if not all("vendor" in variant.settings for variant in loaded.variants):
                 session.config.settings(flags.settings)  # raises if nobody has chosen a vendor
-            run = await prepare(context, loaded, repeats, fresh)
+            run = await prepare(context, loaded, repeats, fresh, load_models=yes)
             diagnostic(run.statement)
             for warning in run.warnings:
                 diagnostic(warning, "yellow")
             if run.must_ask and not yes and not confirm("They may cost money. Send them?"):
-                raise InputError("Nothing was sent. Add --yes to send that many requests, or lower it with --limit.")
+                raise InputError("bench.not-confirmed")
             await run.run(concurrency or CONCURRENCY, partial(session.supervisor.progress, "bench"))
             return Report(run)
 

@@ -8,12 +8,14 @@ from rich.text import Text
 from ..base.text import printable
 from ..core.bench.report import Report
 from ..core.bench.tables import Table, TableKind, Tone, tables
+from .headless import writing_stdout
 
 _STYLES = {Tone.PLAIN: "", Tone.GOOD: "green", Tone.BAD: "red", Tone.DIM: "dim"}
 _MOST_CASES = 20
 _PIPE_WIDTH = 200
 
 
+@writing_stdout()
 def print_report(report: Report) -> None:
     console = Console()
     if not console.is_terminal:

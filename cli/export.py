@@ -24,26 +24,25 @@ def export(file: Path, kind: str | None, output: Path | None, request: int | Non
     No export holds a key: the command and the script read it from the vendor's variable.
     The FILE `demo` is the recording that ships.
     """
-    from ..base import limits
+    from ..base.catalogue import tr, use_language
     from ..base.errors import InputError
-    from ..base.files import read_bytes, write_file
     from ..core import export as core
     from ..core.config.config import Config
-    from ..core.recordings.file import is_recording, read_recording
+    from ..core.export.saving import save_export
+    from ..core.recordings.file import read_recording
     from ..core.recordings.replay import DEMO
     from .headless import diagnostic, result
 
+    config = Config()
+    use_language(config.settings({"offline": True}).lang)
     ending = output.suffix.lower() if output else ""
     kind = kind or next((name for name, usual in core.FORMATS.items() if usual == ending), None)
     if kind is None:
-        raise InputError(f"Say what to make with --format: {', '.join(core.FORMATS)}.")
-    text = core.export(
-        read_recording(DEMO if str(file) == "demo" and not file.is_file() else file), kind, Config(), request
-    )
+        raise InputError("export.which-format", formats=list(core.FORMATS))
+    source = DEMO if str(file) == "demo" and not file.is_file() else file
+    text = core.export(read_recording(source), kind, config, request)
     if output is None or str(output) in ("-", "/dev/stdout"):
         result(text, newline=False)
-    elif output.exists() and (not output.is_file() or is_recording(read_bytes(output, limits.RECORDING_BYTES))):
-        raise InputError(f"{output} is a recording or a special file, and is never overwritten. Choose another name.")
     else:
-        write_file(output, text, lambda content: True)
-        diagnostic(f"Wrote {output}", dim=True)
+        save_export(output, text, config.home)
+        diagnostic(tr("export.wrote", path=output), dim=True)

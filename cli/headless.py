@@ -1,12 +1,16 @@
 """What the commands without a screen share: a session, and printing that is safe for a terminal."""
 
+import errno
+import os
 import sys
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from pathlib import Path
 
 import click
 
 from ..base.catalogue import Words, use_language
+from ..base.errors import InputError
 from ..base.jsontext import dumps
 from ..base.text import bar, printable
 from ..core.chat.approvals import Supervisor
@@ -14,9 +18,25 @@ from ..core.chat.session import Session
 from ..core.config.config import Config
 from .options import Flags
 
+CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)  # the second is what Windows reports
+
+
+@contextmanager
+def writing_stdout() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        # What is left in the buffer would fail once more when Python exits.
+        with suppress(OSError), Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
+        if error.errno in CLOSED_PIPE:  # `head` has read all that it wants
+            raise click.exceptions.Exit(1) from None
+        raise InputError("headless.cannot-print", why=error.strerror) from None
+
 
 def result(text: str, newline: bool = True) -> None:
-    click.echo(printable(text), nl=newline)
+    with writing_stdout():
+        click.echo(printable(text), nl=newline)
 
 
 def result_json(value: object) -> None:

@@ -18,12 +18,25 @@ from .context import BenchContext
 from .suite import Case, Suite, Variant
 
 
+class ModelNotApproved(InputError):
+    """The suite names local models. Ask the user, then prepare it again with `load_models`."""
+
+    def __init__(self, suite: Suite) -> None:
+        named = (variant.settings.get("model") for variant in suite.variants)
+        self.models = list(dict.fromkeys(filter(None, named)))
+        super().__init__("bench.model-not-approved", path=suite.path, models=self.models)
+
+
 @dataclass(frozen=True, eq=False)
 class Arm:
     name: str
     settings: Settings
     vendor: Vendor
     toolbox: Toolbox
+
+    @property
+    def local_model(self) -> str | None:
+        return self.settings.model if self.vendor.name == LOCAL else None
 
     def toolbox_for(self, case: Case) -> Toolbox:
         return self.toolbox if case.functions is None else Toolbox(bfcl_tools(case.functions))
@@ -59,21 +72,21 @@ class Arm:
         return message | {"tool_calls": list(map(rename, calls))} if calls else message
 
 
-async def prepare_arm(context: BenchContext, suite: Suite, variant: Variant) -> Arm:
+async def prepare_arm(context: BenchContext, suite: Suite, variant: Variant, load_models: bool) -> Arm:
     own, changes, toolbox = context.settings, dict(variant.settings), Toolbox(suite.tools)
     toolbox.set_edits(variant.edits)
     temperature = changes.pop("temperature", None)
     try:
         if len(toolbox.offered) < sum(tool.enabled for tool in toolbox.tools.values()):
-            raise InputError("Two tools end up with one name. Choose different names.")
+            raise InputError("bench.same-name")
         settings = apply_values(own, changes, context.config, toolbox)
         vendor = context.config.vendor(settings.vendor)
         if settings.vendor != own.vendor and settings.offline and vendor.hosted:
-            raise InputError(f"It names {settings.vendor}, which is not on this machine. Run it without --offline.")
-        if settings.vendor == LOCAL and settings.model not in (vendor.model, own.model):
-            raise InputError("A suite must not choose what gets loaded or downloaded. Name the model with --model.")
+            raise InputError("bench.offline", vendor=settings.vendor)
     except InputError as error:
-        raise InputError(f"{suite.path}, variant {variant.name}: {error}") from None
+        raise InputError("bench.in-variant", path=suite.path, name=variant.name, error=error) from None
+    if settings.vendor == LOCAL and settings.model not in (vendor.model, own.model) and not load_models:
+        raise ModelNotApproved(suite)
     vendor, settings = await context.reach(settings)
     if temperature is not None:
         settings = replace(settings, extra_body=settings.extra_body | {"temperature": temperature})

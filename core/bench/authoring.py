@@ -35,10 +35,10 @@ def case_from_turn(conversation: Conversation, toolbox: Toolbox, expect: str | N
     nodes = conversation.nodes
     end = next((node.index + 1 for node in reversed(nodes) if node.is_prompt), 0)
     if not end:
-        raise InputError("There is no turn to make a case of. Send a message first.")
+        raise InputError("bench.no-turn")
     parts = [part for node in nodes[:end] for part in node.parts]
     if any(isinstance(part, Other) and part.kind in ("image", "image_url", "input_image") for part in parts):
-        raise InputError("This chat holds an image, and a case holds only text. Start a new chat without it.")
+        raise InputError("bench.has-image")
     messages = CHAT.with_system(CHAT.write([_unedited(part, toolbox) for part in parts]), "")
 
     reply: list[Part] = []
@@ -48,7 +48,7 @@ def case_from_turn(conversation: Conversation, toolbox: Toolbox, expect: str | N
         reply += [node.pairs[part.id].call if isinstance(part, Call) else part for part in node.parts]
     calls = [part for part in reply if isinstance(part, Call)]
     if expect is None and not reply:
-        raise InputError(f'The model has not answered this turn. Say what to expect: a tool, or "{NO_CALL}".')
+        raise InputError("bench.not-answered", no_call=NO_CALL)
     if expect is None:
         return Case(messages, [_as_called(call, toolbox) for call in calls])
     return Case(messages, [] if expect == NO_CALL else [Expected(toolbox.key_of(expect))])
@@ -72,9 +72,9 @@ def _as_called(call: Call, toolbox: Toolbox) -> Expected:
 async def draft_cases(context: BenchContext, case: Case) -> list[Case]:
     """Paraphrases, which expect what `case` does, and near misses. They are proposals for the user to accept."""
     if context.settings.vendor == PRACTICE:
-        raise InputError("The practice vendor follows rules and cannot write. Choose a real model to draft cases.")
+        raise InputError("bench.practice-cannot-draft")
     if case.messages[-1].get("role") != "user":
-        raise InputError("Only a case that ends with a prompt can be reworded. Choose another.")
+        raise InputError("bench.cannot-reword")
     tools = {key: tool.description for key, tool in context.toolbox.tools.items() if tool.enabled}
     brief = _BRIEF.format(
         tools="\n".join(f"- {name}: {description}" for name, description in tools.items()),
@@ -96,7 +96,7 @@ async def draft_cases(context: BenchContext, case: Case) -> list[Case]:
             seen.add(prompt.casefold())
             cases.append(Case([*case.messages[:-1], {"role": "user", "content": prompt}], expect, model_written=True))
     if not cases:
-        raise InputError("The model's reply held no new cases. Try again, or choose a stronger model.")
+        raise InputError("bench.no-drafts")
     return cases
 
 
@@ -116,7 +116,7 @@ async def _ask(context: BenchContext, brief: str, form: Json) -> Json:
     request = build_request(settings, vendor, [form], PROTOCOLS[settings.protocol].write([Text("user", brief)]))
     reply = await context.client.send(request, Conversation())
     if reply.error:
-        raise InputError(f"{vendor.title} drafted nothing: {reply.error}")
+        raise InputError("bench.draft-failed", vendor=vendor.title, error=reply.error)
     # Some vendors ignore tool_choice, and their models then write the same JSON as text.
     text = reply.calls[0].arguments if reply.calls else reply.text[reply.text.find("{") : reply.text.rfind("}") + 1]
     return context.config.secrets.hide_in(parse_object(text) or {})

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, TypeAdapter
 
+from ...base.catalogue import Phrase, phrase
 from ...base.errors import InputError
 from ...base.files import read_text, validated
 from ...base.jsontext import Json, as_str, parse_object
@@ -48,19 +49,19 @@ def read_bfcl(path: Path) -> list[Case]:
     cases, adapter = [], TypeAdapter(_Question)
     for place, line in _lines(path):
         if "ground_truth" in line:
-            raise InputError(f"{path} holds BFCL's answers. Give the file of the same name in the folder above.")
+            raise InputError("suite.bfcl-answers-given", path=path)
         if any(word in as_str(line.get("id")) for word in _OTHER_RULES) or _is_multi_turn(line):
-            raise InputError(f"{place}: only BFCL's single-turn Python and irrelevance cases can be scored.")
-        question, expect = validated(adapter, line, f"{place} is not a BFCL question"), []
+            raise InputError("suite.bfcl-kind", place=place)
+        question, expect = validated(adapter, line, phrase("suite.bfcl-not-question", place=place)), []
         functions = [vars(f) | {"name": _sent_name(f.name)} for f in question.function]
         if "irrelevance" not in question.id:
             answers = _read_answers(answers_path) if answers is None else answers
             if question.id not in answers:
-                raise InputError(f"{answers_path} has no answer to {question.id}. Take both from one release.")
+                raise InputError("suite.bfcl-no-answer", path=answers_path, id=question.id)
             calls = answers[question.id].ground_truth
             expect = [Expected(_sent_name(name), accepted) for call in calls for name, accepted in call.items()]
         if unknown := {call.tool for call in expect} - {function["name"] for function in functions}:
-            raise InputError(f"{place}: the answer calls {min(unknown)}, which the question does not offer.")
+            raise InputError("suite.bfcl-not-offered", place=place, name=min(unknown))
         cases.append(Case(question.question[0], expect, question.id, functions=functions))
     return cases
 
@@ -87,16 +88,14 @@ def _sent_name(name: str) -> str:
 
 def _read_answers(path: Path) -> dict[str, _Answer]:
     if not path.is_file():
-        raise InputError(f"The answers are missing. Put BFCL's file of answers at {path}.")
+        raise InputError("suite.bfcl-answers-missing", path=path)
     adapter = TypeAdapter(_Answer)
     return {answer.id: answer for answer in (validated(adapter, line, place) for place, line in _lines(path))}
 
 
-def _lines(path: Path) -> Iterator[tuple[str, Json]]:
+def _lines(path: Path) -> Iterator[tuple[Phrase, Json]]:
     for number, text in enumerate(read_text(path).split("\n"), 1):
         if text.strip():
             if (line := parse_object(text)) is None:
-                raise InputError(
-                    f"{path}, line {number} is not one JSON object, as a BFCL case is. A suite is a .toml file."
-                )
-            yield f"{path}, line {number}", line
+                raise InputError("suite.bfcl-not-object", path=path, number=number)
+            yield phrase("suite.line", path=path, number=number), line

@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from ...base.catalogue import Phrase, phrase, tr
 from ...base.errors import InputError
 from ...base.files import read_text
 from ...base.jsontext import Json, loads
@@ -28,23 +29,21 @@ _HEADINGS = {
 _MOST_TITLE_ROWS = 20
 
 
-def read_cases_csv(path: Path, notes: list[str]) -> Iterator[tuple[str, Json]]:
+def read_cases_csv(path: Path, notes: list[str]) -> Iterator[tuple[Phrase, Json]]:
     """Each row's place in the file, and the row as the table that a suite would hold."""
     text = read_text(path)
     separator, header_line, header = _find_header(text, path)
     columns = _columns(header)
     if twice := next((name for name in columns if name and columns.count(name) > 1), None):
-        raise InputError(f"{path} has two columns for {twice}. Remove or rename one.")
+        raise InputError("suite.two-columns", path=path, name=twice)
     if unused := [heading for heading, name in zip(header, columns, strict=True) if heading and not name]:
-        notes.append(f"{path.name}: columns not used: {', '.join(unused)}.")
+        notes.append(tr("suite.unused-columns", file=path.name, names=unused))
     for line, row in _rows(text, separator, path):
         if line <= header_line or not any(row) or _columns(row) == columns:
             continue
-        place = f"{path}, line {line}"
+        place = phrase("suite.line", path=path, number=line)
         if any(row[max(at for at, heading in enumerate(header, 1) if heading) :]):
-            raise InputError(
-                f"{place} has more cells than the header. Put quotes around a cell that holds a separator."
-            )
+            raise InputError("suite.too-many-cells", place=place)
         yield place, _case({name: cell for name, cell in zip(columns, row, strict=False) if name and cell}, place)
 
 
@@ -56,7 +55,7 @@ def _rows(text: str, separator: str, path: Path) -> Iterator[tuple[int, list[str
             yield line, [cell.strip() for cell in row]
             line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{path}, line {line} cannot be read: {error}. Check its quotes.") from None
+        raise InputError("suite.bad-row", path=path, number=line, why=error) from None
 
 
 def _columns(row: list[str]) -> list[str | None]:
@@ -69,21 +68,21 @@ def _find_header(text: str, path: Path) -> tuple[str, int, list[str]]:
             for line, row in islice(_rows(text, separator, path), _MOST_TITLE_ROWS):
                 if {"prompt", "expect"} <= set(_columns(row)):
                     return separator, line, row
-    raise InputError(f"{path} has no header row that names the columns. Begin it with: prompt,expect,arguments")
+    raise InputError("suite.no-header", path=path)
 
 
-def _case(cells: Json, place: str) -> Json:
+def _case(cells: Json, place: Phrase) -> Json:
     if "expect" not in cells:
-        raise InputError(f'{place} has nothing under expect. Name a tool or write "{NO_CALL}"; and check its quotes.')
+        raise InputError("suite.no-expect", place=place, no_call=NO_CALL)
     tools = [name.strip() for name in cells["expect"].split("+")]
     try:
         given = loads(cells.pop("arguments", "[]"))
     except ValueError as error:
-        raise InputError(f'{place}: the arguments are not JSON ({error}). Write them as {{"city": "Oslo"}}.') from None
+        raise InputError("suite.arguments-not-json", place=place, why=error) from None
     arguments: list[object] = given if isinstance(given, list) else [given]
     if len(tools) == 1 and len(arguments) == 1:
         return cells | {"arguments": arguments[0]}
     if arguments and len(arguments) != len(tools):
-        raise InputError(f"{place}: the arguments must be a list with one object for each expected call.")
+        raise InputError("suite.arguments-per-call", place=place)
     calls = zip(tools, arguments or [{}] * len(tools), strict=True)
     return cells | {"expect": [{"tool": tool, "arguments": checks} for tool, checks in calls]}

@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from ...base.catalogue import Phrase, phrase, tr
 from ...base.errors import InputError
 from ...base.files import read_toml
 from ...base.jsontext import Json, encode
-from ...base.text import counted
 from ...tools.sources.loader import Sources
 from ...tools.tool import BUILT_IN, Tool
 from ...tools.toolbox import Toolbox
@@ -24,7 +24,7 @@ class CodeNotApproved(InputError):
     """The suite's tools are in a Python file. Ask the user, then load it again with `load_code`."""
 
     def __init__(self, path: Path) -> None:
-        super().__init__(f"The suite's tools are in {path}, and reading them runs that file. Add --tools {path}.")
+        super().__init__("suite.code-not-approved", path=path)
         self.path = path
 
 
@@ -45,15 +45,15 @@ async def load_suite(
     path, flags = EXAMPLE if str(path) == "example" else Path(path).expanduser(), flags or {}
     if path.suffix.lower() in (".json", ".jsonl"):
         variant = Variant(BASELINE, {} if "system" in flags else {"system": ""})  # BFCL sends no system prompt
-        notes = ["BFCL cases bring their own tools, so yours are not offered."] if add_loaded_tools else []
+        notes = [tr("suite.bfcl-own-tools")] if add_loaded_tools else []
         suite = Suite(path, [], [variant], await asyncio.to_thread(read_bfcl, path), notes=notes)
     else:
         data = {"cases_csv": path.name} if path.suffix.lower() in (".csv", ".tsv") else read_toml(path)
         suite = await build_suite(context, data, path, flags, load_code, add_loaded_tools)
     if not suite.cases:
-        raise InputError(f"{path} has no cases. Add one with a prompt and what to expect.")
+        raise InputError("suite.no-cases", path=path)
     if limit is not None and limit < len(suite.cases):
-        note = f"Only the first {limit:,} of {len(suite.cases):,} cases are run."
+        note = tr("suite.limited", limit=limit, total=len(suite.cases))
         return replace(suite, cases=suite.cases[:limit], notes=[*suite.notes, note])
     return suite
 
@@ -71,16 +71,16 @@ async def build_suite(
     if add_loaded_tools:
         tools |= {name: tool for name, tool in context.toolbox.originals.items() if tool.source != BUILT_IN}
     if not tools:
-        raise InputError(f"{path} has no tools. Name a tools file in it, or give one with --tools.")
+        raise InputError("suite.no-tools", path=path)
 
     outranked = {*flags, *(WHO_ANSWERS if flags.keys() & {"vendor", "offline"} else ())}
     shared = {name: value for name, value in file.settings.items() if name not in outranked}
     variants = [
-        read_variant(table, f"{path}, variant {number}", shared, tools)
+        read_variant(table, phrase("suite.variant", path=path, number=number), shared, tools)
         for number, table in enumerate(file.variants or [{"name": BASELINE}], 1)
     ]
     if (most := Counter(variant.name for variant in variants).most_common(1)[0])[1] > 1:
-        raise InputError(f"{path} has two variants named {most[0]}. Rename one.")
+        raise InputError("suite.two-variants", path=path, name=most[0])
     notes: list[str] = []
     cases = await asyncio.to_thread(_cases, file, path, tools, variants, notes)
     return Suite(path, list(tools.values()), variants, cases, file.repeats, notes)
@@ -94,7 +94,7 @@ async def _tools(context: BenchContext, file: SuiteFile, path: Path, load_code: 
         if isinstance(entry, str):
             tools += await _file_tools(context, _beside(path, entry), load_code)
     if tools and (most := Counter(tool.name for tool in tools).most_common(1)[0])[1] > 1:
-        raise InputError(f"{path} has two tools named {most[0]}. Rename or remove one.")
+        raise InputError("suite.two-tools", path=path, name=most[0])
     return {tool.name: tool for tool in tools}
 
 
@@ -116,25 +116,25 @@ async def _file_tools(context: BenchContext, path: Path, load_code: bool) -> lis
 def _beside(suite: Path, name: str) -> Path:
     path = suite.parent / name.replace("\\", "/")
     if not path.is_file():
-        raise InputError(f"There is no file {path}. Check the path; one in a suite starts from the suite's folder.")
+        raise InputError("suite.no-file", path=path)
     return path
 
 
 def _cases(
     file: SuiteFile, path: Path, tools: dict[str, Tool], variants: list[Variant], notes: list[str]
 ) -> list[Case]:
-    tables = [(f"{path}, case {number}", table) for number, table in enumerate(file.cases, 1)]
+    tables = [(phrase("suite.case", path=path, number=number), table) for number, table in enumerate(file.cases, 1)]
     for name in file.cases_csv:
         tables += read_cases_csv(_beside(path, name), notes)
     if len(tables) > MOST_REQUESTS:
-        raise InputError(f"{path} has more than {MOST_REQUESTS:,} cases, which is the limit. Split it.")
+        raise InputError("suite.too-many-cases", path=path, limit=MOST_REQUESTS)
     # A case given twice would count as two pieces of evidence.
-    found: dict[bytes, tuple[str, Case]] = {}
+    found: dict[bytes, tuple[Phrase, Case]] = {}
     for number, (place, table) in enumerate(tables, 1):
         case = read_case(table, place, tools, variants)
         first_place, first = found.setdefault(encode(case.messages), (place, replace(case, id=case.id or str(number))))
         if first.expect != case.expect:
-            raise InputError(f"{first_place} and {place} have the same prompt but expect different things. Keep one.")
+            raise InputError("suite.contradiction", first=first_place, second=place)
     if repeated := len(tables) - len(found):
-        notes.append(f"Left out: {counted(repeated, 'repeated case')}. To ask again, use repeats.")
+        notes.append(tr("suite.repeated", count=repeated))
     return [case for _, case in found.values()]

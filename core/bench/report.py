@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass
 from fractions import Fraction
 from statistics import fmean, median
 
+from ...base.catalogue import tr
 from ...base.jsontext import Json
 from ...base.text import counted
-from ..protocols.reply import CUT_SHORT
 from ..vendors.vendor import PRACTICE
 from .arm import Arm
 from .run import Bench
@@ -50,7 +50,7 @@ class Figures:
         self.failed = [trial for trial in trials if not trial.score]
         self.scores = _shares(scored, lambda score: score.right)
         called = [(trial, score) for trial, score in scored if trial.case.expect and score.right_tool]
-        quiet = [(trial, score) for trial, score in scored if not trial.case.expect]
+        quiet = [(trial, score) for trial, score in scored if not trial.case.expect and _has_chosen(score)]
         self.rates = {
             "accuracy": _rate(scored, lambda score: score.right),
             "right_tool": _rate(scored, lambda score: score.right_tool),
@@ -72,7 +72,7 @@ class Figures:
         """The share of cases whose repeats all chose the same tools, and were all right or all wrong."""
         alike: dict[Case, bool] = {}
         for case, trials in self.by_case.items():
-            outcomes = [(choice_label(t.score.chosen), t.score.right) for t in trials if t.score]
+            outcomes = [(t.score.label, t.score.right) for t in trials if t.score]
             if len(outcomes) > 1:
                 alike[case] = len(set(outcomes)) == 1
         trials = sorted((trial for trial in self.answered if trial.case in alike), key=lambda t: alike[t.case])
@@ -104,8 +104,8 @@ class Report:
                 f"No answer to {self.missing:,} of {counted(bench.total, 'request')}; the figures leave them out. "
                 "Run again to send only those."
             )
-        if cut := sum(trial.observed.finish in CUT_SHORT for figures in self.variants for trial in figures.answered):
-            notes.append(f"The token limit cut short {cut:,} of the replies; they are scored as they stand.")
+        if flawed := sum(trial.observed.flaw is not None for figures in self.variants for trial in figures.answered):
+            notes.append(tr("bench.flawed", count=flawed))
         if written := sum(case.model_written for case in cases):
             notes.append(f"Model-written: {written:,} of {counted(len(cases), 'case')}.")
         return notes + list(bench.request_notes)
@@ -178,10 +178,16 @@ def _variant_data(figures: Figures) -> Json:
 def _trial_data(trial: Trial) -> Json:
     return {
         "right": trial.score.right if trial.score else None,
-        "fault": trial.score.fault if trial.score else None,
+        "fault": str(trial.score.fault) if trial.score and trial.score.fault else None,
+        "flaw": trial.observed.flaw,
         "error": trial.observed.error,
         "calls": [{"name": call.name, "arguments": call.arguments} for call in trial.observed.calls],
     }
+
+
+def _has_chosen(score: Score) -> bool:
+    """A reply that is empty, refused or cut off neither made a call nor did without one."""
+    return score.flaw is None or score.flaw.is_call
 
 
 def _shares(scored: _Scored, counts: Callable[[Score], bool]) -> dict[Case, Fraction]:
@@ -206,7 +212,7 @@ def _pairing(first: Figures, other: Figures, alpha: float) -> AgainstFirst:
 
 
 def _confusion_labels(case: Case, score: Score) -> tuple[str, str]:
-    labels = choice_label(expected.tool for expected in case.expect), choice_label(score.chosen)
+    labels = choice_label(expected.tool for expected in case.expect), score.label
     if case.functions is None:
         return labels
     # Each BFCL case has tools of its own, so their names would make a matrix of one entry a row.

@@ -6,17 +6,18 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
+from ...base.catalogue import tr
 from ...base.errors import InputError
-from ...base.jsontext import encode
+from ...base.jsontext import as_str, encode
 from ...base.text import counted
 from ..conversation.settings import Scope, names_in
-from ..vendors.client import Client
 from ..vendors.request import Request, build_request
 from ..vendors.vendor import LOCAL, PRACTICE
 from .arm import Arm, prepare_arm
 from .context import BenchContext
-from .scoring import score
+from .scoring import score, score_flawed
 from .store import Store
 from .suite import MOST_REPEATS, MOST_REQUESTS, Suite
 from .trial import Observed, Trial, observe
@@ -31,21 +32,23 @@ _Key = tuple[int, int, int]
 """Variant, case and repeat."""
 
 
-async def prepare(context: BenchContext, suite: Suite, repeats: int | None = None, fresh: bool = False) -> "Bench":
+async def prepare(
+    context: BenchContext, suite: Suite, repeats: int | None = None, fresh: bool = False, load_models: bool = False
+) -> "Bench":
     """Settle every variant's vendor and model, and take up an unfinished run of the same experiment."""
     repeats = suite.repeats if repeats is None else repeats
     if not 1 <= repeats <= MOST_REPEATS:
-        raise InputError(f"Repeats must be from 1 to {MOST_REPEATS}. More cases tell more than more repeats.")
+        raise InputError("bench.bad-repeats", limit=MOST_REPEATS)
     if (total := len(suite.variants) * len(suite.cases) * repeats) > MOST_REQUESTS:
-        raise InputError(f"That is {total:,} requests, and the limit is {MOST_REQUESTS:,}. Use fewer repeats or cases.")
-    arms = [await prepare_arm(context, suite, variant) for variant in suite.variants]
+        raise InputError("bench.too-many-requests", total=total, limit=MOST_REQUESTS)
+    arms = [await prepare_arm(context, suite, variant, load_models) for variant in suite.variants]
     experiment = _experiment(suite, arms, repeats)
     if context.config.secrets.hide(experiment) != experiment:
-        raise InputError(f"{suite.path} holds one of your API keys, so it was not run. Take the key out.")
+        raise InputError("bench.holds-key", path=suite.path)
     addresses = ["" if arm.vendor.name == LOCAL else arm.vendor.url for arm in arms]  # local's port changes each time
     key = hashlib.sha256(encode([experiment, addresses])).hexdigest()[:20]
     store = Store(context.config.home.data / "bench" / key, fresh)
-    return await asyncio.to_thread(Bench, context.client, suite, arms, repeats, store)
+    return await asyncio.to_thread(Bench, context, suite, arms, repeats, store)
 
 
 def _experiment(suite: Suite, arms: list[Arm], repeats: int) -> str:
@@ -64,18 +67,20 @@ def _experiment(suite: Suite, arms: list[Arm], repeats: int) -> str:
 
 
 class Bench:
-    def __init__(self, client: Client, suite: Suite, arms: list[Arm], repeats: int, store: Store) -> None:
+    def __init__(self, context: BenchContext, suite: Suite, arms: list[Arm], repeats: int, store: Store) -> None:
         self.suite, self.arms, self.repeats, self.store = suite, arms, repeats, store
         self.total = len(arms) * len(suite.cases) * repeats
         self.stopped: str | None = None
         """Why the run gave up, in the vendor's words."""
         self.request_notes: dict[str, None] = {}
-        self._client = client
+        self._context = context
+        self._reached = list(arms)
         self._trials: dict[_Key, Trial] = {}
         self._requests: dict[tuple[int, int], Request] = {}
         for offset, row in store.rows():
-            with suppress(LookupError, TypeError, ValueError):  # a damaged line is asked again
-                self._keep(tuple(row["trial"]), Observed.from_row(row["observed"]), offset)
+            with suppress(LookupError, TypeError, ValueError, InputError):  # a damaged line is asked again
+                observed = Observed.from_row(row["observed"], as_str(row["recording"]), store.path)
+                self._keep(tuple(row["trial"]), observed, offset)
         kept = [trial.observed.at for trial in self.trials if trial.score]
         self.resumed, self._begun = len(kept), min(kept, default=0.0)
 
@@ -112,14 +117,16 @@ class Bench:
         for arm in self.arms:
             if (choice := arm.settings.tool_choice) != "auto":
                 warnings.append(f"{arm.name} runs with tool_choice {choice}, so the choice is not the model's alone.")
+        if len(self._local_models()) > 1:
+            warnings.append(tr("bench.in-turn"))
         return warnings + self.suite.notes
 
     async def run(self, concurrency: int = CONCURRENCY, progress: Callable[[int, int], None] | None = None) -> None:
         """Send what has no answer yet, calling `progress(done, total)`. Cancel the task to stop: nothing is lost."""
-        waiting, failures = deque(self._waiting()), Counter[int]()
+        waiting, failures = deque[_Key](), Counter[int]()
         answered = {key[0] for key, trial in self._trials.items() if trial.score}
         errors, starting = dict[int, str](), asyncio.Lock()
-        done, self.stopped = self.total - len(waiting), None
+        done, self.stopped = self.total - self.remaining, None
 
         def hopeless() -> list[int]:
             return [a for a, n in failures.items() if n >= (FAILURES_LATER if a in answered else FAILURES_AT_FIRST)]
@@ -143,9 +150,7 @@ class Bench:
                 if progress:
                     progress(done, self.total)
 
-        with self.store.writing():
-            if progress:
-                progress(done, self.total)
+        async def send_waiting() -> None:
             # Failures come back sooner than answers, so the requests still under way get the last word.
             while waiting and not hopeless():
                 try:
@@ -154,6 +159,15 @@ class Bench:
                             workers.create_task(work())
                 except* InputError as refusals:
                     raise refusals.exceptions[0] from None
+
+        with self.store.writing():
+            if progress:
+                progress(done, self.total)
+            for batch in self._batches():
+                if not waiting:  # or the batch before was given up
+                    await self._load_model(batch)
+                    waiting.extend(batch)
+                    await send_waiting()
             if failed := (hopeless() if waiting else [arm for arm in errors if arm not in answered]):
                 arm, count = self.arms[failed[0]], counted(failures[failed[0]], "request")
                 self.stopped = f"{count} in a row to {arm.vendor.title} failed for {arm.name}: {errors[failed[0]]}"
@@ -172,16 +186,40 @@ class Bench:
         untried = [key for key in keys if key not in self._trials]
         return untried + [key for key in keys if key in self._trials and not self._trials[key].score]
 
+    def _local_models(self) -> list[str]:
+        """The one that `prepare` left loaded comes first."""
+        return list(dict.fromkeys(arm.local_model for arm in reversed(self.arms) if arm.local_model))
+
+    def _batches(self) -> list[list[_Key]]:
+        """The local vendor holds one model at a time, so each gets a batch. Other vendors' requests join the first."""
+        models = self._local_models()
+        places = [models.index(arm.local_model) if arm.local_model else 0 for arm in self.arms]
+        waiting = self._waiting()
+        batches = ([key for key in waiting if places[key[0]] == place] for place in sorted(set(places)))
+        return [batch for batch in batches if batch]
+
+    async def _load_model(self, batch: list[_Key]) -> None:
+        """A local model gets a new address and key each time that it is loaded."""
+        self._requests.clear()
+        for at in {key[0] for key in batch}:
+            if (arm := self.arms[at]).local_model:
+                vendor, _ = await self._context.reach(arm.settings)
+                self._reached[at] = replace(arm, vendor=vendor)
+
     async def _try(self, key: _Key) -> Trial:
         if (request := self._requests.get(key[:2])) is None:
-            request = self._requests[key[:2]] = self.arms[key[0]].request(self.suite.cases[key[1]])
+            request = self._requests[key[:2]] = self._reached[key[0]].request(self.suite.cases[key[1]])
             self.request_notes |= dict.fromkeys(map(str, request.notes))
-        observed, recording = await observe(self._client, request)
+        observed, recording = await observe(self._context.client, request)
         offset = self.store.add({"trial": key, "observed": observed.to_row(), "recording": recording})
         return self._keep(key, observed, offset)
 
     def _keep(self, key: _Key, observed: Observed, offset: int) -> Trial:
         arm, case = self.arms[key[0]], self.suite.cases[key[1]]
-        judged = None if observed.error else score(case, observed.calls, arm.toolbox_for(case), arm.settings.strict)
+        judged = None
+        if observed.flaw:
+            judged = score_flawed(case, observed.flaw)
+        elif not observed.error:
+            judged = score(case, observed.calls, arm.toolbox_for(case), arm.settings.strict)
         self._trials[key] = Trial(arm, case, key[2], observed, judged, self.store, offset)
         return self._trials[key]

@@ -1,98 +1,76 @@
-"""Adding to a suite file. The user's comments stay, and a change that would leave it unreadable is not made."""
+"""Adding to a suite file. What it held stays, and a change that would leave it unreadable is not made."""
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import tomlkit
-from tomlkit.items import AoT, Item
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import AoT, Array, Item
 
 from ...base.errors import InputError
-from ...base.files import our_own, read_text, read_toml, write_file
+from ...base.files import WouldReplace, decode, encode_like, parse_toml, read_raw, unchanged, write_file
 from ...base.jsontext import Json, dumps
 from ...tools.tool import Tool
-from ...tools.toolbox import DEFINITION_FIELDS
 from .context import BenchContext
+from .edits import EDITED, definition_edits
 from .loading import build_suite
 from .suite import BASELINE, EXAMPLE, NO_CALL, Case, Suite
 
-EDITED = "edited"
 _OPENING = "# A toolglass suite. Run it with `toolglass bench` and this file's name, or with /bench.\n\n"
 
 
 async def add_cases(context: BenchContext, path: Path, cases: Iterable[Case], load_code: bool = False) -> int:
     """Append the cases that the suite lacks, and say how many. A new file starts from the chat's tools and edits."""
     if path.suffix.lower() != ".toml" or path.resolve() == EXAMPLE.resolve():
-        raise InputError(f"Cases cannot be added to {path}. Name a .toml suite of your own; it need not exist yet.")
-    document = _read(path) if path.exists() else _new(context)
-    suite = await _checked(context, document, path, load_code)
-    known, tools = [(case.messages, case.expect) for case in suite.cases], {tool.name for tool in suite.tools}
+        raise InputError("suite.not-yours", path=path)
+    original = read_raw(path) if path.exists() else None
+    before = _new(context) if original is None else decode(original, path)
+    suite = await _checked(context, before, parse_toml(before, path), path, load_code)
+
+    known = [(case.messages, case.expect) for case in suite.cases]
+    new_cases = []
     for case in cases:
         if (case.messages, case.expect) not in known:
             known.append((case.messages, case.expect))
-            _append(document, "cases", _case_table(case))
-        for name in sorted({call.tool for call in case.expect} & context.toolbox.originals.keys() - tools):
-            if isinstance(document.get("tools"), AoT):  # a tool that was loaded after the suite was made
-                _append(document, "tools", _tool_table(context.toolbox.originals[name]))
-                tools.add(name)
-    added = len((await _checked(context, document, path, load_code)).cases) - len(suite.cases)
-    _write(path, document)
+            new_cases.append(case)
+    if not new_cases:
+        return 0
+    text = before
+    if isinstance(_layout(text, path).get("tools"), AoT):  # it may lack a tool that was loaded after it was made
+        expected = {call.tool for case in new_cases for call in case.expect} - {tool.name for tool in suite.tools}
+        tools = [tool for name, tool in context.toolbox.originals.items() if name in expected]
+        text = _with_tables(text, "tools", [_tool_table(tool) for tool in tools], path)
+    text = _with_tables(text, "cases", [_case_table(case) for case in new_cases], path)
+    try:
+        data = tomllib.loads(text)
+    except ValueError as error:
+        raise InputError("suite.cannot-add", path=path, why=error) from None
+    added = len((await _checked(context, text, data, path, load_code)).cases) - len(suite.cases)
+    try:
+        write_file(path, encode_like(original or b"", text), unchanged(original or b""))
+    except WouldReplace:
+        raise InputError("suite.changed-meanwhile", path=path) from None
     return added
 
 
-def sync_edits(context: BenchContext, suite: Suite) -> bool:
-    """Bring the "edited" variant in line with the tools edited or reverted in this chat. True: load it again."""
-    if suite.path.suffix.lower() != ".toml" or suite.path == EXAMPLE:
-        return False
-    document = _read(suite.path)
-    before = document.unwrap()
-    _sync(document, context, {tool.name for tool in suite.tools})
-    if changed := document.unwrap() != before:
-        _write(suite.path, document)
-    return changed
-
-
-def _new(context: BenchContext) -> tomlkit.TOMLDocument:
-    toolbox, document = context.toolbox, tomlkit.parse(_OPENING)
-    document["system"] = _value(context.settings.system)
+def _new(context: BenchContext) -> str:
+    toolbox = context.toolbox
     keys = [key for key, tool in toolbox.tools.items() if tool.enabled]
-    for key in keys:
-        _append(document, "tools", _tool_table(toolbox.originals[key]))
-    _append(document, "variants", {"name": BASELINE})
-    _sync(document, context, set(keys))
-    return document
-
-
-def _sync(document: tomlkit.TOMLDocument, context: BenchContext, names: set[str]) -> None:
-    # A tool that this chat has not touched keeps what an earlier one saved.
-    edits = {
-        key: {field: new for field, new in edit.items() if field in DEFINITION_FIELDS}
-        for key, edit in context.toolbox.edits.items()
-        if key in names
-    }
-    variant: Any = next((table for table in document.get("variants", ()) if table.get("name") == EDITED), None)
-    if variant is None:
-        if any(edits.values()):
-            if not document.get("variants"):
-                _append(document, "variants", {"name": BASELINE})
-            _append(document, "variants", {"name": EDITED})
-            _sync(document, context, names)
-        return
-    for key, edit in edits.items():
-        if edit:
-            table = variant.setdefault("tools", {}).setdefault(key, {})
-            for field in table.keys() - edit.keys() - {"enabled"}:
-                del table[field]
-            table.update({field: _value(new, as_text=field == "parameters") for field, new in edit.items()})
-        elif key in variant.get("tools", ()):
-            del variant["tools"][key]
-    if not variant.get("tools") and variant.keys() <= {"name", "tools"}:
-        del document["variants"][list(document["variants"]).index(variant)]
+    variants: list[Json] = [{"name": BASELINE}]
+    if edits := definition_edits(toolbox, keys):
+        variants.append({"name": EDITED, "tools": {key: _definition_table(edit) for key, edit in edits.items()}})
+    tools = [_tool_table(toolbox.originals[key]) for key in keys]
+    return _OPENING + tomlkit.dumps({"system": _value(context.settings.system), "tools": tools, "variants": variants})
 
 
 def _tool_table(tool: Tool) -> Json:
-    return {field: _value(value, as_text=field == "parameters") for field, value in tool.definition.items()}
+    return _definition_table(tool.definition)
+
+
+def _definition_table(fields: Mapping[str, object]) -> Json:
+    return {field: _value(value, as_text=field == "parameters") for field, value in fields.items()}
 
 
 def _case_table(case: Case) -> Json:
@@ -138,33 +116,27 @@ def _spelled(value: Any) -> str:
     )
 
 
-def _append(document: tomlkit.TOMLDocument, key: str, fields: Json) -> None:
-    tables = document.setdefault(key, tomlkit.aot())
-    tables.append(fields if isinstance(tables, AoT) else _inline(fields))
+def _with_tables(text: str, key: str, tables: list[Json], path: Path) -> str:
+    """The tables go at the very end, so that no line moves; or into the array, if that is written inline."""
+    if not tables:
+        return text
+    newline = "\r\n" if "\r\n" in text else "\n"
+    document = _layout(text, path)
+    if isinstance(array := document.get(key), Array):
+        array.extend(map(_inline, tables))
+        return document.as_string()
+    gap = "\n" if text.endswith("\n") else "\n\n"
+    return text + (gap + tomlkit.dumps({key: tables})).replace("\n", newline)
 
 
-def _read(path: Path) -> tomlkit.TOMLDocument:
-    read_toml(path)  # for its plain message about a file that is not TOML
-    return tomlkit.parse(read_text(path).replace("\r\n", "\n").rstrip("\n") + "\n")
-
-
-async def _checked(context: BenchContext, document: tomlkit.TOMLDocument, path: Path, load_code: bool) -> Suite:
-    text = document.as_string()
-    if context.config.secrets.hide(text) != text:
-        raise InputError(f"{path} would hold one of your API keys, so it was not written. Take the key out.")
-    return await build_suite(context, _data(text, path), path, {}, load_code)
-
-
-def _data(text: str, path: Path) -> Json:
+def _layout(text: str, path: Path) -> tomlkit.TOMLDocument:
     try:
-        return tomllib.loads(text)
-    except ValueError as error:
-        raise InputError(f"{path} is laid out in a way that cannot be added to ({error}). Edit it yourself.") from None
+        return tomlkit.parse(text)
+    except TOMLKitError as error:
+        raise InputError("suite.cannot-add", path=path, why=error) from None
 
 
-def _write(path: Path, document: tomlkit.TOMLDocument) -> None:
-    text, existing = document.as_string(), path.exists()
-    _data(text, path)
-    if existing and "\r\n" in read_text(path):
-        text = text.replace("\n", "\r\n")
-    write_file(path, text, our_own)
+async def _checked(context: BenchContext, text: str, data: Json, path: Path, load_code: bool) -> Suite:
+    if context.config.secrets.hide(text) != text:
+        raise InputError("suite.would-hold-key", path=path)
+    return await build_suite(context, data, path, {}, load_code)

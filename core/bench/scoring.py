@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ...base.catalogue import Words, phrase
 from ...base.errors import ToolError
 from ...base.jsontext import parse_object
 from ...tools.runner import parse_arguments
@@ -11,6 +12,7 @@ from ...tools.toolbox import Toolbox
 from ..protocols.parts import Call
 from .bfcl_rules import bfcl_mismatch
 from .checks import mismatch
+from .flaws import Flaw
 from .suite import Case, Expected, choice_label
 
 
@@ -19,18 +21,31 @@ class Score:
     chosen: tuple[str, ...]
     """The tools called, by their names in the suite."""
     right_tool: bool
-    fault: str | None = None
+    fault: Words | None = None
+    flaw: Flaw | None = None
+
+    @property
+    def label(self) -> str:
+        """What the model did, as a heading."""
+        return f"({self.flaw})" if self.flaw else choice_label(self.chosen)
 
     @property
     def right(self) -> bool:
         return self.fault is None
 
 
+def score_flawed(case: Case, flaw: Flaw) -> Score:
+    wanted = choice_label(expected.tool for expected in case.expect)
+    return Score((), False, phrase("bench.instead-of", chosen=f"({flaw})", wanted=wanted), flaw)
+
+
 def score(case: Case, calls: Sequence[Call], toolbox: Toolbox, strict: bool = False) -> Score:
     chosen = tuple(_suite_name(call.name, toolbox) for call in calls)
     wanted = [expected.tool for expected in case.expect]
     if sorted(chosen) != sorted(wanted):
-        return Score(chosen, False, f"{choice_label(chosen)} instead of {choice_label(wanted)}")
+        return Score(
+            chosen, False, phrase("bench.instead-of", chosen=choice_label(chosen), wanted=choice_label(wanted))
+        )
 
     def fault(expected: Expected, call: Call) -> str | None:
         tool = toolbox.offered[call.name]

@@ -20,7 +20,7 @@ class Store:
         try:
             latest = max(folder.glob("*.jsonl"), key=lambda path: path.stat().st_mtime_ns, default=None)
             if latest and not fresh:
-                with claim(latest), latest.open("rb") as file:
+                with claim(latest, create=False), latest.open("rb") as file:
                     size = file.seek(0, 2)
                     file.seek(max(0, size - len(_FINISHED)))
                     if file.read() != _FINISHED:
@@ -44,7 +44,7 @@ class Store:
                 file.seek(offset)
                 return parse_object(file.readline().decode(errors="replace")) or {}
         except OSError as error:
-            raise InputError(f"Cannot read {self.path}: {error.strerror}. Run the bench again.") from None
+            raise InputError("bench.cannot-read", path=self.path, why=error.strerror) from None
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -77,6 +77,4 @@ class Store:
             raise self._refusal(error) from None
 
     def _refusal(self, error: OSError) -> InputError:
-        return InputError(
-            f"Cannot save results in {self.path}: {error.strerror}. Free some space, or set TOOLGLASS_HOME elsewhere."
-        )
+        return InputError("bench.cannot-save", path=self.path, why=error.strerror)

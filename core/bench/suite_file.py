@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
 
+from ...base.catalogue import Phrase, Words, phrase
 from ...base.errors import InputError
 from ...base.files import validated
 from ...base.jsontext import Json, as_dict, dumps, loads
@@ -100,7 +101,7 @@ _SUITE, _VARIANT, _CASE, _CALL = TypeAdapter(SuiteFile), TypeAdapter(_Variant), 
 
 def read_suite_file(data: Json, place: object) -> SuiteFile:
     if isinstance(data.get("cases"), str):
-        raise InputError(f'{place}: to take cases from a file, write cases_csv = "{data["cases"]}".')
+        raise InputError("suite.cases-from-file", place=place, name=data["cases"])
     return validated(_SUITE, data, place)
 
 
@@ -108,11 +109,11 @@ def read_inline_tools(tables: list[Json], place: str) -> list[Tool]:
     try:
         entries = [as_json(t) | ({"parameters": as_json(t["parameters"])} if "parameters" in t else {}) for t in tables]
     except ValueError as error:
-        raise InputError(f"{place}: a tool's parameters are not valid JSON: {error}. Mend them.") from None
+        raise InputError("suite.bad-parameters", place=place, why=error) from None
     for entry in entries:
         # TOML puts a key that follows [[tools]] into that table, where it would be passed over.
         if stray := entry.keys() & SuiteFile.model_fields.keys() - {"strict"}:
-            raise InputError(f"{place}: {min(stray)} is inside a tool. Move it above the first table.")
+            raise InputError("suite.inside-tool", place=place, name=min(stray))
     return read_definitions(entries, place)
 
 
@@ -122,7 +123,7 @@ def over(lower: SettingValues, upper: SettingValues) -> SettingValues:
     return {name: value for name, value in lower.items() if not (moved and name in WHO_ANSWERS)} | upper
 
 
-def read_variant(table: Json, place: str, shared: SettingValues, tools: dict[str, Tool]) -> Variant:
+def read_variant(table: Json, place: Phrase, shared: SettingValues, tools: dict[str, Tool]) -> Variant:
     variant, edits = validated(_VARIANT, table, place), {}
     for name, edit in variant.tools.items():
         tool = _tool_named(name, tools, place)
@@ -132,41 +133,42 @@ def read_variant(table: Json, place: str, shared: SettingValues, tools: dict[str
         for parameter, description in edit.parameter_descriptions.items():
             schema = as_dict(changes["parameters"].get("properties")).get(parameter)
             if not isinstance(schema, dict):
-                raise InputError(f"{place}: {tool.name} has no parameter {parameter}. Check its spelling.")
+                raise InputError("suite.no-parameter", place=place, tool=tool.name, name=parameter)
             schema["description"] = description
-        read_definitions([tool.definition | changes], place)
+        read_definitions([tool.definition | changes], str(place))
         edits[tool.name] = cast(ToolEdit, changes)
     return Variant(variant.name, over(shared, variant.settings), edits)
 
 
-def read_case(table: Json, place: str, tools: dict[str, Tool], variants: list[Variant]) -> Case:
+def read_case(table: Json, place: Phrase, tools: dict[str, Tool], variants: list[Variant]) -> Case:
     case = validated(_CASE, table, place)
     prompt = case.prompt.replace("\r\n", "\n").strip()
     messages = case.messages + ([{"role": "user", "content": prompt}] if prompt else [])
     if not messages:
-        raise InputError(f"{place} has no prompt. Give it a prompt, or a history as messages.")
+        raise InputError("suite.no-prompt", place=place)
     if any(message.get("role") not in _ROLES for message in messages) or messages[-1]["role"] not in ("user", "tool"):
-        raise InputError(f"{place}: give messages in Chat Completions form, ending with a user or tool message.")
+        raise InputError("suite.bad-messages", place=place)
 
-    calls = [validated(_CALL, {"tool": c} if isinstance(c, str) else c, f"{place}, expect") for c in case.expect]
+    in_expect = phrase("suite.expect", place=place)
+    calls = [validated(_CALL, {"tool": c} if isinstance(c, str) else c, in_expect) for c in case.expect]
     if len(calls) == 1 and calls[0].tool not in tools and calls[0].tool.strip().lower() in _NO_CALL_WORDS:
         calls = []
     if case.arguments:
         if len(calls) != 1 or calls[0].arguments:
-            raise InputError(f"{place}: arguments go with one expected tool. With several, give each call its own.")
+            raise InputError("suite.arguments-for-one", place=place)
         calls[0].arguments = case.arguments
     expect = []
     for call in calls:
-        tool = _tool_named(call.tool, tools, place, f' For none, write "{NO_CALL}".')
+        tool = _tool_named(call.tool, tools, place, phrase("suite.for-none", no_call=NO_CALL))
         schemas = [variant.edits.get(tool.name, {}).get("parameters", tool.parameters) for variant in variants]
         if all(faults := [checks_fault(call.arguments, schema) for schema in schemas]):
-            raise InputError(f"{place}, arguments of {tool.name}: {faults[0]}.")
+            raise InputError("suite.bad-checks", place=place, tool=tool.name, fault=faults[0])
         expect.append(Expected(tool.name, call.arguments))
     return Case(messages, expect, case.id.strip(), case.model_written)
 
 
-def _tool_named(name: str, tools: dict[str, Tool], place: str, advice: str = "") -> Tool:
+def _tool_named(name: str, tools: dict[str, Tool], place: Phrase, advice: Words = "") -> Tool:
     alike = [tools[name]] if name in tools else [t for key, t in tools.items() if key.lower() == name.strip().lower()]
     if len(alike) != 1:
-        raise InputError(f'{place}: there is no tool named "{name}". The tools are: {", ".join(tools)}.{advice}')
+        raise InputError("suite.no-tool", place=place, name=name, tools=list(tools), advice=advice)
     return alike[0]

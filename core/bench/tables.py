@@ -201,7 +201,7 @@ def _outcome(trials: list[Trial]) -> Cell:
     words = [
         "✓" if worst.right else "✗",
         f"{sum(score.right for score in scores)}/{len(scores)}" if len(scores) > 1 else "",
-        shorten((worst.fault or "") if worst.right_tool else choice_label(worst.chosen), 40),
+        shorten(str(worst.fault or "") if worst.right_tool else worst.label, 40),
         failed and f"({failed})",
     ]
     return _cell(" ".join(filter(None, words)), trials, Tone.GOOD if worst.right else Tone.BAD)

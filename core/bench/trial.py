@@ -1,16 +1,19 @@
 """One request of a run, and what came of it."""
 
 from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 
-from ...base.jsontext import Json, as_str, parse_object
+from ...base.catalogue import Phrase, phrase
+from ...base.jsontext import Json, as_str
 from ..conversation.records import MessageAdded, NoteKind, Origin, SettingsChanged, ToolsChanged
 from ..conversation.tree import Conversation
 from ..protocols.parts import Call
-from ..protocols.reply import CUT_SHORT, Reply
+from ..protocols.reply import Reply
 from ..recordings.file import parse_recording, write_records
 from ..vendors.client import Client
 from ..vendors.request import Request
 from .arm import Arm
+from .flaws import Flaw, flaw_of
 from .scoring import Score
 from .store import Store
 from .suite import Case
@@ -29,13 +32,17 @@ class Observed:
     seconds: float
     """Of the last attempt alone."""
     at: float
+    flaw: Flaw | None = None
 
     def to_row(self) -> Json:
         return vars(self) | {"calls": [[call.id, call.name, call.arguments] for call in self.calls]}
 
     @classmethod
-    def from_row(cls, row: Json) -> "Observed":
-        return replace(cls(**row), calls=[Call(*call) for call in row["calls"]])
+    def from_row(cls, row: Json, recording: str, path: Path) -> "Observed":
+        """An earlier release stored no flaw, so there the reply is read again from its recording."""
+        flaw = row["flaw"] if "flaw" in row else _recorded_flaw(recording, path)
+        observed = replace(cls(**row), calls=[Call(*call) for call in row["calls"]])
+        return replace(observed, error=None, flaw=Flaw(flaw)) if flaw else observed
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +57,10 @@ class Trial:
     offset: int
 
     @property
-    def outcome(self) -> str:
+    def outcome(self) -> Phrase:
         if self.score is None:
-            return f"request failed: {self.observed.error}"
-        return "right" if self.score.right else f"wrong: {self.score.fault}"
+            return phrase("bench.failed", error=self.observed.error)
+        return phrase("bench.right") if self.score.right else phrase("bench.wrong", fault=self.score.fault)
 
     def conversation(self) -> Conversation:
         """The messages, exchanges and reply as recorded, with the variant's settings and tools, and the score."""
@@ -63,8 +70,15 @@ class Trial:
         settings, at = asdict(self.arm.settings_for(self.case)), records[0].at
         setup = [SettingsChanged(settings=settings, at=at), ToolsChanged(tools=tools, edits={}, at=at)]
         conversation = Conversation([*setup, *records])
-        where = f"Bench case {self.case.id}, variant {self.arm.name}, repeat {self.repeat + 1}"
-        conversation.note(NoteKind.INFO, f"{where}. Expected {self.case.expectation}; {self.outcome}")
+        verdict = phrase(
+            "bench.trial",
+            case=self.case.id,
+            variant=self.arm.name,
+            repeat=self.repeat + 1,
+            expected=self.case.expectation,
+            outcome=self.outcome,
+        )
+        conversation.note(NoteKind.INFO, verdict)
         return conversation
 
 
@@ -78,24 +92,27 @@ async def observe(client: Client, request: Request) -> tuple[Observed, str]:
             conversation.append(
                 MessageAdded(protocol=protocol, message=message, origin=Origin.MODEL, unparsed=reply.unparsed)
             )
-    broken, exchange = _broken_calls(reply, request), conversation.exchanges[-1]
+    flaw = flaw_of(request.body, request.protocol, reply)
+    exchange = conversation.exchanges[-1]
     observed = Observed(
-        broken or reply.calls,
-        None if broken or not reply.error else str(reply.error),
+        reply.calls,
+        None if flaw or not reply.error else str(reply.error),
         reply.finish,
         reply.tokens_in,
         reply.tokens_out,
         round(exchange.seconds, 4),
         exchange.record.at,
+        flaw,
     )
     return observed, write_records(conversation.records)
 
 
-def _broken_calls(reply: Reply, request: Request) -> list[Call]:
-    """A reply that arrived whole, with a call that is nameless or ran into the token limit, is the model's miss."""
-    if not reply.error or not reply.finish:
-        return []
-    parts = (part for message in reply.messages for part in request.protocol.read(message))
-    calls = [Call(p.id, p.name, reply.unparsed.get(p.id, p.arguments)) for p in parts if isinstance(p, Call)]
-    cut = reply.finish in CUT_SHORT and any(parse_object(call.arguments) is None for call in calls)
-    return calls if cut or not all(call.name for call in calls) else []
+def _recorded_flaw(recording: str, path: Path) -> Flaw | None:
+    conversation = parse_recording(recording.encode(), path)
+    exchange = conversation.exchanges[-1]
+    if not (ended := exchange.ended):
+        return None
+    said = [node.record.message for node in conversation.nodes if node.record.origin is Origin.MODEL]
+    return flaw_of(
+        exchange.body, exchange.protocol, Reply(said or ended.partial, finish=ended.finish, error=ended.error)
+    )

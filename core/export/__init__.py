@@ -15,11 +15,11 @@ FORMATS = {"messages": ".json", "curl": ".sh", "python": ".py", "markdown": ".md
 def export(conversation: Conversation, format: str, config: Config, request: int | None = None) -> str:
     """The branch on screen, as the text of a file. `request` numbers the exchange for curl; by default the last."""
     if format not in FORMATS:
-        raise InputError(f"There is no format named {format}. Choose one of: {', '.join(FORMATS)}.")
+        raise InputError("export.no-format", name=format, formats=list(FORMATS))
     if request is not None and format != "curl":
-        raise InputError("A request number goes with the curl format only. Leave it out, or choose curl.")
+        raise InputError("export.request-needs-curl")
     if not conversation.path:
-        raise InputError("There is nothing to export yet. Send a message first.")
+        raise InputError("export.empty")
     # A key may have been set since this was recorded. Once quoted or escaped, it could no longer be recognised.
     records = (record for record in conversation.records if not isinstance(record, ChunkReceived))
     clean = Conversation(records, config.secrets)

@@ -5,9 +5,10 @@ from itertools import groupby
 
 from ...base.errors import InputError
 from ...base.jsontext import as_str
-from ...base.text import counted, printable
+from ...base.text import printable
 from ..config.config import Config
 from ..conversation.entries import Exchange
+from ..conversation.patches import bytes_of, text_of
 from ..conversation.tree import Conversation
 from .destination import destination
 
@@ -28,7 +29,7 @@ def curl_command(conversation: Conversation, config: Config, number: int | None)
     # The body goes through a pipe, since an argument is limited in size and printf is built into the shell.
     return comments + " \\\n  ".join(
         [
-            f"printf %s {_quoted(exchange.content.decode())}",
+            f"printf %s {_quoted(text_of(exchange.content))}",
             f"| curl --silent --show-error --no-buffer --globoff --url {url}",
             *(f'--header "{name}: {value}"' for name, value in headers.items()),
             "--data-binary @-",
@@ -41,9 +42,9 @@ def _chosen(conversation: Conversation, number: int | None) -> Exchange:
     if number is None:
         if last := next((s.item for s in reversed(conversation.story) if isinstance(s.item, Exchange)), None):
             return last
-        raise InputError("No request has been sent on this branch. Send one, or export the messages instead.")
+        raise InputError("export.nothing-sent")
     if not 1 <= number <= len(every):
-        raise InputError(f"There is no request {number}: this chat has {counted(len(every), 'request')}, from 1.")
+        raise InputError("export.no-request", number=number, count=len(every))
     return every[number - 1]
 
 
@@ -52,6 +53,6 @@ def _quoted(text: str) -> str:
     unsafe = {character for character in set(text) if printable(character) != character}
     runs = ((odd, "".join(run)) for odd, run in groupby(text, unsafe.__contains__))
     return " ".join(
-        "\"$(printf '" + "".join(f"\\{byte:03o}" for byte in run.encode()) + "')\"" if odd else shlex.quote(run)
+        "\"$(printf '" + "".join(f"\\{byte:03o}" for byte in bytes_of(run)) + "')\"" if odd else shlex.quote(run)
         for odd, run in runs
     )

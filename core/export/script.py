@@ -54,7 +54,7 @@ def literal(value: object, indent: int = 0, taken: int = 0) -> str:
 def python_script(conversation: Conversation, config: Config) -> str:
     prompts = [node.text for node in conversation.nodes if node.is_prompt and node.text]
     if not prompts:
-        raise InputError("This branch has no prompt for the script to ask. Send a message first.")
+        raise InputError("export.no-prompt")
     settings = recorded_settings(conversation)
     toolbox = recorded_toolbox(conversation, settings)
     protocol = PROTOCOLS[settings.protocol]

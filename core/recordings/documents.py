@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...base import limits
 from ...base.errors import InputError
-from ...base.files import decode, parse_json, read_bytes
+from ...base.files import decode, parse_json, read_utf8
 from ...base.jsontext import Json
 from ..conversation.tree import Conversation
 from ..protocols import recognise
@@ -30,7 +30,7 @@ Document = RecordingFile | RequestFile
 
 def read_document(path: Path) -> Document:
     """A bare array is made a body."""
-    data = read_bytes(path, limits.RECORDING_BYTES)
+    data = read_utf8(path, limits.RECORDING_BYTES)
     if is_recording(data):
         return RecordingFile(data, parse_conversations(data, path))
     if len(data) > limits.FILE_BYTES:

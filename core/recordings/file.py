@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ...base import limits
 from ...base.errors import InputError
-from ...base.files import decode, read_bytes, validated
+from ...base.files import decode, read_utf8, validated
 from ...base.jsontext import as_str, encode, parse_object
 from ..conversation.records import RECORD_TYPES, Manner, Record, ToolStarted
 from ..conversation.tree import Conversation
@@ -106,7 +106,7 @@ def _parse_line(line: bytes, path: Path, number: int) -> tuple[int, Record | Non
 
 
 def read_recording(path: Path) -> Conversation:
-    return parse_recording(read_bytes(path, limits.RECORDING_BYTES), path)
+    return parse_recording(read_utf8(path, limits.RECORDING_BYTES), path)
 
 
 def write_records(records: Iterable[Record]) -> str:

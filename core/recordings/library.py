@@ -5,12 +5,13 @@ from pathlib import Path
 
 from ...base import limits
 from ...base.errors import InputError
-from ...base.files import read_bytes
+from ...base.files import read_raw, read_utf8, unchanged, write_file
 from ...base.jsontext import as_dict, as_str, parse_object
 from ...base.text import shorten
 from ..conversation.records import Origin, Record
 from ..protocols import PROTOCOLS
 from ..protocols.parts import Text
+from .file import is_recording
 from .recorder import Recorder, claim
 
 
@@ -38,7 +39,7 @@ def summaries(folder: Path) -> list[Summary]:
 
 def _summarise(path: Path) -> Summary:
     title, vendor, prompts, texts = "", "", [], []
-    for line in read_bytes(path, limits.RECORDING_BYTES).split(b"\n"):
+    for line in read_utf8(path, limits.RECORDING_BYTES).split(b"\n"):
         if not line.startswith((b'{"type":"message"', b'{"type":"title"', b'{"type":"settings"')):
             continue
         record = parse_object(line.decode("utf-8", "replace")) or {}
@@ -58,18 +59,21 @@ def _summarise(path: Path) -> Summary:
 
 def append_record(path: Path, record: Record) -> None:
     """Add one record to a recording that no session has open."""
-    recorder = Recorder(path, lambda _: None, read_bytes(path, limits.RECORDING_BYTES))
+    raw, data = read_raw(path, limits.RECORDING_BYTES), read_utf8(path, limits.RECORDING_BYTES)
+    if not is_recording(data):
+        raise InputError("recorder.not-a-recording", name=path.name)
+    if data != raw:  # lines in UTF-8 cannot follow lines in another encoding
+        write_file(path, data, unchanged(raw))
+    recorder = Recorder(path, lambda _: None, data)
     recorder(record)
     recorder.close()
     if recorder.failing:
-        raise InputError(
-            f"Cannot write to {path.name}. Close any other toolglass that has it open, and check the disk."
-        )
+        raise InputError("recorder.cannot-append", name=path.name)
 
 
 def delete(path: Path) -> None:
     try:
-        claim(path).close()
+        claim(path, create=False).close()
         path.unlink()
     except OSError as error:
-        raise InputError(f"Cannot delete {path.name}: {error.strerror}.") from None
+        raise InputError("recorder.cannot-delete", name=path.name, why=error.strerror) from None

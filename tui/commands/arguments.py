@@ -9,7 +9,7 @@ from ...base.text import printable
 
 def one_of(word: str, choices: Collection[str]) -> str:
     if word.lower() not in choices:
-        raise InputError(f"“{word}” is not one of: {', '.join(choices)}.")
+        raise InputError("dialog.not-one-of", word=word, choices=list(choices))
     return word.lower()
 
 
@@ -20,7 +20,7 @@ def switch(word: str, current: bool) -> bool:
 
 def whole_number(word: str, low: int, high: int) -> int:
     if not (word.isdecimal() and len(word) < 10 and low <= int(word) <= high):
-        raise InputError(f"Give a number from {low} to {high}.")
+        raise InputError("dialog.give-number", low=low, high=high)
     return int(word)
 
 
@@ -28,5 +28,5 @@ def file_path(word: str) -> Path:
     """As typed, or as a terminal quotes a dropped file."""
     name = word.strip("'\"")
     if name in ("", "-") or len(name) > 1000 or printable(name) != name:
-        raise InputError("Give the name of a file.")
+        raise InputError("dialog.give-file")
     return Path(Path.home(), name[2:]) if name.startswith("~/") else Path(name)

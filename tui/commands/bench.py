@@ -5,13 +5,16 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from ...base.catalogue import tr
 from ...base.errors import InputError
 from ...base.text import counted
+from ...core.bench.arm import ModelNotApproved
 from ...core.bench.authoring import case_from_turn, draft_cases
 from ...core.bench.context import BenchContext
+from ...core.bench.edits import with_chat_edits
 from ...core.bench.loading import CodeNotApproved, load_suite
-from ...core.bench.run import prepare
-from ...core.bench.saving import add_cases, sync_edits
+from ...core.bench.run import Bench, prepare
+from ...core.bench.saving import add_cases
 from ...core.bench.suite import NO_CALL, Case, Suite
 from ...core.chat import branches
 from ...core.conversation.tree import Conversation
@@ -135,12 +138,17 @@ async def bench(app: Toolglass, name: str) -> None:
     session, path = app.session, file_path(name or SUITE)
     session.check_idle()
     if not name and not path.exists():
-        raise InputError(f"There is no {SUITE} here. ctrl+s starts one from this turn; /bench example runs a sample.")
-
-    async def load(code: bool) -> Suite:
-        suite = await load_suite(_context(app), path, load_code=code)
-        return await load_suite(_context(app), path, load_code=code) if sync_edits(_context(app), suite) else suite
-
-    run = await prepare(_context(app), await _with_consent(app, load))
+        raise InputError("bench.no-suite", name=SUITE)
+    suite = await _with_consent(app, lambda code: load_suite(_context(app), path, load_code=code))
+    run = await _prepare(app, with_chat_edits(suite, session.toolbox))
     if not run.must_ask or await confirm(app, f"{run.statement}. They may cost money.", "send them"):
         await app.push_screen_wait(BenchScreen(run))
+
+
+async def _prepare(app: Toolglass, suite: Suite) -> Bench:
+    try:
+        return await prepare(_context(app), suite)
+    except ModelNotApproved as needed:
+        if not await confirm(app, tr("bench.load-models", models=needed.models), tr("bench.load-models-yes")):
+            raise
+        return await prepare(_context(app), suite, load_models=True)

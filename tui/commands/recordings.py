@@ -4,16 +4,19 @@ import asyncio
 import time
 from pathlib import Path
 
+from ...base.catalogue import tr
 from ...base.errors import InputError
-from ...base.files import write_file
 from ...base.text import counted
 from ...core.chat.opening import open_file
 from ...core.conversation.records import Titled
+from ...core.conversation.tree import Conversation
 from ...core.export import FORMATS
 from ...core.export import export as render
+from ...core.export.saving import save_export
 from ...core.recordings import library
 from ...core.recordings.documents import read_document
 from ...core.recordings.replay import Replay
+from ...tools.tool import BUILT_IN
 from ..app import Toolglass
 from ..dialogs.form import Form, FormField
 from ..dialogs.picker import Option, Picker, confirm, write_or_ask
@@ -40,7 +43,7 @@ async def _browse(app: Toolglass) -> Path | None:
     while True:
         found = await asyncio.to_thread(library.summaries, app.session.config.home.recordings)
         if not found:
-            raise InputError("You have no recordings yet. Every chat becomes one; /replay demo plays a sample.")
+            raise InputError("recorder.none-yet")
         options = []
         for entry in found:
             when = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.modified))
@@ -65,14 +68,14 @@ async def _browse(app: Toolglass) -> Path | None:
                 else:
                     library.append_record(path, record)
         elif path == _own_path(app):
-            raise InputError("That is this chat. Start a /new one first, then delete it.")
+            raise InputError("recorder.is-this-chat")
         elif await confirm(app, f"Delete “{label}” for good?", "delete it"):
             library.delete(path)
 
 
 async def rename(app: Toolglass, title: str) -> None:
     if not title:
-        raise InputError("Give the title: /rename Weather demo")
+        raise InputError("recorder.no-title")
     app.session.conversation.apply(Titled(title=title))
     app.flash("Renamed.")
 
@@ -85,14 +88,27 @@ async def export(app: Toolglass, words: str) -> None:
             return
         kind = picked.value
     kind = one_of(kind, FORMATS)
-    app.session.setup.record_in(app.session.conversation)
-    conversation = app.scene.conversation if app.mode.can_send else _replaying(app).replay.recorded
+    conversation = _as_it_stands(app) if app.mode.can_send else _replaying(app).replay.recorded
     key = app.scene.selected.key if app.scene.selected else None
     selected = [e.number for e in conversation.exchanges if isinstance(key, tuple) and key[1:2] == (e.record.id,)]
     text = render(conversation, kind, app.session.config, selected[0] if selected and kind == "curl" else None)
     path = file_path(name.strip() or f"chat{FORMATS[kind]}")
-    if await write_or_ask(app, path, lambda may_replace: write_file(path, text, may_replace)):
-        app.flash(f"Wrote {path}.")
+    home = app.session.config.home
+    if await write_or_ask(app, path, lambda approved: save_export(path, text, home, approved, _files_in_use(app))):
+        app.flash(tr("export.wrote", path=path))
+
+
+def _as_it_stands(app: Toolglass) -> Conversation:
+    """The chat with the settings and tools of this moment. It is a copy, so that exporting adds to no recording."""
+    copy = Conversation(app.scene.conversation.records)
+    app.session.setup.record_in(copy)
+    return copy
+
+
+def _files_in_use(app: Toolglass) -> list[Path]:
+    tools = app.session.toolbox.originals.values()
+    paths = [Path(tool.source) for tool in tools if tool.source != BUILT_IN]
+    return [*paths, own] if (own := _own_path(app)) else paths
 
 
 async def present(app: Toolglass, word: str) -> None:
@@ -102,7 +118,7 @@ async def present(app: Toolglass, word: str) -> None:
 async def replay(app: Toolglass, name: str) -> None:
     path = file_path(name) if name else _own_path(app)
     if path is None or not (name or app.session.conversation.nodes):
-        raise InputError("This chat is empty. Try /replay demo, or pick a recording with /open.")
+        raise InputError("recorder.empty-chat")
     await app.session.cancel()
     recording = await asyncio.to_thread(Replay, path)
     await app.enter(lambda: ReplayMode(app, recording))
@@ -134,7 +150,7 @@ async def speed(app: Toolglass, word: str) -> None:
             recording.speed * {"faster": 2, "slower": 0.5}[word] if word in ("faster", "slower") else float(word or 1)
         )
     except ValueError:
-        raise InputError("Give faster, slower, or a factor such as 1.5.") from None
+        raise InputError("recorder.bad-speed") from None
     recording.speed = min(16.0, factor) if factor > 0.125 else 0.125
 
 

@@ -14,6 +14,7 @@ from .trace import Trace
 
 TONES = {Tone.PLAIN: "", Tone.GOOD: "ok", Tone.BAD: "error", Tone.DIM: "muted"}
 NARROWEST, GAP = 12, 2
+ACCURACY_ROW = 1
 
 
 class BenchScreen(Job):
@@ -39,7 +40,8 @@ class BenchScreen(Job):
         await asyncio.to_thread(lay_out)
         self.remarks = []
         self.keys = {"left": "←", "right": "→", "enter": "open the exchanges"}
-        self.scene.selected = _target(0, 1)
+        has_verdicts = self._tables[0][0].kind == TableKind.VERDICTS
+        self.scene.selected = _target(0, 0 if has_verdicts else ACCURACY_ROW)
         self._draw()
 
     def _draw(self) -> None:

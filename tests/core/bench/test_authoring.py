@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from support import bench_context, calls, edit_tool, new_session, says
 from toolglass.base.errors import InputError
 from toolglass.core.bench.authoring import case_from_turn, draft_cases
+from toolglass.core.bench.edits import with_chat_edits
 from toolglass.core.bench.loading import load_suite
-from toolglass.core.bench.saving import add_cases, sync_edits
+from toolglass.core.bench.saving import add_cases
 from toolglass.core.bench.suite import NO_CALL, Case, Expected
 from toolglass.tools.tool import Tool
 from toolglass.tools.toolbox import Toolbox
@@ -92,26 +93,60 @@ async def test_adding_keeps_the_users_text_and_brings_a_missing_tool(chat, write
         '[[variants]]\nname = "mine"\n[[cases]]\nprompt = "a"\nexpect = []\n[[variants]]\nname = "other"',
     ],
 )
-async def test_the_edited_variant_follows_the_edits(chat, text):
-    async def synced(session):
-        changed = sync_edits(bench_context(session), await load_suite(bench_context(session), PATH))
-        return changed, {v.name: v.edits for v in (await load_suite(bench_context(session), PATH)).variants}.get(
-            "edited"
-        )
+async def test_the_edited_variant_follows_the_edits_and_the_file_does_not(chat, text):
+    async def edited():
+        suite = with_chat_edits(await load_suite(bench_context(session), PATH), session.toolbox)
+        return {variant.name: variant.edits for variant in suite.variants}.get("edited")
 
     PATH.write_text(f"# mine\n{text}")
-    await add_cases(session := chat(vendor="practice"), PATH, [case("Hi")])
-    assert await synced(session) == (False, None)
+    await add_cases(bench_context(session := chat(vendor="practice")), PATH, [case("Hi")])
+    saved = PATH.read_bytes()
+    assert await edited() is None
     edit = {"description": "Sums.", "parameters": {"type": "object", "properties": {"e": {"default": None}}}}
     edit_tool(session, "calculate", **edit)
-    assert await synced(session) == (True, {"calculate": edit})
-    assert await synced(session) == await synced(chat(vendor="practice")) == (False, {"calculate": edit})
+    assert await edited() == {"calculate": edit}
     edit_tool(session, "calculate", **session.toolbox.originals["calculate"].definition)
     edit_tool(session, "get_weather", name="sky")
-    assert await synced(session) == (True, {"get_weather": {"name": "sky"}})
+    assert await edited() == {"get_weather": {"name": "sky"}}
     edit_tool(session, "get_weather", **session.toolbox.originals["get_weather"].definition)
-    assert await synced(session) == (True, None)
-    assert PATH.read_text().startswith("# mine\n")
+    assert await edited() is None
+    assert PATH.read_bytes() == saved and saved.startswith(b"# mine")
+
+
+async def test_the_chats_edits_never_take_the_place_of_a_saved_variant(chat):
+    async def variants():
+        suite = with_chat_edits(await load_suite(bench_context(session), PATH), session.toolbox)
+        return [(variant.name, variant.edits.get("calculate", {}).get("description")) for variant in suite.variants]
+
+    edit_tool(session := chat(vendor="practice"), "calculate", description="Sums.", parameters={"type": "object"})
+    await add_cases(bench_context(session), PATH, [case("Hi")])
+    assert await variants() == [("baseline", None), ("edited", "Sums.")]
+    edit_tool(session, "calculate", description="Maths.")
+    assert await variants() == [("baseline", None), ("edited", "Sums."), ("edited 2", "Maths.")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+async def test_adding_leaves_every_byte_where_it_was(chat, encoding):
+    text = '# 我的测试集\r\n[[cases]]\nprompt = "你好"\nexpect = []\n# 变体\n[[variants]]\nname = "原来的"\n\n\n# 结束'
+    PATH.write_bytes(before := text.encode(encoding))
+    context = bench_context(chat(vendor="practice"))
+    assert await add_cases(context, PATH, [case("你好")]) == 0 and PATH.read_bytes() == before
+    assert await add_cases(context, PATH, [case("一加一等于几？", SUM)]) == 1
+    assert PATH.read_bytes().startswith(before) and "一加一等于几？" in PATH.read_text(encoding)
+    assert [c.prompt for c in (await load_suite(context, PATH)).cases] == ["你好", "一加一等于几？"]
+
+
+@pytest.mark.parametrize("existed", [True, False])
+async def test_adding_never_writes_over_a_change_made_meanwhile(chat, existed):
+    def cases():
+        PATH.write_text("# saved from an editor")
+        yield case("Hi")
+
+    if existed:
+        PATH.write_text("# mine")
+    with pytest.raises(InputError, match="changed while"):
+        await add_cases(bench_context(chat(vendor="practice")), PATH, cases())
+    assert PATH.read_text() == "# saved from an editor"
 
 
 awkward = st.text("a北'\"\\\n\x1b\x7f\x00#=[\u2028😀", max_size=8)

@@ -62,7 +62,7 @@ def test_calls_match_in_any_order_and_a_loose_check_gives_way():
     oslo, rome = ("weather", '{"city": "Oslo"}'), ("weather", '{"city": "Rome"}')
     assert judge(expect, oslo, rome).right
     assert judge(expect, rome, rome).fault == 'city is "Rome", expected "Oslo"'
-    assert judge(expect, oslo).fault == "weather instead of weather ×2"
+    assert str(judge(expect, oslo).fault) == "weather instead of weather ×2"
 
 
 @pytest.mark.parametrize("arguments", ["{}", '{"city": 3}', '{"city": ', "[]"])

@@ -10,6 +10,7 @@ from toolglass.base.errors import InputError
 from toolglass.base.text import printable
 from toolglass.core.export import export
 from toolglass.core.export.curl import _quoted
+from toolglass.core.vendors.tap import Tap
 
 pytestmark = pytest.mark.skipif(not (shutil.which("curl") and shutil.which("sh")), reason="needs curl and sh")
 
@@ -75,3 +76,18 @@ def test_the_shell_reads_back_any_body(body):
     words = _quoted(body)
     assert printable(words) == words
     assert subprocess.run(["sh"], input=f"printf %s {words}".encode(), capture_output=True).stdout == body.encode()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b'{\r\n\t"model" : "mock",\n  "messages": [ {"content": "\\u5317 \\/ 1.0", "role": "user"} ], "n": 1.50}\n\n',
+        b'{"model":"mock","messages":[{"role":"user","content":"caf\xe9 \xff"}]}',
+    ],
+)
+async def test_another_programs_spelling_is_sent_as_it_was(server, chat, run, content):
+    session = chat()
+    await session.send("hi")
+    Tap(session.conversation, session.config.secrets).start("POST", f"{server.url}/chat/completions", {}, content)
+    assert run(session, "curl", 2).returncode == 0
+    assert server.received[-1].content == content

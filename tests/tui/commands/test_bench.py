@@ -1,8 +1,12 @@
 import tomllib
 from pathlib import Path
 
+import pytest
+
 from screen import running
-from support import calls, says
+from support import answers, calls, says
+from toolglass.tui.dialogs.bench import _target
+from toolglass.tui.dialogs.trace import Trace
 
 SUM = calls(("calculate", {"expression": "6*7"}))
 
@@ -24,7 +28,7 @@ async def test_a_turn_becomes_a_case_and_the_bench_opens_any_cell_in_the_trace(s
         await user.enter("/bench")
         for text in ("no clear difference", "Cases that flipped", "Tools chosen: edited"):
             await user.sees(text)
-        await user.press("down", "down", "enter")
+        await user.press("down", "enter")
         await user.sees("No idea.")
         await user.press("escape", "right", "enter")
         await user.sees('"tool_calls"')
@@ -69,3 +73,45 @@ async def test_the_probe_fills_in_and_shows_its_wire():
         assert "obeyed" in user.screen and "refused" in user.screen and not user.messages
         await user.press("w")
         await user.sees("POST http://practice.invalid")
+
+
+async def test_running_a_suite_never_writes_to_it():
+    text = """[[variants]]\nname = "baseline"\n# Took a day to word.\n[[variants]]\nname = "edited"
+        tools.get_weather.description = "Mine."\n[[cases]]\nprompt = "What is 6 * 7?"\nexpect = "calculate"\n"""
+    Path("suite.toml").write_text(text)
+    async with running() as user:
+        await user.enter("/tool get_weather")
+        await user.enter("/tool get_weather")
+        await user.enter("/describe calculate")
+        await user.rewrite("Work out", "ALWAYS work out")
+        await user.press("enter")
+        await user.enter("/bench")
+        await user.sees("The variant edited 2 is baseline with")
+    assert Path("suite.toml").read_text() == text
+
+
+@pytest.mark.parametrize("systems", [["sum"], ["sum", "words"], ["sum", "fail", "empty"]])
+async def test_every_cell_of_the_report_can_be_reached_and_opened(server, systems):
+    replies = {"sum": SUM, "words": says("Hm."), "fail": answers({"error": "No."}, 400), "empty": says("")}
+    server.otherwise = lambda request: replies[request.body["messages"][0]["content"]]
+    variants = "".join(f'[[variants]]\nname = "{name}"\nsystem = "{name}"\n' for name in systems)
+    Path("suite.toml").write_text(f'{variants}[[cases]]\nprompt = "6*7?"\nexpect = "calculate"\n')
+    async with running(size=(80, 24)) as user:
+        await user.enter("/bench")
+        await user.sees("open the exchanges")
+        report = user.app.screen
+        await user.press("right", "left", "enter")
+        if user.app.screen is not report:
+            await user.press("escape")
+        opened = []
+        user.app.push_screen = opened.append
+        for number, (table, _) in enumerate(report._tables):
+            for row, cells in enumerate(table.rows):
+                report.scene.selected = _target(number, row)
+                report.pressed("0")
+                for cell in cells:
+                    opened.clear()
+                    report.pressed("enter")
+                    assert [type(screen) for screen in opened] == ([Trace] if cell.trials else [])
+                    assert not any(screen.remarks for screen in opened)
+                    report.pressed("right")

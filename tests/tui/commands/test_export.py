@@ -1,0 +1,47 @@
+import json
+from pathlib import Path
+
+from screen import running
+from toolglass.core.recordings.replay import DEMO
+
+
+async def test_it_asks_about_an_export_only_once_the_user_has_changed_it():
+    path = Path("chat.json")
+    async with running() as user:
+        for prompt in ("What is 6 * 7?", "What is 1 + 1?"):
+            await user.enter(prompt)
+            await user.enter("/export messages")
+            assert json.loads(path.read_text()) == user.messages
+        path.write_text("mine")
+        await user.enter("/export messages")
+        await user.sees("chat.json exists")
+        path.write_text("changed during the question")
+        await user.press("down", "enter")
+        assert path.read_text() == "changed during the question"
+        await user.enter("/export messages")
+        await user.press("down", "enter")
+        assert json.loads(path.read_text()) == user.messages
+
+
+async def test_it_never_offers_to_replace_a_recording_or_a_loaded_tools_file():
+    Path("other.jsonl").write_bytes(DEMO.read_bytes())
+    Path("mine.json").write_text('[{"name": "mine"}]')
+    async with running() as user:
+        await user.session.load_tools([Path("mine.json")])
+        await user.enter("What is 6 * 7?")
+        for path in (user.session.recorder.path.relative_to(Path.cwd()), Path("other.jsonl"), Path("mine.json")):
+            before = path.read_bytes()
+            await user.enter(f"/export messages {path}")
+            await user.sees(f"{path} ")
+            assert "never overwritten" in user.screen and path.read_bytes() == before
+
+
+async def test_opening_and_exporting_a_recording_leave_it_as_it_is():
+    lines = DEMO.read_bytes().splitlines(keepends=True)
+    last = next(at for at, line in enumerate(lines) if b'"tool_started"' in line)
+    Path("cut.jsonl").write_bytes(cut := b"".join(lines[: last + 1]) + b'{"type":"tool_en')
+    async with running(offline=True, run_tools=False) as user:
+        await user.enter("/open cut.jsonl")
+        await user.enter("/export python")
+        assert "EXTRACT = True" in Path("chat.py").read_text("utf-8")
+    assert Path("cut.jsonl").read_bytes() == cut
