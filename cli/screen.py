@@ -2,15 +2,29 @@
 
 import gc
 import os
+import signal
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
+import click
+
+from ..base.catalogue import tr, use_language
 from ..base.errors import InputError
 from .options import Flags
 
 
 def in_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def on_signal(act: Callable[[int], object]) -> None:
+    """When we are told to end, or the terminal goes away. Windows has no such signals."""
+    import asyncio
+
+    if sys.platform != "win32":
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, act, number)
 
 
 def launch(flags: Flags, opening: Path | None = None, replaying: Path | None = None, first: str = "") -> None:
@@ -29,6 +43,7 @@ def launch(flags: Flags, opening: Path | None = None, replaying: Path | None = N
 
     config = Config()
     session = Session(config, config.settings(flags.settings, fall_back=True))
+    use_language(session.settings.lang)
     try:
         theme = load_theme(
             flags.theme or config.file.get("theme") or as_str(config.home.recall().get("theme")) or "dark",
@@ -43,7 +58,7 @@ def launch(flags: Flags, opening: Path | None = None, replaying: Path | None = N
         try:
             app = Toolglass(session, theme, [first] if first else [])
             await session.load_tools(flags.tools, flags.mcp)
-            if not opening:
+            if not (opening or replaying):
                 session.setup.check_choice()
             if opening:
                 from ..core.chat.opening import open_file
@@ -59,11 +74,15 @@ def launch(flags: Flags, opening: Path | None = None, replaying: Path | None = N
             if flags.present:
                 app.present(True)
             if not in_terminal():
-                raise InputError('The chat needs a terminal. In a script or a pipe, use: toolglass ask "your question"')
+                raise InputError("command.no-terminal")
+            on_signal(lambda number: app.exit(return_code=128 + number))  # so that the terminal is restored
             await app.run_async()
             return app.return_code or 0
         finally:
             gc.enable()
             await session.close()
 
-    sys.exit(asyncio.run(run()))
+    status = asyncio.run(run())
+    if session.lost:
+        raise click.ClickException(tr("command.lost"))
+    sys.exit(status)

@@ -86,5 +86,6 @@ async def running(size=(160, 48), **flags):
             user = User(pilot)
             await user.settle()
             yield user
+        assert not app.faults, app.faults[0]
     finally:
         await app.session.close()

@@ -14,10 +14,12 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
+from textual.worker import WorkerFailed
 
-from ..base.catalogue import Words, use_language
+from ..base.catalogue import Words, phrase, tr, use_language
 from ..base.errors import InputError
-from ..base.text import printable
+from ..base.files import our_own, write_file
+from ..base.text import printable, shorten
 from ..core.chat.approvals import Reason
 from ..core.chat.session import Session
 from ..core.conversation.beats import Beat, beats_of
@@ -33,6 +35,7 @@ from .modes.chat import ChatMode
 from .modes.keys import REPLAY_KEYS
 from .pauses import Pauses
 from .views.view import Scene
+from .widgets.contained import Contained
 from .widgets.field import Field
 from .widgets.panes import Panes
 from .widgets.prompt import Prompt
@@ -44,7 +47,7 @@ SOON = 0.002  # long enough for a burst of records to share one frame
 SECOND_PRESS = 2.0
 
 
-class Toolglass(App[None], inherit_bindings=False):
+class Toolglass(Contained, App[None], inherit_bindings=False):
     TITLE = "toolglass"
     CSS_PATH = FOLDER / "app.tcss"
     AUTO_FOCUS = "Field"
@@ -63,6 +66,8 @@ class Toolglass(App[None], inherit_bindings=False):
         self.mode = ChatMode(self)
         self.presenting = False
         self.notice = ("", "")
+        self.faults: list[str] = []
+        """The tracebacks of our own bugs, with keys masked."""
         self.panes = Panes(self.scene)
         self.prompt = Prompt(lambda text: complete(session, text), lambda key: self.mode.takes(key))
         self._bars = (
@@ -135,15 +140,21 @@ class Toolglass(App[None], inherit_bindings=False):
         self.scene.spotlight = set(beat.items if beat else ()) if self.presenting else None
         self.prompt.offer = self.mode.offer
         self.prompt.hint(self.mode.hint)
-        for surface in (*self._bars, self.panes.chat, self.panes.panel):
-            surface.paint()
+        for surface in (self._bars[0], self.panes.chat, self.panes.panel, self._bars[1]):
+            try:
+                surface.paint()
+            except Exception as error:  # the others, and the notice, must still be painted
+                self.show_fault(error)
         self._frame_cost = min(time.perf_counter() - started, 0.2)
         if self.session.busy and not self.pauses.current:
             self.touch(SPINNER_FRAME)
 
     def _bottom_lines(self, width: int) -> list[Line]:
         text, style = self.notice
-        return (say(text, style, width) if text else []) + (self.prompt.menu_lines(width) or self.pauses.lines(width))
+        lines = say(text, style, width) if text else []
+        if self.session.unsaved:
+            lines += say(tr("screen.not-saved"), "error bold", width, "! ")
+        return lines + (self.prompt.menu_lines(width) or self.pauses.lines(width))
 
     @property
     def current_beat(self) -> Beat | None:
@@ -183,9 +194,7 @@ class Toolglass(App[None], inherit_bindings=False):
         try:
             command = COMMANDS.get(name.lower().replace("_", "-"))
             if command is None:
-                raise InputError(
-                    f"There is no command /{name[:40]}. F1 lists them; /send sends text that starts with /."
-                )
+                raise InputError("command.unknown", name=name[:40])
             if not self.mode.can_send and not command.in_replay:
                 raise InputError("screen.in-replay")
             await command.handler(self, argument if name in ("send", "type") else argument.strip())
@@ -261,6 +270,25 @@ class Toolglass(App[None], inherit_bindings=False):
         self.scene.feed = self.mode.feed
         if self.scene.conversation is not before:
             self.scene.selected, self.scene.unfolded, self.scene.before_rerun = None, frozenset(), []
+
+    # Our own bugs
+
+    def show_fault(self, error: Exception) -> None:
+        report = self.session.config.secrets.hide("".join(traceback.format_exception(error)))
+        if self.faults[-1:] == [report] and self.notice[1] == "error":
+            return  # showing it again would repaint, and a fault in painting would never rest
+        self.faults = [*self.faults[-9:], report]
+        log = self.session.config.home.data / "errors.txt"
+        with suppress(InputError):
+            write_file(log, "\n".join(self.faults), our_own, private=True)
+        summary = shorten(report.strip().splitlines()[-1], 200)
+        self.flash(phrase("command.fault", error=summary, path=log), "error")
+
+    def _handle_exception(self, error: Exception) -> None:
+        if isinstance(error, WorkerFailed) and isinstance(error.error, Exception):
+            self.show_fault(error.error)
+        else:
+            super()._handle_exception(error)
 
     def _fatal_error(self) -> None:
         # Textual's own report prints every local variable, and one of them could hold a key.

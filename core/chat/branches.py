@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ...base.catalogue import Phrase, Words, phrase
 from ...base.errors import InputError
-from ...base.jsontext import Json
+from ...base.jsontext import Json, alike
 from ...base.text import bar, shorten
 from ..conversation.entries import Exchange, Item, Message, Note
 from ..conversation.records import NoteKind
@@ -114,16 +114,23 @@ def change_message(history: ChatHistory, index: int, new: Json | None, insert: b
     history.setup.config.secrets.refuse(new)
     nodes, messages = history.conversation.nodes, history.messages
     rest = index if insert else index + 1
-    end = len(nodes)
-    if cut and new is not None and not insert and nodes[index].from_model:
-        end = next((at for at in range(rest, end) if not nodes[at].from_model), end)  # its calls run afresh
+    if not insert and alike(new, nodes[index].record.message):
+        new = messages[index]
+    end, most = len(nodes), None
+    if cut and not insert and nodes[index].from_model and (new is not None or _shares_reply(nodes, index)):
+        # The whole reply moves to the new branch, without its results, so that its calls wait to be run afresh.
+        end = next((at for at in range(rest, end) if not nodes[at].from_model), end)
+        most = next((at for at in range(index, 0, -1) if not nodes[at - 1].from_model), 0)
     elif cut:
         end = next((at for at in range(rest, end) if nodes[at].from_model), end)
     verb = "inserted" if insert else "deleted" if new is None else "edited"
-    history.rewrite(
-        [*messages[:index], *([] if new is None else [new]), *messages[rest:end]],
-        phrase(f"history.{verb}", index=index),
-    )
+    changed = [*messages[:index], *([] if new is None else [new]), *messages[rest:end]]
+    history.rewrite(changed, phrase(f"history.{verb}", index=index), most=most)
+
+
+def _shares_reply(nodes: list[Message], index: int) -> bool:
+    """Whether the reply goes on in a message beside this one."""
+    return any(node.from_model for node in (*nodes[max(0, index - 1) : index], *nodes[index + 1 : index + 2]))
 
 
 def go_back(history: ChatHistory) -> None:

@@ -79,9 +79,9 @@ class ChatHistory:
 
     # Moving to another branch
 
-    def rewrite(self, messages: list[Json], what: Phrase, code: str = "") -> None:
+    def rewrite(self, messages: list[Json], what: Phrase, code: str = "", most: int | None = None) -> None:
         """Replace the history, on a new branch. It is sent as it is, however broken."""
-        self.conversation.rewrite(self.protocol.name, messages, Noted(kind=NoteKind.EDIT, text=what, code=code))
+        self.conversation.rewrite(self.protocol.name, messages, Noted(kind=NoteKind.EDIT, text=what, code=code), most)
         self._follow_branch()
 
     def check_out(self, head: int | None) -> None:

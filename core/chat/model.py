@@ -6,10 +6,10 @@ from ...base.jsontext import Json
 from ..protocols.reply import Reply
 from ..vendors.adapting import adapt_reply
 from ..vendors.client import Client
-from ..vendors.request import build_request
 from ..vendors.vendor import PRACTICE
 from .approvals import Supervisor
 from .history import ChatHistory
+from .opened_request import next_request
 
 
 class ChatModel:
@@ -38,7 +38,7 @@ class ChatModel:
         from ..doctor.live import listen
 
         conversation, settings, traits = self._history.conversation, self._setup.settings, self._setup.traits
-        request = build_request(settings, self._vendor, definitions, messages, conversation.mid_turn)
+        request = next_request(conversation, settings, self._vendor, definitions, messages)
         reply = await self._client.send(request, conversation, partial(listen, conversation, traits))
         if reply.error or reply.blank:
             return reply

@@ -3,35 +3,34 @@
 The file's settings and tools are on loan to that chat. It can make a safety setting stricter, and never looser.
 """
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from ...base.catalogue import phrase
-from ...base.jsontext import as_str, dicts_in
+from ...base.catalogue import Phrase, phrase
+from ...base.jsontext import alike, as_str
 from ...tools.definitions import read_definitions
 from ...tools.runner import RunStatus, failure
 from ...tools.tool import BUILT_IN, Tool
 from ...tools.toolbox import ToolEdit
 from ..config.recorded import OPENED, recorded_edits, recorded_settings, recorded_tools
-from ..conversation.records import ExchangeEnded, ExchangeOutcome, NoteKind, Origin, ToolEnded
-from ..conversation.settings import RULES, Settings, SettingValues
+from ..conversation.records import ExchangeEnded, ExchangeOutcome, NoteKind, Origin, RequestOpened, ToolEnded
+from ..conversation.settings import RULES, Scope, Settings, SettingValues, names_in
 from ..conversation.tree import Conversation
 from ..protocols.parts import plain
 from ..recordings.documents import Document, RequestFile, read_document
-from ..vendors.request import toggles_in
+from ..vendors.request import thinking_in, toggles_in
 from ..vendors.vendor import CUSTOM, LOCAL, PRACTICE, Vendor
 from .history import ChatHistory
 from .loan import Loan
 from .session import NOT_RUN, Session
-
-_TOGGLE_FIELDS = ("model", "tools", "functions", "function_call", "tool_choice", "parallel_tool_calls")
 
 
 def open_file(session: Session, path: Path, flags: SettingValues | None = None, read: Document | None = None) -> Loan:
     """Flags outrank what the file says. No tool is run and no code is loaded."""
     document = read or read_document(path)
     if isinstance(document, RequestFile):
-        return _open_request(session, document, path, flags or {})
+        return open_request(session, document, path.name, flags or {})
     loan = take_up(session, document.conversations[0], flags or {})
     if path.is_file():
         session.record(path, document.data)
@@ -96,34 +95,74 @@ def _adopt(
     session.begin(conversation)  # which notes the settings that the history was written for
     loan.impose(replace(settings, **held | given), [tool for tool in tools if tool.name not in loaded], edits)
     session.history.check_vendor()
+    if stricter := [
+        name for name, value in safe.items() if name not in held | given and getattr(settings, name) == value
+    ]:
+        session.report(phrase("opened.stricter", settings=[phrase(f"opened.safe-{name}") for name in stricter]))
     return loan
 
 
-def _open_request(session: Session, document: RequestFile, path: Path, flags: SettingValues) -> Loan:
+def open_request(
+    session: Session, document: RequestFile, name: str, flags: SettingValues, results: Mapping[str, str] | None = None
+) -> Loan:
+    """`results` are canned ones, by tool."""
     protocol, body = document.protocol, document.body
-    tools = read_definitions(body, path.name) if body.get("tools") or body.get("functions") else []
+    tools = read_definitions(body, name) if body.get("tools") or body.get("functions") else []
+    tools = [replace(tool, canned=(results or {}).get(tool.name, tool.canned)) for tool in tools]
+    settings = _settings_in(document, session.settings)
     edits = dict(session.toolbox.edits)
-    if tools or "model" in body:  # a whole request says which tools there are; a bare array does not
+    conversation = Conversation(secrets=session.config.secrets)
+    if body.keys() != {protocol.history_field}:  # a whole request says which tools there are; a bare array does not
         built_in = {key for key, tool in session.toolbox.originals.items() if tool.source == BUILT_IN}
         edits = {key: {"enabled": False} for key in built_in - {tool.name for tool in tools}}
-    messages, definitions = body[protocol.history_field], protocol.read_offer(body).definitions
-    ours = (*_TOGGLE_FIELDS, "stream_options", "stream", protocol.history_field, protocol.system_field)
-    settings = replace(
-        session.settings,
-        protocol=protocol.name,
-        system=plain(body.get(protocol.system_field or "")) or protocol.system_message_of(messages) or "",
-        strict=bool(definitions) and all(definition.get("strict") is True for definition in definitions),
-        extra_body={key: value for key, value in body.items() if key not in ours},
-        **toggles_in(body, protocol.name),
-    )
-    if as_str(body.get("model")) and settings.vendor not in (PRACTICE, LOCAL):
-        settings = replace(settings, model=body["model"])
-    conversation = Conversation(secrets=session.config.secrets)
-    conversation.add_messages(protocol.name, messages, Origin.FILE)
-    if len(tools) < len(dicts_in(body.get("tools"))):
-        conversation.note(NoteKind.INFO, phrase("chat.not-functions"))
-    conversation.note(NoteKind.EDIT, phrase("history.opened", name=path.name))
+        fields, definitions = body | {protocol.history_field: None}, [tool.definition for tool in tools]
+        as_read = asdict(replace(settings, model=as_str(body.get("model"))) if settings.vendor == LOCAL else settings)
+        conversation.apply(
+            RequestOpened(protocol=protocol.name, fields=fields, settings=as_read, definitions=definitions)
+        )
+    conversation.add_messages(protocol.name, body[protocol.history_field], Origin.FILE)
     loan = _adopt(session, conversation, settings, flags, tools, edits)
+    conversation.note(NoteKind.EDIT, _how_it_is_sent(session, name))
     session.record()
     session.setup.record_in(conversation)
     return loan
+
+
+def _settings_in(document: RequestFile, own: Settings) -> Settings:
+    protocol, body = document.protocol, document.body
+    system = plain(body.get(protocol.system_field or "")) or protocol.system_message_of(body[protocol.history_field])
+    settings = replace(own, protocol=protocol.name, system=system or "")
+    if body.keys() == {protocol.history_field}:
+        return settings
+    definitions, thinking = protocol.read_offer(body).definitions, thinking_in(body)
+    if as_str(body.get("model")) and own.vendor not in (PRACTICE, LOCAL):
+        settings = replace(settings, model=body["model"])
+    unsaid: SettingValues = {"tool_choice": "auto", "parallel": True, "thinking": None}
+    return replace(
+        settings,
+        strict=bool(definitions) and all(definition.get("strict") is True for definition in definitions),
+        extra_body={key: body[key] for key in thinking[1]} if thinking else {},  # the toggle keeps the file's spelling
+        **unsaid | toggles_in(body, protocol.name),
+    )
+
+
+def _how_it_is_sent(session: Session, name: str) -> Phrase:
+    """Flags, tools that the user loaded and tools that are off all outrank the file, and that is said."""
+    opened, offered = session.conversation.opened, session.toolbox.offered
+    if opened is None:
+        return phrase("history.opened", name=name)
+    theirs = {as_str(definition.get("name")): definition for definition in opened.definitions}
+    differing = {
+        "opened.replaced": [
+            key for key in theirs if key in offered and not alike(offered[key].definition, theirs[key])
+        ],
+        "opened.added": [key for key in offered if key not in theirs],
+        "opened.off": [key for key in theirs if key not in offered],
+        "opened.flags": [
+            key
+            for key in names_in(Scope.SUITE)
+            if key != "vendor" and getattr(session.settings, key) != opened.settings[key]
+        ],
+    }
+    changes = [phrase(code, names=names) for code, names in differing.items() if names]
+    return phrase("opened.changed", name=name, changes=changes) if changes else phrase("history.opened", name=name)

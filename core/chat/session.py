@@ -37,6 +37,8 @@ class Session:
         self.approvals = Approvals()
         self.recorder: Recorder | None = None
         self._task: asyncio.Task[bool] | None = None
+        self.lost = 0
+        """How many chats were left before the disk had taken all of them."""
         self.begin(Conversation())
 
     @property
@@ -55,9 +57,15 @@ class Session:
     def busy(self) -> bool:
         return self._task is not None and not self._task.done()
 
+    @property
+    def unsaved(self) -> bool:
+        """Whether the disk has refused some of this chat."""
+        return self.recorder is not None and self.recorder.failing
+
     def begin(self, conversation: Conversation) -> None:
         """Turn to another conversation. Nothing is saved until `record` is called."""
-        self._stop_recording()
+        self._close_recorder()
+        self.recorder = None
         conversation.secrets = self.config.secrets
         self.conversation = conversation
         self.history = ChatHistory(conversation, self.setup)
@@ -159,11 +167,11 @@ class Session:
         await self.cancel()
         await self.client.close()
         await self.setup.close()
-        if self.recorder:
-            self.recorder.close()
+        self._close_recorder()
 
-    def _stop_recording(self) -> None:
-        if self.recorder:
+    def _close_recorder(self) -> None:
+        if self.recorder and self.recorder in self.conversation.listeners:
             self.conversation.listeners.remove(self.recorder)
             self.recorder.close()
-        self.recorder = None
+            if self.recorder.failing:
+                self.lost += 1

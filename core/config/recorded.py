@@ -9,7 +9,7 @@ from ...base.jsontext import Json, as_dict, as_str
 from ...tools.builtin import builtin_tools
 from ...tools.tool import BUILT_IN, Tool
 from ...tools.toolbox import Toolbox, ToolEdit
-from ..conversation.settings import RULES, Settings, check_settings
+from ..conversation.settings import RULES, Settings, SettingValues, check_settings
 from ..conversation.tree import Conversation
 from ..protocols import CHAT
 from ..vendors.vendor import PRACTICE
@@ -31,9 +31,12 @@ def _adapter() -> "TypeAdapter[Settings]":
 
 def recorded_settings(conversation: Conversation, vendor: str = PRACTICE) -> Settings:
     """`vendor` stands in if the recording names none."""
-    given = {name: value for name, value in conversation.settings.items() if name in RULES}
-    defaults = {"vendor": vendor, "protocol": conversation.protocol or CHAT.name}
-    settings = validated(_adapter(), defaults | given, phrase("chat.recorded-settings"))
+    return read_settings({"vendor": vendor, "protocol": conversation.protocol or CHAT.name} | conversation.settings)
+
+
+def read_settings(values: SettingValues) -> Settings:
+    given = {name: value for name, value in values.items() if name in RULES}
+    settings = validated(_adapter(), given, phrase("chat.recorded-settings"))
     check_settings(settings)
     return settings
 

@@ -189,6 +189,19 @@ class ToolsChanged(Record):
 
 
 @dataclass(kw_only=True)
+class RequestOpened(Record):
+    """The chat began from someone's request. That body is what is sent, but for what the user has changed since."""
+
+    type = "opened"
+    protocol: str
+    fields: Json
+    """The body, with null for its history."""
+    settings: SettingValues
+    definitions: list[Json]
+    """The settings and definitions that it was read as. A change is a difference from these."""
+
+
+@dataclass(kw_only=True)
 class Titled(Record):
     type = "title"
     title: str

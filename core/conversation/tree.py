@@ -26,6 +26,7 @@ from .records import (
     NoteKind,
     Origin,
     Record,
+    RequestOpened,
     SettingsChanged,
     SideRequestStarted,
     Titled,
@@ -53,6 +54,7 @@ class Conversation:
         self.runs: list[Run] = []
         self.settings: SettingValues = {}
         self.tools: ToolsChanged | None = None
+        self.opened: RequestOpened | None = None
         self.title = ""
         self.captions: dict[str, str] = {}
         self.tokens = 0
@@ -87,10 +89,10 @@ class Conversation:
         if head != self.head:
             self.apply(HeadMoved(head=head))
 
-    def rewrite(self, protocol: str, messages: list[Json], note: Noted) -> None:
-        """Make `messages` the array, on a branch that shares all it can with the present one."""
+    def rewrite(self, protocol: str, messages: list[Json], note: Noted, most: int | None = None) -> None:
+        """Make `messages` the array, on a branch that shares all it can with this one, or at `most` so many."""
         old = self.nodes
-        shared = shared_length(self.unmasked_messages, messages) if protocol == self.protocol else 0
+        shared = shared_length(self.unmasked_messages[:most], messages) if protocol == self.protocol else 0
         untouched = {id(node.unmasked): node.record for node in old[shared:]}
         note.source = self.head
         if shared < len(old):
@@ -130,6 +132,8 @@ class Conversation:
                 self.settings = record.settings
             case ToolsChanged():
                 self.tools = record
+            case RequestOpened():
+                self.opened = record
             case Titled():
                 self.title = record.title
             case Captioned():

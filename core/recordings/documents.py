@@ -34,11 +34,11 @@ def read_document(path: Path) -> Document:
     if is_recording(data):
         return RecordingFile(data, parse_conversations(data, path))
     if len(data) > limits.FILE_BYTES:
-        raise InputError(f"{path} is larger than the limit of {limits.FILE_BYTES // limits.MB} MB. Shorten it.")
+        raise InputError("recording.too-large", path=path, mb=limits.FILE_BYTES // limits.MB)
     document = parse_json(decode(data, path), path)
     if isinstance(document, dict | list):
         protocol, body = recognise(document)
         messages = protocol.history_in(body)
         if isinstance(messages, list) and all(isinstance(message, dict) for message in messages):
             return RequestFile(protocol, body | {protocol.history_field: messages})
-    raise InputError(f'{path} is not a recording, a request body with "messages" or "input", or an array of messages.')
+    raise InputError("recording.not-a-document", path=path)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...base import limits
+from ...base.catalogue import phrase
 from ...base.errors import InputError
 from ...base.files import decode, read_utf8, validated
 from ...base.jsontext import as_str, encode, parse_object
@@ -64,7 +65,7 @@ def whole_length(data: bytes) -> int:
 def parse_conversations(data: bytes, path: Path) -> list[Conversation]:
     """Reading runs nothing. Record types from a later release are passed over, and stay in the file."""
     if not is_recording(data):
-        raise InputError(f"{path} is not a toolglass recording. `toolglass open` with no file lists yours.")
+        raise InputError("recording.not-one", path=path)
     conversations: dict[int, Conversation] = defaultdict(Conversation, {0: Conversation()})
     torn = whole_length(data) < len(data)
     for number, line in enumerate(BytesIO(data), 1):
@@ -74,8 +75,7 @@ def parse_conversations(data: bytes, path: Path) -> list[Conversation]:
                 if record:
                     conversations[which].apply(record)
             except KeyError as missing:
-                fault = f"refers to {missing}, which does not fit the lines above"
-                raise InputError(f"{path}, line {number} {fault}. Restore them, or cut the file there.") from None
+                raise InputError("recording.stray-reference", path=path, number=number, missing=missing) from None
     return list(conversations.values())
 
 
@@ -88,14 +88,12 @@ def _parse_line(line: bytes, path: Path, number: int) -> tuple[int, Record | Non
     if line.startswith(b'{"type":"chunk","at"'):  # nine lines in ten, so they take the short way if they can
         with suppress(ValueError):
             return 0, _adapter("chunk").validate_json(line)
-    fields, place = parse_object(decode(line, path)), f"{path}, line {number}"
+    fields, place = parse_object(decode(line, path)), phrase("recording.line", path=path, number=number)
     if fields is None:
-        raise InputError(f"{place} is not a JSON object. Mend that line, or delete it and all after it.")
+        raise InputError("recording.not-an-object", place=place)
     kind, version = as_str(fields.get("type")), fields.get("version")
     if kind == "recording" and version not in READABLE:
-        raise InputError(
-            f"{path} has format version {version}, and this toolglass reads up to {VERSION}. Upgrade toolglass."
-        )
+        raise InputError("recording.newer", path=path, version=version, ours=VERSION)
     if kind not in RECORD_TYPES:
         return 0, None
     if type(which := fields.get("conversation", 0)) is not int:

@@ -43,7 +43,7 @@ class Replay:
         whole = Conversation(self._script)
         self.beats = beats_of(map(step_of, whole.items.values()))
         if not self.beats:
-            raise InputError(f"{path} holds no conversation yet.")
+            raise InputError("recording.empty", path=path)
         self._ends = self._find_ends()
         self.speed = 1.0
         self.seek(0)

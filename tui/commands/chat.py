@@ -23,7 +23,7 @@ KEYS = (
 
 async def send(app: Toolglass, text: str) -> None:
     if not text.strip():
-        raise InputError("There is nothing to send.")
+        raise InputError("command.nothing-to-send")
     app.panes.follow()
     await app.session.send(text)
 

@@ -34,16 +34,18 @@ async def continue_(app: Toolglass, _: str) -> None:
             await result(app, "")
         else:
             app.pauses.resolve(Decision(Action.RUN))
+    elif session.conversation.open_calls and not (session.busy or session.settings.run_tools):
+        raise InputError("command.no-run")
     elif session.busy or session.conversation.open_calls or is_unfinished(session.conversation):
         app.panes.follow()
         await session.proceed()
     else:
-        raise InputError("The model has answered, so there is nothing to continue. ctrl+r runs the turn again.")
+        raise InputError("command.nothing-to-continue")
 
 
 def _paused_call(app: Toolglass) -> Call:
     if app.pauses.current is None or app.pauses.current.call is None:
-        raise InputError("No call is waiting. /step pauses before tools run.")
+        raise InputError("command.no-call-waiting")
     return app.pauses.current.call
 
 
@@ -95,14 +97,14 @@ def _index(app: Toolglass, word: str, past_end: bool = False) -> int:
     app.session.check_idle()
     nodes, selected = app.session.conversation.nodes, app.scene.selected
     if not nodes and not past_end:
-        raise InputError("There is no message yet.")
+        raise InputError("command.no-message")
     if word:
         return whole_number(word, 0, len(nodes) if past_end else len(nodes) - 1)
     if selected and selected.message in nodes:
         return selected.message.index
     if past_end:
         return len(nodes)
-    raise InputError("Select a message, or give its number as the Messages view shows it: /edit 3.")
+    raise InputError("command.which-message")
 
 
 async def _edit(app: Toolglass, index: int, message: Json, insert: bool) -> None:
@@ -114,9 +116,9 @@ async def _edit(app: Toolglass, index: int, message: Json, insert: bool) -> None
         try:
             value = loads(text)
         except ValueError as error:
-            raise InputError(f"Not JSON yet: {error}") from None
+            raise InputError("command.not-json", why=error) from None
         if not isinstance(value, dict):
-            raise InputError("A message is a JSON object: { ... }")
+            raise InputError("command.not-a-message")
         return value
 
     def check(text: str) -> list[str]:
@@ -183,6 +185,6 @@ async def branches(app: Toolglass, _: str) -> None:
         path = conversation.path_to(tip.record.id)
         options.append(Option(str(tip.record.id), f"branch {number}", describe_branch(path)))
     if len(options) < 2:
-        raise InputError("There is only one branch. An edit, a rerun or /break makes another.")
+        raise InputError("command.one-branch")
     if picked := await app.push_screen_wait(Picker("Branches", options, str(conversation.head))):
         session.history.check_out(int(picked.value))

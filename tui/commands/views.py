@@ -39,7 +39,7 @@ def _selection(app: Toolglass) -> object:
     answers = (node.text for node in reversed(app.scene.conversation.nodes) if node.from_model and node.text)
     if answer := next(answers, None):
         return answer
-    raise InputError("Select something first: click it, or press Tab and use the arrow keys.")
+    raise InputError("command.select-first")
 
 
 async def show(app: Toolglass, _: str) -> None:

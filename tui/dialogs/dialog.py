@@ -11,6 +11,7 @@ from textual.widget import Widget
 
 from ..draw.lines import Line, buttons, say, wrap
 from ..views.view import Scene
+from ..widgets.contained import Contained
 from ..widgets.surface import Bar, Surface
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Dialog(ModalScreen[T | None]):
+class Dialog(Contained, ModalScreen[T | None]):
     AUTO_FOCUS: ClassVar[str | None] = "*"
     shape = ""
     """Classes in app.tcss: tall, wide or both."""

@@ -7,6 +7,7 @@ from textual.message import Message
 from textual.widgets import TextArea
 
 from ...base.text import printable
+from .contained import Contained
 
 NEW_LINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter")
 # Textual runs a binding after later letters have been typed, so on a busy machine Backspace erases the wrong one.
@@ -18,7 +19,7 @@ EDITING = {
 }
 
 
-class Field(TextArea):
+class Field(Contained, TextArea):
     class Submitted(Message):
         def __init__(self, text: str) -> None:
             super().__init__()

@@ -10,13 +10,14 @@ from ...base.text import counted, duration
 from ..draw.lines import Span, width_of
 from ..views.chat import ChatView
 from ..views.view import Scene, View
+from .contained import Contained
 from .pane import Pane
 
 VIEWS = ("messages", "wire", "timeline", "tools", "compare", "diagram")
 STACK_BELOW = 100
 
 
-class Panes(Widget):
+class Panes(Contained, Widget):
     def __init__(self, scene: Scene) -> None:
         super().__init__(id="panes")
         self.scene = scene

@@ -11,13 +11,14 @@ from textual.widget import Widget
 
 from ..draw.lines import Line, fit
 from ..draw.palette import Palette
+from .contained import Contained
 
 
 class _Themed(Protocol):
     palette: Palette
 
 
-class Surface(Widget):
+class Surface(Contained, Widget):
     ALLOW_SELECT = False
 
     class Chosen(Message):

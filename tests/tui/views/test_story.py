@@ -3,11 +3,13 @@
 import asyncio
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support import answers, calls, change, new_session, says
 from toolglass.core.chat.branches import change_message
+from toolglass.core.chat.mistakes import commit_mistake
 from toolglass.core.conversation.beats import beats_of
 from toolglass.core.conversation.entries import Exchange, Run
 from toolglass.core.conversation.story import StepKind
@@ -115,3 +117,13 @@ async def test_an_edited_reply_is_not_credited_to_the_model(server, chat):
     kinds = [(step.kind, step.request) for step in session.conversation.story[2:]]
     assert kinds == [("request", None), ("edit", None), ("answer", None)]
     assert "holds no answer" not in drawn(ChatView, session)
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+async def test_stripped_reasoning_shows_the_calls_and_then_the_400(chat, protocol):
+    session = chat(offline=True, thinking=True, protocol=protocol)
+    await session.send(PROMPTS[1])
+    commit_mistake(session.history, "strip-reasoning")
+    await session.proceed()
+    shown = drawn(ChatView, session)
+    assert "holds no answer" not in shown and re.search("get_weather Beijing.*get_weather Oslo.*400: ", shown, re.S)

@@ -1,0 +1,97 @@
+"""Sending an opened request as it stands.
+
+Building it again from the toggles would mend, reorder or drop things, and the user opened it to see what the vendor
+makes of those. So it is built twice, as it was opened and as things are now, and only the difference is carried over.
+"""
+
+from dataclasses import replace
+
+from ...base.catalogue import phrase
+from ...base.jsontext import Json, alike, as_dict, as_str
+from ..config.recorded import read_settings
+from ..conversation.records import Origin
+from ..conversation.settings import Settings
+from ..conversation.tree import Conversation
+from ..vendors.request import Request, build_request
+from ..vendors.vendor import Vendor
+
+STREAMING = ("stream", "stream_options")
+LEGACY_TOOLS = ("functions", "function_call")
+
+
+def next_request(
+    conversation: Conversation, settings: Settings, vendor: Vendor, definitions: list[Json], messages: list[Json]
+) -> Request:
+    """Of any chat, whether or not it began from a request."""
+    opened = conversation.opened
+    if opened is None:
+        return build_request(settings, vendor, definitions, messages, conversation.mid_turn)
+    if opened.protocol != settings.protocol:
+        request = build_request(settings, vendor, definitions, messages, conversation.mid_turn)
+        left_out = [key for key, value in opened.fields.items() if key not in request.body and value is not None]
+        if left_out:
+            request.notes.append(phrase("opened.left-out", fields=left_out))
+        return request
+    # A forced choice holds for the file's own request, even if that is from the middle of a turn.
+    mid_turn = conversation.mid_turn and any(node.record.origin is Origin.MODEL for node in conversation.nodes)
+    now = build_request(settings, vendor, definitions, messages, mid_turn)
+    as_opened = [d for d in opened.definitions if "name" in d and isinstance(d.get("parameters"), dict)]
+    then = build_request(read_settings(opened.settings), vendor, as_opened, [])
+    body, changed = _carry_over(opened.fields, then, now)
+    notes = [note for note in now.notes if note not in then.notes]
+    adapted = now.adapted and bool(notes)
+    if changed:
+        notes.append(phrase("opened.differs", fields=changed))
+    return replace(now, body=body, notes=notes, adapted=adapted)
+
+
+def _carry_over(fields: Json, then: Request, now: Request) -> tuple[Json, list[str]]:
+    """The body to send, and the names of the fields in which it departs from the file."""
+    history = now.protocol.history_field
+    body = {key: value for key, value in fields.items() if key not in STREAMING or key in now.body}
+    changed = []
+    for key in (then.body | now.body).keys() - {history, *STREAMING}:
+        if alike(then.body.get(key), now.body.get(key)) and (key in body or key != "model"):
+            continue
+        changed.append(key)
+        if key == "tools" and isinstance(fields.get(key), list):
+            body[key] = _merge_tools(fields[key], then.body.get(key, []), now.body.get(key, []))
+        elif key in now.body:
+            body[key] = now.body[key]
+        if key not in now.body and not (key == "tools" and body.get(key)):
+            body.pop(key, None)
+    if "tools" in changed:
+        changed += [key for key in LEGACY_TOOLS if body.pop(key, None) is not None]
+    body |= {key: now.body[key] for key in (history, *STREAMING) if key in now.body}
+    return body, sorted(changed)
+
+
+def _merge_tools(original: list[object], then: list[Json], now: list[Json]) -> list[object]:
+    """Each tool keeps its place and all that the user did not touch. A vendor's own tools stay as they are."""
+    before, after = ({_name(tool): tool for tool in tools} for tools in (then, now))
+    gone, new = [name for name in before if name not in after], [name for name in after if name not in before]
+    renamed = dict(zip(gone, new, strict=True)) if len(gone) == len(new) else {}
+    merged = []
+    for tool in original:
+        name = _name(tool)
+        if name not in before:
+            merged.append(tool)
+        elif (wanted := after.pop(renamed.get(name, name), None)) is not None:
+            merged.append(_merge(tool, before[name], wanted))
+    return [*merged, *after.values()]
+
+
+def _name(tool: object) -> str:
+    return as_str(as_dict(as_dict(tool).get("function", tool)).get("name"))
+
+
+def _merge(original: object, before: object, after: object) -> object:
+    if alike(before, after):
+        return original
+    if not (isinstance(original, dict) and isinstance(before, dict) and isinstance(after, dict)):
+        return after
+    merged = {key: value for key, value in original.items() if key in after or key not in before}
+    for key, value in after.items():
+        if key not in before or not alike(before[key], value):
+            merged[key] = _merge(original.get(key), before[key], value) if key in before else value
+    return merged
