@@ -2,23 +2,65 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar, cast
-from urllib.parse import quote
+from urllib.parse import quote, unquote, unquote_plus
 
 from .errors import InputError
 
 MASK = "[key hidden]"
 SHORTEST = 8
 _ONLY_WORDS = re.compile(r"(?:[A-Z]?[a-z]{1,12}|[A-Z]{1,12})(?:[-_ ](?:[A-Z]?[a-z]{1,12}|[A-Z]{1,12}))*")
+_SECRET_NAME = re.compile(
+    r"(key|token|secret|passw(or)?d|auth|authorization|credential|cookie|signature|\bsig)s?$", re.IGNORECASE
+)
+_ABOUT_THE_MODEL = re.compile(r"cache|stop|(^|_)(eos|bos|pad)_", re.IGNORECASE)  # prompt_cache_key, eos_token
+_RANDOM = re.compile(r"^sk-|^Bearer |(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{20}")
+_PUBLIC_HEADER = re.compile("(version|beta|referer|title|user-agent|accept|content-type)$", re.IGNORECASE)
 
 T = TypeVar("T")
 
 
 def is_placeholder(key: str) -> bool:
     """What people give a server that wants no key: "x", "lm-studio", "not-needed". It also occurs in ordinary text."""
-    return len(key) < SHORTEST or _ONLY_WORDS.fullmatch(key) is not None
+    return len(key) < SHORTEST or key in "01234567890" or _ONLY_WORDS.fullmatch(key) is not None
+
+
+def secrets_in_json(value: object, named_secret: bool = False) -> Iterator[str]:
+    """The strings that their field's name, or their own look, gives away as credentials."""
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from secrets_in_json(item, named_secret or _is_secret_name(name))
+    elif isinstance(value, list):
+        for item in value:
+            yield from secrets_in_json(item, named_secret)
+    elif isinstance(value, str) and (named_secret or _RANDOM.search(value)):
+        yield value.removeprefix("Bearer ")
+
+
+def secrets_in_query(url: str) -> Iterator[str]:
+    """Each as it is written, and as a server may read it and quote it back."""
+    for pair in url.partition("?")[2].split("&"):
+        name, _, value = pair.partition("=")
+        if value and (_is_secret_name(name) or name.lower() == "code" or _RANDOM.search(value)):
+            # A value that could be an ordinary word is known by the name before it.
+            yield from [pair] if is_placeholder(value) else [value, unquote(value), unquote_plus(value)]
+
+
+def secrets_in_headers(headers: Mapping[str, str]) -> Iterator[str]:
+    """For the headers that a user set. A gateway can call its credential anything, so few names count as harmless."""
+    for name, value in headers.items():
+        if not is_public_header(name):
+            yield value.rpartition(" ")[2]  # without a scheme such as Bearer
+
+
+def is_public_header(name: str) -> bool:
+    return _PUBLIC_HEADER.search(name) is not None
+
+
+def _is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name)) and not _ABOUT_THE_MODEL.search(name)
 
 
 class Secrets:

@@ -79,7 +79,7 @@ def vendor_row(vendor: Vendor) -> tuple[str, ...]:
     protocols = vendor.traits(vendor.model).protocols
     traits = vendor.traits(vendor.model, protocols[0])
     faults = {
-        "cannot take": traits.refuses,
+        "cannot take": [*traits.refuses, *traits.refuses_fields],
         "while thinking, refuses": traits.refuses_when_thinking,
         "ignores": traits.ignores,
     }
@@ -94,13 +94,14 @@ def vendor_row(vendor: Vendor) -> tuple[str, ...]:
         ", ".join(protocols),
         "switch" if traits.think_off else "always" if traits.thinks else "no switch",
         "; ".join(conflicts),
-        f"yes: {vendor.tried}" if vendor.tried else "no: from documentation and public reports",
+        f"yes: {vendor.tried}" if vendor.tried else "no",
+        vendor.checked,
     )
 
 
 def vendors() -> str:
-    head = ("Vendor", "Base URL", "Key", "Default model", "Protocols", "Thinking", "Known conflicts", "Tried live")
-    return table(head, *map(vendor_row, shipped().values()))
+    head = ("Vendor", "Base URL", "Key", "Default model", "Protocols", "Thinking", "Known conflicts")
+    return table((*head, "Tried live", "Last checked"), *map(vendor_row, shipped().values()))
 
 
 def filled(text: str) -> str:

@@ -6,16 +6,18 @@ A change is never made on the way out: it becomes a branch with a note, so that 
 from dataclasses import replace
 
 from ...base.catalogue import Phrase, phrase
-from ...base.jsontext import Json
+from ...base.jsontext import Json, alike, parse_object
 from ...tools.runner import failure
+from ..conversation.entries import Exchange, Note
 from ..conversation.records import MessageAdded, Noted, NoteKind, Origin
 from ..conversation.tree import Conversation
 from ..protocols import PROTOCOLS
 from ..protocols.convert import convert, drop_reasoning
 from ..protocols.parts import Call, Result, Text
-from ..protocols.protocol import Protocol
+from ..protocols.protocol import Protocol, ReasoningForm
 from ..protocols.reply import Reply
 from ..vendors.adapting import adapt_history
+from ..vendors.request import build_request
 from .setup import Setup
 
 
@@ -108,14 +110,30 @@ class ChatHistory:
             self._adapted_for = None
 
     def adapt(self) -> None:
-        """Rewrite the history after a change of vendor, model, protocol or system prompt."""
+        """Rewrite the history after a change of vendor, model, protocol, system prompt or tools."""
         stale = self._adapted_for != self._audience() or self.protocol is not self.setup.protocol
-        if stale and self.conversation.nodes:
-            messages, changes = self._adapted()
-            if changes:
-                note = Noted(kind=NoteKind.CONVERTED, text=phrase("history.changes", changes=changes))
-                self.conversation.rewrite(self.setup.protocol.name, messages, note)
+        messages, changes = self._adapted() if stale and self.conversation.nodes else (self.messages, [])
+        if self._binds_reasoning and (changes or self._tools_have_changed()):
+            unsigned = drop_reasoning(messages, self.setup.protocol)
+            if unsigned != messages:
+                messages, changes = unsigned, [*changes, phrase("history.lost-bound-reasoning")]
+        if changes:
+            self._convert_to(messages, phrase("history.changes", changes=changes))
         self._adapted_for = self._audience()
+
+    def _convert_to(self, messages: list[Json], what: Phrase) -> None:
+        """A waiting call keeps the arguments that the model wrote, also where the new history holds {} for them."""
+        conversation, protocol = self.conversation, self.setup.protocol
+        calls = [(at, part) for at, m in enumerate(messages) for part in protocol.read(m) if isinstance(part, Call)]
+        end, unparsed = len(messages), {}
+        for pair, (at, call) in zip(reversed(conversation.turn_pairs), reversed(calls), strict=False):
+            if pair in conversation.open_calls and parse_object(pair.unmasked.arguments) is None:
+                end, unparsed[call.id] = at, pair.unmasked.arguments
+        conversation.rewrite(protocol.name, messages[:end], Noted(kind=NoteKind.CONVERTED, text=what))
+        for message in messages[end:]:
+            conversation.append(
+                MessageAdded(protocol=protocol.name, message=message, origin=Origin.CONVERTED, unparsed=unparsed)
+            )
 
     def _audience(self) -> tuple[object, ...]:
         """All that adapting depends on. While it stays the same, the history is left alone, edits and all."""
@@ -144,3 +162,23 @@ class ChatHistory:
         if not (settings.adapt and last and field):  # reasoning in a message's fields is a matter for `adapt_history`
             return False
         return (last.record.vendor, last.fields.get(field, "")) != (settings.vendor, settings.system)
+
+    @property
+    def _binds_reasoning(self) -> bool:
+        binds = self.setup.traits.binds_reasoning
+        if binds is None:
+            binds = self.setup.protocol.reasoning is ReasoningForm.BLOCK
+        return binds and self.setup.settings.adapt
+
+    def _tools_have_changed(self) -> bool:
+        """Whether the next request's differ from those of the last one that was answered, unless an edit came since."""
+        setup, conversation = self.setup, self.conversation
+        for item in reversed(conversation.path):
+            if isinstance(item, Note) and item.record.kind is NoteKind.EDIT:
+                break
+            if isinstance(item, Exchange) and item.answered:
+                request = build_request(
+                    setup.settings, setup.vendor, setup.toolbox.definitions, [], conversation.mid_turn
+                )
+                return not alike(item.fields.get("tools"), conversation.secrets.hide_in(request.body.get("tools")))
+        return False

@@ -3,8 +3,10 @@
 from functools import partial
 
 from ...base.jsontext import Json
+from ..conversation.records import NoteKind
 from ..protocols.reply import Reply
 from ..vendors.adapting import adapt_reply
+from ..vendors.advice import advise
 from ..vendors.client import Client
 from ..vendors.vendor import PRACTICE
 from .approvals import Supervisor
@@ -40,6 +42,9 @@ class ChatModel:
         conversation, settings, traits = self._history.conversation, self._setup.settings, self._setup.traits
         request = next_request(conversation, settings, self._vendor, definitions, messages)
         reply = await self._client.send(request, conversation, partial(listen, conversation, traits))
+        models = partial(self._client.models, self._vendor, settings.protocol)
+        if advice := await advise(self._vendor, settings.model, reply, models):
+            conversation.note(NoteKind.INFO, advice)
         if reply.error or reply.blank:
             return reply
         if self._vendor.name != PRACTICE:

@@ -30,6 +30,14 @@ def _variable(name: str) -> str:
     return name
 
 
+def _header_name(name: str) -> str:
+    if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+        raise ValueError("a header's name has only letters, digits and hyphens")
+    if name.lower() in ("host", "content-length", "transfer-encoding"):
+        raise ValueError("this header is set for each request; take it out")
+    return name
+
+
 def _one_of(choices: tuple[str, ...]) -> Any:
     return Annotated[Literal[choices], BeforeValidator(_lower)]
 
@@ -60,6 +68,7 @@ class VendorTable(_Table):
     think_on: Body | None = None
     think_off: Body | None = None
     extra_body: Body | None = None
+    headers: dict[Annotated[str, AfterValidator(_header_name)], str] | None = None
 
 
 class _Others(_Table):

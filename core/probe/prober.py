@@ -11,6 +11,7 @@ from ..protocols import CHAT, PROTOCOLS
 from ..protocols.framing import read_reply
 from ..protocols.parts import Call, Result, Text, Thought, new_call_id
 from ..protocols.reply import CUT_SHORT, Reply
+from ..vendors.advice import refuses_key
 from ..vendors.client import Client
 from ..vendors.request import build_request, thinking_in
 from ..vendors.vendor import Vendor
@@ -69,6 +70,8 @@ class Prober:
         self._settings = replace(settings, system=SYSTEM, thinking=off, adapt=False, parallel=True, extra_body={})
         self._restraints = {self._cap_field: TOKEN_CAP, "temperature": 0} if off is False or not thinks else {}
         """For short, repeatable replies. Each is given up once it gets in the way."""
+        for name in traits.refuses_fields:
+            self._restraints.pop(name, None)
         self._sent: dict[str, tuple[Reply, Exchange]] = {}
         self._call = Call(new_call_id(), "get_weather", '{"city": "Rio de Janeiro"}')
 
@@ -101,7 +104,7 @@ class Prober:
             else:
                 self._sent[key] = reply, self._conversation.exchanges[-1]
         reply = self._sent[key][0]
-        if reply.status in REFUSALS:
+        if reply.status in REFUSALS and not refuses_key(reply):
             raise Refused(reply.error)
         if reply.error and reply.finish not in CUT_SHORT:
             raise Unclear(f"HTTP {reply.status}: {reply.error}" if reply.status not in (None, 200) else reply.error)

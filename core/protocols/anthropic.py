@@ -7,7 +7,7 @@ from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps, parse_objec
 from .offer import Offer, present
 from .parts import Call, Part, Result, Text, plain, read_content, read_result
 from .protocol import DefinitionRules, PairingRules, Protocol, RawCall, RawResult, ReasoningForm
-from .reply import ReplyBuilder, extend, joined
+from .reply import CUT_SHORT, ReplyBuilder, extend, joined
 
 VERSION = "2026-10-21"
 MAX_TOKENS = 16000
@@ -151,16 +151,19 @@ class AnthropicReplyBuilder(ReplyBuilder):
             case "content_block_delta":
                 self._grow(index, delta)
             case "message_delta":
-                self.reply.finish = as_str(delta.get("stop_reason")) or self.reply.finish
+                self._stop(delta)
                 self._count(data.get("usage"))
             case "message_stop":
                 self.ended = True
 
     def whole(self, data: Json) -> None:
         self.blocks = dicts_in(data.get("content"))
-        self.reply.finish = as_str(data.get("stop_reason")) or None
+        self._stop(data)
         self.ended = "content" in data
         self._count(data.get("usage"))
+
+    def _stop(self, holder: Json) -> None:
+        self.stopped(holder.get("stop_reason"), as_dict(holder.get("stop_details")).get("explanation"))
 
     def _count(self, usage: object) -> None:
         counts = as_dict(usage)
@@ -201,7 +204,7 @@ class AnthropicReplyBuilder(ReplyBuilder):
             if "partial_json" not in block and block["type"] != "tool_use":
                 continue
             text = as_str(block.pop("partial_json", ""))
-            cut_before_input = self.reply.finish == "max_tokens" and block is self.blocks[-1] and not block.get("input")
+            cut_before_input = self.reply.finish in CUT_SHORT and block is self.blocks[-1] and not block.get("input")
             if not text.strip() and not cut_before_input:
                 text = plain(block.get("input")) or "{}"
             block["input"] = parse_object(text)

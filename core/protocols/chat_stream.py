@@ -3,13 +3,12 @@
 from collections.abc import Callable, Collection
 
 from ...base.catalogue import phrase
-from ...base.jsontext import Json, as_dict, as_str, dicts_in
+from ...base.jsontext import Json, as_dict, dicts_in
 from .chat_calls import CallFragments
 from .parts import Part, plain
 from .reply import CUT_SHORT, ReplyBuilder, extend, joined
 
 STREAMED_TEXT = ("content", "reasoning_content", "reasoning", "refusal")
-FAILED = ("error", "network_error", "insufficient_system_resource")  # OpenRouter, GLM, DeepSeek
 
 
 class ChatReplyBuilder(ReplyBuilder):
@@ -27,7 +26,7 @@ class ChatReplyBuilder(ReplyBuilder):
             # Some gateways send the whole message in place of a delta, or again after the deltas.
             self._take(as_dict(choice.get("delta") or (not self.started and choice.get("message"))))
             usage = usage or choice.get("usage")  # Kimi
-            self.reply.finish = as_str(choice.get("finish_reason")) or self.reply.finish
+            self.stopped(choice.get("finish_reason"), choice.get("native_finish_reason"))  # the second is OpenRouter's
         if usage:
             self.count(usage, "prompt_tokens", "completion_tokens")
 
@@ -91,9 +90,6 @@ class ChatReplyBuilder(ReplyBuilder):
         return [joined(self.message | {"tool_calls": calls} if calls else self.message)]
 
     def mend(self) -> None:
-        if self.reply.finish in FAILED:
-            self.reply.error = phrase("reply.gave-up", finish=self.reply.finish)
-            return
         self.calls.mend(cut_short=self.reply.finish in CUT_SHORT)
         self.mend_ids([slot.fields for slot in self.calls.slots], "id")
         if self.calls.slots and self.reply.finish == "stop":

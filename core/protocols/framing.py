@@ -3,11 +3,12 @@
 import html
 import re
 from collections.abc import AsyncIterator
+from contextlib import suppress
 
 from ...base import limits
 from ...base.catalogue import Words, phrase
 from ...base.jsontext import Json, as_dict, dicts_in, loads, parse_object
-from .reply import ReplyBuilder, error_words
+from .reply import Reply, ReplyBuilder, error_object, error_words
 
 
 class VendorError(Exception):
@@ -35,6 +36,13 @@ def describe_failure(status: int, text: str) -> Words:
     except ValueError:
         words = text.strip()
     return words[:2000] or phrase("reply.empty")
+
+
+def read_failure(status: int, text: str, reply: Reply) -> None:
+    """Take a response whose status is not a success."""
+    reply.error = describe_failure(status, text)
+    with suppress(ValueError):
+        reply.error_details = error_object(loads(text.strip().removeprefix("data:")))
 
 
 async def read_reply(chunks: AsyncIterator[str], builder: ReplyBuilder) -> None:
@@ -114,8 +122,9 @@ def _read_odd_event(text: str, builder: ReplyBuilder) -> bool:
 def _failed(data: Json, builder: ReplyBuilder, event: str = "") -> bool:
     """Vendors also report errors under status 200."""
     if data.get("error") or "error" in (event, data.get("type"), data.get("object")):
-        builder.reply.error = error_words(data)[:2000]
+        builder.failed(data)
+        builder.stopped(data.get("status") if data.get("object") == "response" else None)
     for choice in dicts_in(data.get("choices")):
         if as_dict(choice.get("error")):  # OpenRouter
-            builder.reply.error = error_words(choice["error"])[:2000]
+            builder.failed(choice["error"])
     return builder.reply.error is not None

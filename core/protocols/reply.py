@@ -9,7 +9,21 @@ from ...base.catalogue import Phrase, Words, phrase
 from ...base.jsontext import Json, as_dict, as_str, dumps, parse_object
 from .parts import Call, Part, Text, new_call_id
 
-CUT_SHORT = ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded")
+# Vendors keep adding ways for a reply to fail, so calls run only after an ending that is known to be sound.
+FINISHED = (
+    *("stop", "tool_calls", "function_call"),  # Chat Completions
+    "completed",  # Responses
+    *("end_turn", "tool_use", "stop_sequence", "pause_turn"),  # Anthropic
+    *("eos", "eos_token", "end", "tool_call", "complete", "finished", "normal"),  # other servers' words for the same
+)
+# After these, not even the words are an answer. Gemini adds a colon and a cause.
+FAILED = (
+    *("content_filter", "function_call_filter", "sensitive", "safety", "recitation", "prohibited_content"),
+    *("error", "network_error", "insufficient_system_resource", "abort", "aborted", "repetition"),
+    *("refusal", "schema_enforcement_failed", "model_context_window_exceeded", "model_length"),
+)
+AT_TOKEN_CAP = ("length", "max_tokens", "max_output_tokens")
+CUT_SHORT = (*AT_TOKEN_CAP, "model_context_window_exceeded", "model_length")
 
 
 @dataclass
@@ -22,6 +36,8 @@ class Reply:
     tokens_in: int | None = None
     tokens_out: int | None = None
     error: Words | None = None
+    error_details: Json = field(default_factory=dict)
+    """The vendor's error object, for its codes."""
     repairs: list[Words] = field(default_factory=list)
     status: int | None = None
     unparsed: dict[str, str] = field(default_factory=dict)
@@ -69,6 +85,12 @@ def error_words(body: object) -> str:
     return message
 
 
+def error_object(body: object) -> Json:
+    """The object that holds the message and its codes."""
+    outer = as_dict(body[0] if isinstance(body, list) and body else body)
+    return as_dict(outer.get("error")) or outer
+
+
 class ReplyBuilder(ABC):
     """Gathers one reply. `messages` may be read at any moment, to show it growing."""
 
@@ -77,6 +99,7 @@ class ReplyBuilder(ABC):
         self.tool_names = tool_names
         self.reply = Reply()
         self.ended = False
+        self._finish_detail = ""
 
     @abstractmethod
     def event(self, data: Json) -> None:
@@ -97,6 +120,27 @@ class ReplyBuilder(ABC):
     def repaired(self, what: Phrase) -> None:
         if what not in self.reply.repairs:
             self.reply.repairs.append(what)
+
+    def stopped(self, reason: object, detail: object = None) -> None:
+        """Take a finish reason. Some gateways add a plain "stop" after the real one, which must not hide it."""
+        if as_str(reason) not in ("", "null") and self._finished_normally:
+            self.reply.finish, self._finish_detail = as_str(reason), as_str(detail)
+
+    def failed(self, body: object) -> None:
+        self.reply.error, self.reply.error_details = error_words(body)[:2000], error_object(body)
+
+    def spoils_words(self, finish: str) -> bool:
+        """For an ending that is not normal. Words that only reached the request's own token cap still stand."""
+        return finish.partition(":")[0].lower() in FAILED
+
+    @property
+    def _finished_normally(self) -> bool:
+        return self.reply.finish is None or self.reply.finish.lower() in FINISHED
+
+    def _unfinished(self) -> Phrase:
+        if self._finish_detail in ("", self.reply.finish):
+            return phrase("reply.unfinished", finish=self.reply.finish)
+        return phrase("reply.unfinished-because", finish=self.reply.finish, detail=self._finish_detail[:2000])
 
     def count(self, usage: object, in_key: str = "input_tokens", out_key: str = "output_tokens") -> None:
         counts = as_dict(usage)
@@ -121,14 +165,18 @@ class ReplyBuilder(ABC):
                 self.repaired(phrase("repair.no-finish"))
             else:
                 reply.error = phrase("reply.closed-early")
-        if not reply.error:
+        # Mending would turn a filtered call's missing arguments into {}, which is not what arrived.
+        if not reply.error and (self._finished_normally or reply.finish in CUT_SHORT):
             self.mend()
         reply.messages = self.messages()
         parts = [part for message in reply.messages for part in self._read(message)]
         reply.text = "".join(part.text for part in parts if isinstance(part, Text))
         calls = [Call(c.id, c.name, reply.unparsed.get(c.id, c.arguments)) for c in parts if isinstance(c, Call)]
-        if not reply.error and reply.finish in CUT_SHORT and any(parse_object(c.arguments) is None for c in calls):
-            reply.error = phrase("reply.arguments-cut")
+        if not reply.error and not self._finished_normally:
+            if reply.finish in CUT_SHORT and any(parse_object(call.arguments) is None for call in calls):
+                reply.error = phrase("reply.arguments-cut")
+            elif calls or not reply.text.strip() or self.spoils_words(as_str(reply.finish)):
+                reply.error = self._unfinished()
         if not reply.error and not all(call.name for call in calls):
             reply.error = phrase("reply.nameless-call")
         reply.calls = [] if reply.error else calls

@@ -7,7 +7,7 @@ from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps, parse_objec
 from .offer import MODES, Offer, present, read_openai_offer
 from .parts import Call, Other, Part, Result, Text, Thought, plain, read_content, read_result
 from .protocol import PairingRules, Protocol, RawCall, RawResult, ReasoningForm
-from .reply import ReplyBuilder, error_words, extend, joined
+from .reply import AT_TOKEN_CAP, CUT_SHORT, ReplyBuilder, error_words, extend, joined
 
 # event: the item type that it belongs to, the list in that item that grows, and the type of the list's entries
 TEXT_DELTAS = {
@@ -159,11 +159,17 @@ class ResponsesReplyBuilder(ReplyBuilder):
             for item, final in zip(self.items, output, strict=True):
                 self._complete(item, {k: v for k, v in final.items() if k != "encrypted_content" or not item.get(k)})
         reason = as_dict(data.get("incomplete_details")).get("reason")
-        self.reply.finish = as_str(reason) or as_str(data.get("status")) or None
+        self.stopped(reason or data.get("status"))
+        if any(item.get("type") == "function_call" and item.get("status") == "incomplete" for item in self.items):
+            self.stopped("incomplete")
         self.ended = "output" in data
         self.count(data.get("usage"))
         if data.get("status") == "failed":
             self.reply.error = error_words(data.get("error")) or phrase("reply.failed")
+            self.reply.error_details = as_dict(data.get("error"))
+
+    def spoils_words(self, finish: str) -> bool:
+        return finish not in AT_TOKEN_CAP  # here every other ending is a reason for `incomplete`, or a worse status
 
     def _complete(self, item: Json, final: Json) -> None:
         item |= {key: value for key, value in final.items() if value or not item.get(key)}
@@ -196,7 +202,7 @@ class ResponsesReplyBuilder(ReplyBuilder):
             if not isinstance(call.get("arguments") or "", str):
                 self.repaired(phrase("repair.arguments-not-string"))
                 call["arguments"] = dumps(call["arguments"])
-            elif not as_str(call.get("arguments")).strip() and self.reply.finish != "max_output_tokens":
+            elif not as_str(call.get("arguments")).strip() and self.reply.finish not in CUT_SHORT:
                 self.repaired(phrase("repair.empty-arguments"))
                 call["arguments"] = "{}"
         while self.items and self.items[-1]["type"] == "reasoning":

@@ -80,7 +80,7 @@ def _adapt_reasoning(message: Json, traits: Traits, adapted: Adapted) -> Json:
             calls = [calls[0] | {"extra_content": NO_SIGNATURE}, *calls[1:]]
             adapted.changed(phrase("history.signature-added"))
         new["tool_calls"] = calls
-    if traits.needs_reasoning and calls and not new.get("reasoning_content"):
+    if traits.needs_reasoning and not new.get("reasoning_content"):
         new["reasoning_content"] = message.get("reasoning") or " "
         adapted.changed(phrase("history.reasoning-added"))
     for what in dropped:

@@ -13,7 +13,7 @@ from ...base.redaction import Secrets
 from ...base.reporter import Reporter
 from ..conversation.settings import Settings
 from ..conversation.tree import Conversation
-from ..protocols.framing import Dropped, VendorError, describe_failure, read_reply
+from ..protocols.framing import Dropped, VendorError, read_failure, read_reply
 from ..protocols.reply import Reply
 from .encoding import BodyEncoder
 from .request import Request
@@ -75,7 +75,7 @@ class Client:
         attempt = 1
         while True:
             tap = Tap(conversation, self.secrets, listener)
-            tap.start_ours(request, connection.headers, content, attempt)
+            tap.start_ours(request, connection.shown_headers, content, attempt)
             reply, wait = await _attempt(request, content, connection, tap, attempt)
             if wait is None:
                 return reply
@@ -100,8 +100,9 @@ async def _attempt(
             if response.is_success:
                 await read_reply(chunks, builder)
             else:
-                reply.error = describe_failure(reply.status, "".join([chunk async for chunk in chunks]))
-                wait = retry_wait(reply.status, headers, attempt) if attempt <= RETRIES else None
+                read_failure(reply.status, "".join([chunk async for chunk in chunks]), reply)
+            if reply.error and attempt <= RETRIES:
+                wait = retry_wait(reply.status, headers, attempt, reply.error_details)
         finished = True
     except VendorError as error:
         reply.error = error.words
@@ -132,8 +133,6 @@ def _connection(vendor: Vendor, protocol: str) -> "Connection":
     try:
         return Connection(vendor, protocol)
     except (ValueError, OSError, InvalidURL) as error:
-        cause = (
-            "a proxy setting is not a URL" if "proxy" in str(error) else type(error).__name__
-        )  # it may hold a password
-        advice = "Check its URL, and any HTTPS_PROXY, ALL_PROXY or SSL_CERT_FILE."
-        raise InputError(f"Cannot prepare to reach {vendor.title}: {cause}. {advice}") from None
+        # The error's own words may hold a proxy's password.
+        cause = phrase("vendor.bad-proxy") if "proxy" in str(error) else type(error).__name__
+        raise InputError("vendor.cannot-prepare", vendor=vendor.title, cause=cause) from None

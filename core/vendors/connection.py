@@ -6,6 +6,7 @@ This module is slow to import, so it is loaded after the first paint.
 import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from urllib.parse import quote
 
 import anyio
 import httpx2
@@ -15,13 +16,16 @@ from ...base import limits
 from ...base.catalogue import Words, phrase
 from ...base.errors import InputError
 from ...base.jsontext import Json, as_str, dicts_in, encode, parse_object
-from ...base.redaction import Secrets
+from ...base.redaction import Secrets, is_public_header
 from ..protocols import PROTOCOLS
 from ..protocols.framing import Dropped, VendorError, describe_failure
 from ..protocols.protocol import endpoint
-from .vendor import PRACTICE, Vendor
+from .advice import name_twins
+from .tap import HIDDEN
+from .vendor import PRACTICE, Vendor, twins
 
 LISTING_SECONDS = 15
+LISTING_PAGES = 50
 SLICE_BYTES = 256 * 1024
 
 gc.freeze()  # the SDK's classes live as long as we do, and scanning them would slow every full collection
@@ -38,7 +42,8 @@ class Connection:
             "accept-encoding": "identity",
             "user-agent": "toolglass",
         }
-        self.headers |= PROTOCOLS[protocol].headers(vendor.key)
+        self.headers |= PROTOCOLS[protocol].headers(vendor.key) | vendor.headers
+        self.shown_headers = self.headers | {name: HIDDEN for name in vendor.headers if not is_public_header(name)}
         transport: httpx2.AsyncBaseTransport | None = None
         if vendor.name == PRACTICE:
             from ..practice.transport import PracticeTransport
@@ -90,7 +95,11 @@ class Connection:
             return error.words
         if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
             why = str(error) or phrase("reply.timed-out")
-            return phrase("reply.no-route" if self.vendor.hosted else "reply.no-server", host=host, why=why)
+            if self.vendor.hosted:
+                return phrase("reply.no-route", host=host, why=why)
+            said = phrase("reply.no-server", host=host, why=why)
+            others = [twin for twin in twins(self.vendor) if not twin.hosted]
+            return phrase("vendor.other-port", said=said, others=name_twins(others)) if others else said
         if isinstance(error, httpx2.TimeoutException):
             return phrase("reply.stalled", host=host, seconds=limits.STALL_SECONDS)
         return phrase("reply.broken", host=host, why=str(error) or type(error).__name__)
@@ -107,8 +116,17 @@ class Connection:
         return parse_object(response.text) or {}
 
     async def models(self) -> list[str]:
-        listing = await self._fetch(endpoint(self.vendor.url, "/models"))
-        return [as_str(model["id"]).removeprefix("models/") for model in dicts_in(listing.get("data")) if "id" in model]
+        first = url = endpoint(self.vendor.url, "/models")
+        ids: list[str] = []
+        for _ in range(LISTING_PAGES):
+            page = await self._fetch(url)
+            ids += [
+                as_str(model["id"]).removeprefix("models/") for model in dicts_in(page.get("data")) if "id" in model
+            ]
+            if not (page.get("has_more") and (last := as_str(page.get("last_id")))):  # Anthropic lists 20 at a time
+                break
+            url = f"{first}{'&' if '?' in first else '?'}after_id={quote(last, safe='', errors='replace')}"
+        return [model.removeprefix("models/") for model in dict.fromkeys(ids)]
 
     async def default_model(self) -> str:
         """For a server with no default of ours: the first model that it lists and that can call tools."""
@@ -121,7 +139,7 @@ class Connection:
                     return model
             elif "embed" not in model:
                 return model
-        raise InputError(f"{self.vendor.title} lists no model that takes tools. Install one, or name one with --model.")
+        raise InputError("vendor.no-model", vendor=self.vendor.title)
 
     async def close(self) -> None:
         await self._http.aclose()

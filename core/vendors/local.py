@@ -11,6 +11,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
+from ...base.catalogue import Words, phrase, tr
 from ...base.errors import InputError
 from ...base.jsontext import Json, encode, parse_object
 from ...base.processes import guarded, kill_tree
@@ -19,7 +20,7 @@ from .vendor import LOCAL, Vendor, shipped
 
 DEFAULT_SIZE = "1.8 GB"
 HUB_FILE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)/((?:\w[^/\\]*/)*\w[^/\\]*\.gguf)", re.IGNORECASE)
-HOW_TO_NAME = "Give --model the path of a .gguf file, or one on Hugging Face as owner/repo/file.gguf."
+HOW_TO_NAME = phrase("vendor.how-to-name")
 TIDY_SECONDS = 3.0
 
 
@@ -53,14 +54,16 @@ class _Worker:
             said = parse_object(line.decode()) or {}
             if "done" not in said:
                 return said
-            reporter.progress(f"Downloading {Path(self._job['file']).name}", said["done"], said["total"])
-        return {"error": "it was stopped" if self._log.closed else self._complaint()}
+            reporter.progress(
+                phrase("vendor.downloading", name=Path(self._job["file"]).name), said["done"], said["total"]
+            )
+        return {"error": phrase("vendor.stopped") if self._log.closed else self._complaint()}
 
-    def _complaint(self) -> str:
+    def _complaint(self) -> Words:
         self._log.seek(0)
         lines = [line.strip() for line in self._log.read().decode("utf-8", "replace").splitlines() if line.strip()]
         errors = [re.sub(r"^[\d.]+ E ", "", line) for line in lines if re.search("(?i)error|failed", line)]
-        return (errors or lines[-1:] or ["the process ended without a word, perhaps for lack of memory"])[0][:300]
+        return (errors or lines[-1:])[0][:300] if lines else phrase("vendor.silent-end")
 
     async def stop(self) -> None:
         self._log.close()
@@ -105,17 +108,14 @@ class LocalServer:
             with path.open("rb") as file:
                 magic = file.read(4)
         except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}. {HOW_TO_NAME}") from None
+            raise InputError("vendor.unreadable-model", path=path, why=error.strerror, how=HOW_TO_NAME) from None
         if magic != b"GGUF":
-            raise InputError(f"{path} is not a GGUF model file. {HOW_TO_NAME}")
-        reporter.report(f"Loading {path.name}…")
+            raise InputError("vendor.not-gguf", path=path, how=HOW_TO_NAME)
+        reporter.report(phrase("vendor.loading", name=path.name))
         key = secrets.token_urlsafe(24)
         said = await self._run({"job": "serve", "file": str(path.absolute()), "key": key}, reporter)
         if "error" in said:
-            raise InputError(
-                f"llama.cpp could not load {path.name}: {said['error']}. "
-                "If the file is incomplete, download it again; otherwise try a smaller model."
-            )
+            raise InputError("vendor.cannot-load", name=path.name, why=said["error"])
         return f"{said['address']}/v1", key
 
     async def _find(self, model: str, reporter: Reporter) -> Path:
@@ -123,23 +123,17 @@ class LocalServer:
         if os.path.isfile(path):  # noqa: PTH113 (Path's own raises for a name that is too long)
             return path
         if not (on_hub := HUB_FILE.fullmatch(model)):
-            raise InputError(f"There is no model file at {model}. {HOW_TO_NAME}")
+            raise InputError("vendor.no-model-file", model=model, how=HOW_TO_NAME)
         _require("huggingface_hub")
         wanted = {"repo": on_hub[1], "file": on_hub[2]}
         said = await self._run({"job": "look"} | wanted, reporter)
         if not said.get("path") and "error" not in said:
             size = f" ({DEFAULT_SIZE})" if model == shipped()[LOCAL].model else ""
-            if not await reporter.allow_download(f"{model}{size} from Hugging Face"):
-                raise InputError(
-                    f"{model}{size} is not on this machine, and was not downloaded. "
-                    "Allow the download (--yes), or give --model the path of a .gguf file."
-                )
+            if not await reporter.allow_download(tr("vendor.from-hub", model=model + size)):
+                raise InputError("vendor.not-downloaded", model=model + size)
             said = await self._run({"job": "download"} | wanted, reporter)
         if "error" in said:
-            raise InputError(
-                f"Cannot download {model}: {said['error']}. Check the name and the network, "
-                "set HF_ENDPOINT to a mirror, or give --model the path of a .gguf file."
-            )
+            raise InputError("vendor.cannot-download", model=model, why=said["error"])
         return Path(said["path"])
 
     async def _run(self, job: Json, reporter: Reporter) -> Json:
@@ -156,6 +150,4 @@ class LocalServer:
 
 def _require(module: str) -> None:
     if find_spec(module) is None:
-        raise InputError(
-            "The local vendor needs toolglass's local extra. Install it with: pip install xllamacpp huggingface-hub"
-        )
+        raise InputError("vendor.needs-extra")

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 from ...base.catalogue import Phrase, Words, phrase
 from ...base.jsontext import Json, as_dict, merge
-from ...tools.schemas.strict import strict_schema
 from ..conversation.settings import Settings, SettingValues
 from ..protocols import PROTOCOLS
 from ..protocols.offer import MODES, Offer
-from ..protocols.protocol import Protocol, endpoint
+from ..protocols.protocol import Protocol, ReasoningForm, endpoint
+from .strict_limits import strict_definitions
 from .vendor import Traits, Vendor
 
 # Where a body can switch thinking: the path to the field, its "on" value, its "off" value.
@@ -65,14 +65,15 @@ def build_request(
         plan.traits = replace(traits, thinks=in_extra[0], think_on=in_extra[1], think_off=in_extra[2])
     plan.settle_choice(mid_turn)
     if settings.adapt and definitions:
-        plan.avoid_conflicts()
+        plan.avoid_conflicts(mid_turn)
+    if settings.adapt:
+        extra = plan.without_refused(extra)
     thinking = plan.thinking_fields()
     plan.warn()
 
     base = vendor.url
     if settings.strict and plan.offer.definitions:
-        strict = [d | {"parameters": strict_schema(d["parameters"]), "strict": True} for d in plan.offer.definitions]
-        plan.offer = replace(plan.offer, definitions=strict)
+        plan.make_strict()
         if traits.strict_path and not base.endswith(traits.strict_path):
             base = endpoint(base.removesuffix("/v1"), traits.strict_path)
             plan.notes.append(phrase("request.strict-path", vendor=vendor.title, path=traits.strict_path))
@@ -121,7 +122,7 @@ class _Plan:
             choice = "auto"
         self.offer = replace(self.offer, choice=choice)
 
-    def avoid_conflicts(self) -> None:
+    def avoid_conflicts(self, mid_turn: bool) -> None:
         traits, refused = self.traits, set(self.traits.refuses)
         thinks = traits.thinks if self.thinking is None or not traits.think_off else self.thinking
         if thinks and (clash := {self.kind, "tools"} & set(traits.refuses_when_thinking)):
@@ -133,6 +134,9 @@ class _Plan:
                 self.notes.append(phrase("request.other-protocol", model=self.settings.model, what=what))
             else:
                 refused |= set(traits.refuses_when_thinking)
+        elif thinks and mid_turn and traits.think_off and self._began_without_thinking():
+            self._adapt(phrase("request.thinking-stays-off"))
+            self.thinking = False
         if self.kind == "named" and "named" in refused:
             only = [d for d in self.offer.definitions if d["name"] == self.offer.choice]
             choice = "auto" if "required" in refused else "required"
@@ -144,6 +148,25 @@ class _Plan:
         if "parallel" in refused:
             self._adapt(phrase("request.no-parallel-field"))
             self.offer = replace(self.offer, parallel=None)
+
+    def _began_without_thinking(self) -> bool:
+        """Then the turn's calls have no reasoning beside them. Only a field can be given a placeholder."""
+        choice = self.settings.tool_choice
+        named = any(definition["name"] == choice for definition in self.offer.definitions)
+        clashed = ("named" if named else choice) in self.traits.refuses_when_thinking
+        return clashed and PROTOCOLS[self.settings.protocol].reasoning is not ReasoningForm.FIELD
+
+    def without_refused(self, extra: Json) -> Json:
+        if refused := [name for name in extra if name in self.traits.refuses_fields]:
+            self._adapt(phrase("request.fields-refused", names=refused))
+        return {name: value for name, value in extra.items() if name not in refused}
+
+    def make_strict(self) -> None:
+        limits = self.traits.strict_limits if self.settings.adapt else {}
+        definitions, departures = strict_definitions(self.offer.definitions, limits)
+        self.offer = replace(self.offer, definitions=definitions)
+        for departure in departures:
+            self._adapt(departure)
 
     def thinking_fields(self) -> Json:
         if self.thinking is None:

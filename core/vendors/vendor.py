@@ -5,10 +5,12 @@ import re
 import tomllib
 from dataclasses import dataclass, field, fields
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from ...base.jsontext import Json
+from ...base.redaction import secrets_in_headers, secrets_in_json, secrets_in_query
 from ..protocols import PROTOCOLS
 
 PRACTICE, LOCAL, CUSTOM = "practice", "local", "custom"
@@ -27,6 +29,8 @@ class Traits:
     """The fields that switch thinking; empty if there is no such switch."""
     refuses: list[str] = field(default_factory=list)
     """Any of: required, named, parallel, stream_options, user-after-result, unparsable-arguments."""
+    refuses_fields: list[str] = field(default_factory=list)
+    """Fields of the extra body that it answers with a 400."""
     refuses_when_thinking: list[str] = field(default_factory=list)
     """Any of: required, named, tools."""
     ignores: list[str] = field(default_factory=list)
@@ -35,9 +39,13 @@ class Traits:
     """The reasoning fields that it takes back in Chat Completions; None: whatever it sent."""
     needs_reasoning: bool = False
     needs_signature: bool = False
+    binds_reasoning: bool | None = None
+    """Whether reasoning is refused once the system prompt, tools or messages before it change; None: by protocol."""
     call_id: str = ".+"
     strict_path: str = ""
     """Strict schemas are served under this path instead."""
+    strict_limits: Json = field(default_factory=dict)
+    """The most strict `tools` and `unions` in a request, the `keywords` that it refuses, and the `formats` it takes."""
     body: Json = field(default_factory=dict)
     """Fields for every request."""
 
@@ -58,13 +66,24 @@ class Vendor:
     kind: str = ""
     """The shipped vendor whose traits it has, if any."""
     tried: str = ""
-    extra_body: Json = field(default_factory=dict)
+    checked: str = ""
+    """The day on which its entry was last compared with its documentation."""
+    extra_body: Json = field(default_factory=dict, repr=False)
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    """The user's own, for every request."""
     rules: tuple[Json, ...] = ()
+    hosts: tuple[str, ...] = ()
+    """Patterns for its other hosts."""
+    url_variables: tuple[str, ...] = ()
+    """Those with which its own SDK is sent to a relay."""
+    sdk_path: str = ""
+    """What that SDK adds to such a URL."""
 
     @property
     def secrets(self) -> list[str]:
         """Those that this vendor may be sent."""
-        return [self.key]
+        found = secrets_in_query(self.url), secrets_in_headers(self.headers), secrets_in_json(self.extra_body)
+        return [self.key, *chain(*found)]
 
     @property
     def hosted(self) -> bool:
@@ -102,7 +121,11 @@ def define(name: str, entry: Json, like: Vendor | None) -> Vendor:
         tuple(entry.get("keys", base.keys)),
         kind=entry.get("kind", base.kind),
         tried=entry.get("tried", ""),
+        checked=str(entry.get("checked", base.checked)),
         extra_body=entry.get("extra_body", {}),
+        hosts=tuple(entry.get("hosts", ())),
+        url_variables=tuple(entry.get("url_variables", ())),
+        sdk_path=entry.get("sdk_path", ""),
         rules=(*base.rules, own_traits, *entry.get("when", ())),
     )
 
@@ -113,3 +136,11 @@ def shipped() -> dict[str, Vendor]:
     for name, entry in tomllib.loads(Path(__file__).with_name("vendors.toml").read_text("utf-8")).items():
         vendors[name] = define(name, entry | {"kind": entry.get("like", name)}, vendors.get(entry.get("like")))
     return vendors
+
+
+def twins(vendor: Vendor) -> list[Vendor]:
+    """The same service at its other shipped addresses: another region, or another port."""
+    if vendor.name == LOCAL:
+        return []
+    family = [other for other in shipped().values() if other.kind == vendor.kind and other.name != LOCAL]
+    return [other for other in family if other.url != vendor.url] if len(family) > 1 else []

@@ -47,9 +47,9 @@ async def key(app: Toolglass, typed: str) -> None:
     session, chosen = app.session, app.session.vendor
     if typed:
         app.prompt.set_history(app.prompt.sent[:-1])
-        raise InputError("Type /key alone, and paste the key into the masked field.")
+        raise InputError("vendor.key-alone")
     if chosen.name in (PRACTICE, LOCAL):
-        raise InputError(f"{chosen.name} needs no key. Choose a vendor first, with F2.")
+        raise InputError("vendor.needs-no-key", name=chosen.name)
     about = f"Sent only to {chosen.url.split('/')[2]}." + (f" Or set {chosen.keys[0]}." if chosen.keys else "")
     form = Form(
         f"Key for {chosen.title}",
@@ -144,7 +144,7 @@ async def unadapted(app: Toolglass, number: str) -> None:
     exchanges = app.session.conversation.exchanges
     adapted = [exchange for exchange in exchanges if exchange.record.adapted]
     if not adapted:
-        raise InputError("No request in this chat was adapted.")
+        raise InputError("vendor.none-adapted")
     await resend_unadapted(
         app.session, exchanges[whole_number(number, 1, len(exchanges)) - 1] if number else adapted[-1]
     )

@@ -161,7 +161,7 @@ def test_the_starting_vendor(monkeypatch):
     Config().home.remember(last={"vendor": "openai", "model": "gpt-4o"})
     assert (Config().settings({}).model, Config().settings({"offline": True}).vendor) == ("gpt-4o", "practice")
     write_config('vendor = "ollama"\nmodel = "mine"\nparallel = false')
-    assert (Config().settings({}).model, Config().settings({"vendor": "kimi"}).model) == ("mine", "kimi-k2.6")
+    assert (Config().settings({}).model, Config().settings({"vendor": "kimi"}).model) == ("mine", "kimi-k3")
     with pytest.raises(InputError, match="DEEPSEEK_API_KEY"):
         Config().ready_vendor("deepseek")
 
