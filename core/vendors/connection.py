@@ -120,9 +120,7 @@ class Connection:
         ids: list[str] = []
         for _ in range(LISTING_PAGES):
             page = await self._fetch(url)
-            ids += [
-                as_str(model["id"]).removeprefix("models/") for model in dicts_in(page.get("data")) if "id" in model
-            ]
+            ids += [as_str(model["id"]) for model in dicts_in(page.get("data")) if "id" in model]
             if not (page.get("has_more") and (last := as_str(page.get("last_id")))):  # Anthropic lists 20 at a time
                 break
             url = f"{first}{'&' if '?' in first else '?'}after_id={quote(last, safe='', errors='replace')}"
