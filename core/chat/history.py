@@ -17,7 +17,7 @@ from ..protocols.parts import Call, Result, Text
 from ..protocols.protocol import Protocol, ReasoningForm
 from ..protocols.reply import Reply
 from ..vendors.adapting import adapt_history
-from ..vendors.request import build_request
+from .opened_request import next_request
 from .setup import Setup
 
 
@@ -177,8 +177,6 @@ class ChatHistory:
             if isinstance(item, Note) and item.record.kind is NoteKind.EDIT:
                 break
             if isinstance(item, Exchange) and item.answered:
-                request = build_request(
-                    setup.settings, setup.vendor, setup.toolbox.definitions, [], conversation.mid_turn
-                )
+                request = next_request(conversation, setup.settings, setup.vendor, setup.toolbox.definitions, [])
                 return not alike(item.fields.get("tools"), conversation.secrets.hide_in(request.body.get("tools")))
         return False

@@ -14,6 +14,7 @@ from toolglass.base.errors import InputError
 from toolglass.cli.main import main
 from toolglass.core.chat.branches import change_message
 from toolglass.core.chat.mistakes import commit_mistake
+from toolglass.core.chat.opening import open_file
 from toolglass.core.config.config import Config
 from toolglass.core.conversation.entries import Note
 from toolglass.core.vendors import retries
@@ -144,6 +145,15 @@ async def test_a_history_broken_on_purpose_keeps_its_thinking(on_purpose, claude
     broken = list(session.conversation.messages)
     assert not await session.proceed()
     assert claude.received[-1].body["messages"] == broken and b'"signature"' in claude.received[-1].content
+
+
+async def test_an_opened_request_keeps_its_thinking_while_its_tools_stay_as_they_are(claude, chat):
+    tools = [{"input_schema": {"type": "object"}, "name": "calculate", "cache_control": {"type": "ephemeral"}}]
+    body = {"model": "claude-opus-5-5", "tools": tools, "messages": [{"role": "user", "content": "one"}]}
+    Path("request.json").write_text(json.dumps(body))
+    session = chat(vendor="anthropic")
+    open_file(session, Path("request.json"))
+    assert await session.proceed() and b'"signature"' in claude.received[1].content
 
 
 def test_anthropics_strict_mode_gets_bounds_in_words():
