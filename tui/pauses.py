@@ -80,9 +80,7 @@ class Pauses(Supervisor):
             words = tr("pause.request", count=len(conversation.messages))
         elif pause.reason is Reason.STEP:
             words = (
-                tr("pause.later")
-                if any(pair.run for pair in conversation.open_calls)
-                else str(BeatKind.CALLS.meaning)
+                tr("pause.later") if any(pair.run for pair in conversation.open_calls) else str(BeatKind.CALLS.meaning)
             )
         else:
             words = tr(f"pause.{pause.reason}")

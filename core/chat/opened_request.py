@@ -47,23 +47,23 @@ def next_request(
 
 def _carry_over(fields: Json, then: Request, now: Request) -> tuple[Json, list[str]]:
     """The body to send, and the names of the fields in which it departs from the file."""
-    history = now.protocol.history_field
-    body = {key: value for key, value in fields.items() if key not in STREAMING or key in now.body}
-    changed = []
-    for key in (then.body | now.body).keys() - {history, *STREAMING}:
-        if alike(then.body.get(key), now.body.get(key)) and (key in body or key != "model"):
+    ours = (now.protocol.history_field, *STREAMING)
+    body = dict(fields)
+    for key in then.body | now.body:
+        if key in ours or (alike(then.body.get(key), now.body.get(key)) and (key in body or key != "model")):
             continue
-        changed.append(key)
+        value = now.body.get(key)
         if key == "tools" and isinstance(fields.get(key), list):
-            body[key] = _merge_tools(fields[key], then.body.get(key, []), now.body.get(key, []))
-        elif key in now.body:
-            body[key] = now.body[key]
-        if key not in now.body and not (key == "tools" and body.get(key)):
+            value = _merge_tools(fields[key], then.body.get(key, []), value or []) or None
+        if value is None:
             body.pop(key, None)
-    if "tools" in changed:
-        changed += [key for key in LEGACY_TOOLS if body.pop(key, None) is not None]
-    body |= {key: now.body[key] for key in (history, *STREAMING) if key in now.body}
-    return body, sorted(changed)
+        else:
+            body[key] = value
+    if not alike(body.get("tools"), fields.get("tools")):
+        body = {key: value for key, value in body.items() if key not in LEGACY_TOOLS}
+    changed = sorted(key for key in fields | body if not alike(fields.get(key), body.get(key)))
+    body = {key: value for key, value in body.items() if key not in STREAMING or key in now.body}
+    return body | {key: now.body[key] for key in ours if key in now.body}, changed
 
 
 def _merge_tools(original: list[object], then: list[Json], now: list[Json]) -> list[object]:
