@@ -6,9 +6,10 @@ from ...base.jsontext import Json, dicts_in
 from ..doctor.examine import examine_reply
 from ..protocols.parts import Call, Text
 from ..protocols.protocol import Protocol
-from ..protocols.reply import CUT_SHORT, Reply
+from ..protocols.reply import CUT_SHORT, FAILED, FINISHED, Reply
 
-WITHHELD = ("refusal", "content_filter", "sensitive", "schema_enforcement_failed")
+BREAKDOWNS = ("error", "failed", "cancelled", "network_error", "insufficient_system_resource", "abort", "aborted")
+"""Endings that are the server's trouble, so that the request is worth sending again."""
 
 
 class Flaw(StrEnum):
@@ -29,10 +30,14 @@ def flaw_of(body: Json, protocol: Protocol, reply: Reply) -> Flaw | None:
     """None for a sound reply, and for a request that failed on the way: that says nothing about the model."""
     parts = [part for message in reply.messages for part in protocol.read(message)]
     calls = [part for part in parts if isinstance(part, Call)]
-    if reply.finish in WITHHELD or any(map(_is_refusal, reply.messages)):
-        return Flaw.REFUSED
-    if reply.finish in CUT_SHORT and (reply.error or not calls):
+    ending = (reply.finish or "").partition(":")[0].lower()
+    if ending in BREAKDOWNS and reply.error:
+        return None
+    if ending in CUT_SHORT:
         return Flaw.CUT_OFF
+    withheld = ending in FAILED or (reply.error and ending not in ("", *FINISHED))
+    if withheld or any(map(_is_refusal, reply.messages)):
+        return Flaw.REFUSED
     if reply.finish and not all(call.name for call in calls):
         return Flaw.NAMELESS_CALL
     if reply.error or calls:

@@ -23,8 +23,10 @@ def export(conversation: Conversation, format: str, config: Config, request: int
     # A key may have been set since this was recorded. Once quoted or escaped, it could no longer be recognised.
     records = (record for record in conversation.records if not isinstance(record, ChunkReceived))
     clean = Conversation(records, config.secrets)
+    if format == "curl":  # it masks the whole body: another program's is stored in pieces, which masking would shift
+        clean = conversation
     with in_language("zh" if clean.settings.get("lang") == "zh" else "en"):
-        return printable(_render(clean, format, config, request).rstrip("\n")) + "\n"
+        return printable(config.secrets.hide(_render(clean, format, config, request)).rstrip("\n")) + "\n"
 
 
 def _render(conversation: Conversation, format: str, config: Config, request: int | None) -> str:

@@ -1,16 +1,20 @@
 """One request as a shell command that sends the same bytes."""
 
 import shlex
+from collections.abc import Iterator
 from itertools import groupby
 
 from ...base.errors import InputError
-from ...base.jsontext import as_str
+from ...base.jsontext import as_str, parse_object
+from ...base.redaction import MASK
 from ...base.text import printable
 from ..config.config import Config
 from ..conversation.entries import Exchange
 from ..conversation.patches import bytes_of, text_of
 from ..conversation.tree import Conversation
-from .destination import destination
+from ..protocols.protocol import Protocol
+from .blanks import Blank, Pieces, blanks_in_body, variables_in, with_blanks
+from .destination import Destination, destination
 
 
 def curl_command(conversation: Conversation, config: Config, number: int | None) -> str:
@@ -18,23 +22,56 @@ def curl_command(conversation: Conversation, config: Config, number: int | None)
     protocol, tools = exchange.protocol, exchange.protocol.read_offer(exchange.fields).definitions
     strict = any(tool.get("strict") is True for tool in tools)
     to = destination(config, exchange.record.vendor, as_str(exchange.fields.get("model")), protocol.name, strict)
-    if to.url:
-        url = shlex.quote(protocol.url(to.url))
-    else:
-        url = f'"${{LLM_BASE_URL%{"/v1" if to.strict_path else "/"}}}{to.strict_path}{protocol.path}"'
-    headers = {"content-type": "application/json"} | protocol.headers(to.variable and f"${to.variable}")
-    # No quote or bracket in these: an interactive zsh does not take them for comments.
-    advice = "Set LLM_BASE_URL and LLM_API_KEY, and put a model of that server in the body."
-    comments = f"# {to.stand_in}\n# {advice}\n" if to.stand_in else ""
+    text = config.secrets.hide(text_of(exchange.content))
+    body = with_blanks(text, blanks_in_body(parse_object(text) or {}, protocol, to.prefix))
+    usual = {"content-type": "application/json"} | protocol.headers(to.variable and f"${to.variable}")
+    headers = [f'"{name}: {value}"' for name, value in usual.items() if name not in to.headers]
+    headers += [_word([f"{name}: ", *value]) for name, value in to.headers.items()]
+    needed = [*to.blanks, *variables_in(body)]
+
+    lines = [f"# {comment}" for comment in _comments(to, needed, MASK in body)]
+    steps, url = _url(to, protocol)
+    if needed:
+        steps.insert(0, ": " + " ".join(f'"${{{variable}:?}}"' for variable in needed))
+    lines += [f"{step} &&" for step in steps]
     # The body goes through a pipe, since an argument is limited in size and printf is built into the shell.
-    return comments + " \\\n  ".join(
-        [
-            f"printf %s {_quoted(text_of(exchange.content))}",
-            f"| curl --silent --show-error --no-buffer --globoff --url {url}",
-            *(f'--header "{name}: {value}"' for name, value in headers.items()),
-            "--data-binary @-",
-        ]
-    )
+    command = [
+        f"printf %s {' '.join(_quoted(piece) if isinstance(piece, str) else _word([piece]) for piece in body)}",
+        f"| curl --silent --show-error --no-buffer --globoff --url {url}",
+        *(f"--header {header}" for header in headers),
+        "--data-binary @-",
+    ]
+    return "\n".join([*lines, " \\\n  ".join(command)])
+
+
+def _comments(to: Destination, needed: list[str], masked: bool) -> Iterator[str]:
+    """No quote or bracket in these: an interactive zsh does not take them for comments."""
+    if to.stand_in:
+        yield to.stand_in
+        yield "Set LLM_BASE_URL and LLM_API_KEY, and put a model of that server in the body."
+    elif not to.url:
+        yield f"Set {to.url_variables[0]}, and {to.variable} to the key for that address."
+    if needed:
+        yield f"Secrets in the headers, URL or body are read from: {', '.join(needed)}. Set them first."
+    if masked:
+        yield "The body held a key that is hidden here, so it differs there from what was sent."
+
+
+def _url(to: Destination, protocol: Protocol) -> tuple[list[str], str]:
+    """The commands that work out the URL, and then the URL."""
+    drop, add = to.ending
+    if not to.url_variables:
+        return [], _word([protocol.url(to.url.removesuffix(drop) + add), *to.query])
+    given = _word([to.url, *to.query]) if to.url else ""
+    for variable in reversed(to.url_variables):
+        given = f"${{{variable}:-{given}}}" if given else f"${{{variable}:?}}"
+    steps = [f"url={given}", r"base=${url%%\?*}", 'query=${url#"$base"}']
+    steps += [f"base=${{base%{shlex.quote(end)}}}" for end in ("/", protocol.path, drop) if end]
+    return [steps[0], " && ".join(steps[1:])], f'"$base"{shlex.quote(add + protocol.path)}"$query"'
+
+
+def _word(pieces: Pieces) -> str:
+    return "".join(f'"${p.variable}"' if isinstance(p, Blank) else shlex.quote(p) for p in pieces if p)
 
 
 def _chosen(conversation: Conversation, number: int | None) -> Exchange:

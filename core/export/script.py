@@ -4,14 +4,16 @@ All that comes from the conversation enters the program as a literal, never as c
 """
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import parse_qsl, urlsplit
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...base.errors import InputError
 from ...base.files import read_toml
 from ...base.jsontext import Json, dumps
+from ...base.redaction import MASK
 from ...tools.builtin.weather import samples as weather_samples
 from ...tools.builtin.weather.report import CONDITIONS
 from ...tools.tool import BUILT_IN
@@ -21,10 +23,12 @@ from ..config.recorded import recorded_settings, recorded_toolbox
 from ..conversation.settings import Settings
 from ..conversation.tree import Conversation
 from ..protocols import PROTOCOLS
+from ..protocols.protocol import Protocol
 from ..vendors.adapting import STANDARD_FIELDS
 from ..vendors.request import build_request
-from ..vendors.vendor import Vendor, shipped
-from .destination import destination
+from ..vendors.vendor import Vendor
+from .blanks import Blank, Pieces, blanks_in_body, variables_in, with_blanks
+from .destination import Destination, destination
 
 WIDTH = 116
 CLIENTS = {"openai": ("openai.OpenAI", False), "anthropic": ("anthropic.Anthropic", True)}
@@ -42,7 +46,7 @@ def literal(value: object, indent: int = 0, taken: int = 0) -> str:
         return value if isinstance(value, Code) else dumps(value)
     if not isinstance(value, dict | list):
         return repr(value)
-    pairs = [(f"{dumps(k)}: ", v) for k, v in value.items()] if isinstance(value, dict) else [("", v) for v in value]
+    pairs = [(f"{literal(k)}: ", v) for k, v in value.items()] if isinstance(value, dict) else [("", v) for v in value]
     items = [key + literal(item, indent + 4, len(key)) for key, item in pairs]
     opening, closing = "{}" if isinstance(value, dict) else "[]"
     line = ", ".join(items)
@@ -60,7 +64,9 @@ def python_script(conversation: Conversation, config: Config) -> str:
     protocol = PROTOCOLS[settings.protocol]
     to = destination(config, settings.vendor, settings.model, protocol.name, settings.strict)
     traits = to.vendor.traits(settings.model, protocol.name)
-    first, later = (_options(settings, to.vendor, toolbox, mid_turn) for mid_turn in (False, True))
+    bodies = [config.secrets.hide_in(_body(settings, to.vendor, toolbox, mid_turn)) for mid_turn in (False, True)]
+    first, later = (_options(body, protocol, to) for body in bodies)
+    secrets = [*to.blanks, *variables_in(blanks_in_body(bodies[0], protocol, to.prefix))]
     tools = later.get("tools", [])
     later |= {"tools": Code("TOOLS")} if tools else {}
     first |= {"tools": Code("TOOLS")} if tools and first["tools"] == tools else {}
@@ -71,24 +77,17 @@ def python_script(conversation: Conversation, config: Config) -> str:
 
     sdk = protocol.sdk
     client, adds_v1 = CLIENTS[sdk]
-    own_sdk = to.url == shipped()[sdk].url
-    base = urlsplit(to.url)
-    url = literal(base._replace(query="").geturl().removesuffix("/v1" if adds_v1 else ""))
-    if not to.url:
-        url = f'env["LLM_BASE_URL"].rstrip("/").removesuffix("{protocol.path}")'
-        if adds_v1 or to.strict_path:
-            url += '.removesuffix("/v1")'
-        if to.strict_path:
-            url += f" + {literal(to.strict_path)}"
     needs_key = bool(to.url and to.variable and to.vendor.hosted)
     key = f"env[{literal(to.variable)}]" if needs_key else f'env.get({literal(to.variable)}) or "none"'
     echoed = [*STANDARD_FIELDS[:3], *(field for field in traits.echo or () if field.startswith("reasoning"))]
     return _fill(
         protocol=protocol.name,
         needed=needed,
-        fixed_url=bool(to.url),
-        needs_key=needs_key,
-        other_vendor=not own_sdk,
+        url_variables=to.url_variables,
+        usual_url=_joined([to.url, *to.query]) if to.url else "",
+        secrets=secrets,
+        required=[to.variable, *secrets] if needs_key else secrets,
+        guarded=literal([to.variable, *secrets]),
         strict=settings.strict,
         needs_reasoning=traits.needs_reasoning and settings.adapt,
         forbidden=settings.tool_choice == "none",
@@ -101,9 +100,9 @@ def python_script(conversation: Conversation, config: Config) -> str:
         title=protocol.title,
         stand_in=to.stand_in,
         variable=to.variable,
-        url=url,
+        base_url=_base_url(to, protocol, adds_v1),
         key=key if to.variable else '"none"',
-        query=literal(dict(parse_qsl(base.query))) if base.query else "",
+        has_query=bool(to.url_variables or to.query),
         tools=literal(tools, taken=8),
         options=literal(later, taken=10),
         forced=literal(forced, taken=9) if forced else "",
@@ -116,14 +115,54 @@ def python_script(conversation: Conversation, config: Config) -> str:
     )
 
 
-def _options(settings: Settings, vendor: Vendor, toolbox: Toolbox, mid_turn: bool) -> Json:
+def _base_url(to: Destination, protocol: Protocol, adds_v1: bool) -> str:
+    """An expression for what the SDK is given, from the script's `url`."""
+    drop, add = to.ending
+    if not (to.url_variables or to.query):
+        return literal((to.url.removesuffix(drop) + add).removesuffix("/v1" if adds_v1 else ""))
+    code = f'url.rstrip("/").removesuffix({literal(protocol.path)})'
+    if adds_v1:
+        drop, add = drop or "/v1", add.removesuffix("/v1")
+    if drop:
+        code += f".removesuffix({literal(drop)})"
+    return f"{code} + {literal(add)}" if add else code
+
+
+def _headers(to: Destination, protocol: Protocol) -> dict[str, Code]:
+    """In title case, as both SDKs spell Authorization: spelled otherwise, it would be sent beside their own."""
+    headers = {name.title(): _joined(value) for name, value in to.headers.items()}
+    if not to.variable:  # the SDKs insist on a key, and a gateway may refuse the made-up one
+        headers.setdefault("Authorization", Code(f"{protocol.sdk}.Omit()"))
+    return headers
+
+
+def _joined(pieces: Pieces) -> Code:
+    parts = (f"env[{literal(p.variable)}]" if isinstance(p, Blank) else literal(p) for p in pieces if p)
+    return Code(" + ".join(parts) or '""')
+
+
+def _body(settings: Settings, vendor: Vendor, toolbox: Toolbox, mid_turn: bool) -> Json:
     request = build_request(settings, vendor, toolbox.definitions, [], mid_turn)
-    body = {
-        key: value for key, value in request.body.items() if key not in (*STREAMING, request.protocol.history_field)
-    }
+    left_out = (*STREAMING, request.protocol.history_field)
+    return {key: value for key, value in request.body.items() if key not in left_out}
+
+
+def _options(body: Json, protocol: Protocol, to: Destination) -> Json:
+    body = _filled(body, blanks_in_body(body, protocol, to.prefix))
     # The SDKs refuse a keyword that they do not know, so every other field goes in extra_body.
-    keywords = {key: body.pop(key) for key in request.protocol.sdk_keywords if key in body}
+    keywords = {key: body.pop(key) for key in protocol.sdk_keywords if key in body}
+    if to.headers:
+        keywords["extra_headers"] = _headers(to, protocol)
     return keywords | ({"extra_body": body} if body else {})
+
+
+def _filled(value: Any, blanks: Iterator[Blank | None]) -> Any:
+    """The value, with code that reads a variable in the place of each masked secret."""
+    if isinstance(value, dict):
+        return {_filled(key, blanks): _filled(item, blanks) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_filled(item, blanks) for item in value]
+    return _joined(with_blanks(value, blanks)) if isinstance(value, str) and MASK in value else value
 
 
 def _functions(toolbox: Toolbox, offline: bool) -> tuple[dict[str, Code], set[str]]:

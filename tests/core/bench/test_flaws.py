@@ -40,6 +40,8 @@ def responses_reply(text, reason=None, kind="output_text", field="text"):
         (responses_reply("Hel", "max_output_tokens"), Flaw.CUT_OFF),
         (chat_reply("Hel", "content_filter"), Flaw.REFUSED),
         (chat_reply("Hel", "sensitive"), Flaw.REFUSED),
+        (chat_reply("Hel", "content_filter: RECITATION"), Flaw.REFUSED),
+        (chat_reply("", "a_new_kind_of_ending"), Flaw.REFUSED),
         (chat_reply(None, refusal="No."), Flaw.REFUSED),
         (anthropic_reply("No.", "refusal"), Flaw.REFUSED),
         (responses_reply("Hel", "content_filter"), Flaw.REFUSED),
