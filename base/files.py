@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 OTHER_ENCODINGS = ["utf_16", "gb18030", "cp1252"]
 """What PowerShell's `>` writes, and what Excel and Notepad write in China and in the West."""
+SLICE = 64 * 1024  # checked in slices, a long recording is never held as one string
 
 
 def read_raw(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
@@ -73,8 +74,10 @@ def read_text(path: Path) -> str:
 def read_utf8(path: Path, limit: int) -> bytes:
     """For a long file that is parsed as bytes. One in UTF-8 comes as it is, even if a crash tore its last character."""
     data = read_raw(path, limit)
+    decoder = codecs.getincrementaldecoder("utf-8")()
     try:
-        codecs.getincrementaldecoder("utf-8")().decode(data)
+        for start in range(0, len(data), SLICE):
+            decoder.decode(data[start : start + SLICE])
     except UnicodeDecodeError:
         return decode(data, path).encode()
     return data

@@ -5,6 +5,7 @@ All that comes from the conversation enters the program as a literal, never as c
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ WIDTH = 116
 CLIENTS = {"openai": ("openai.OpenAI", False), "anthropic": ("anthropic.Anthropic", True)}
 """By SDK: its client, and whether that adds /v1 to a base URL."""
 STREAMING = ("stream", "stream_options", "tool_stream")
+FROM_SETTINGS = ("model", "tools", "functions", "function_call", "tool_choice", "parallel_tool_calls")
 
 
 class Code(str):
@@ -62,6 +64,7 @@ def python_script(conversation: Conversation, config: Config) -> str:
     settings = recorded_settings(conversation)
     toolbox = recorded_toolbox(conversation, settings)
     protocol = PROTOCOLS[settings.protocol]
+    settings = replace(settings, extra_body=_opened_fields(conversation, protocol) | settings.extra_body)
     to = destination(config, settings.vendor, settings.model, protocol.name, settings.strict)
     traits = to.vendor.traits(settings.model, protocol.name)
     bodies = [config.secrets.hide_in(_body(settings, to.vendor, toolbox, mid_turn)) for mid_turn in (False, True)]
@@ -113,6 +116,14 @@ def python_script(conversation: Conversation, config: Config) -> str:
         prompts=literal(prompts, taken=10),
         rounds=str(settings.max_rounds),
     )
+
+
+def _opened_fields(conversation: Conversation, protocol: Protocol) -> Json:
+    """Of a request that the chat began from: the fields that no setting stands for, such as a temperature."""
+    if conversation.opened is None or conversation.opened.protocol != protocol.name:
+        return {}
+    ours = (*FROM_SETTINGS, *STREAMING, protocol.history_field, protocol.system_field)
+    return {key: value for key, value in conversation.opened.fields.items() if key not in ours}
 
 
 def _base_url(to: Destination, protocol: Protocol, adds_v1: bool) -> str:

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from support import KEY, answers, change, edit_tool
 from toolglass.base.text import printable
+from toolglass.core.chat.opening import open_file
 from toolglass.core.export import export
 from toolglass.core.export.script import literal
 
@@ -221,3 +222,12 @@ JSON = st.recursive(
 @given(JSON)
 def test_any_json_value_becomes_a_literal_of_itself(value):
     assert ast.literal_eval(printable(literal(value))) == value
+
+
+async def test_an_opened_requests_own_fields_are_kept(server, chat, tmp_path):
+    body = {"model": "theirs", "temperature": 0.25, "messages": [{"role": "user", "content": "hi"}]}
+    (tmp_path / "request.json").write_text(json.dumps(body))
+    open_file(session := chat(), tmp_path / "request.json")
+    server.script = [reply("chat", ANSWER["chat"])]
+    load(session, tmp_path, "__main__")
+    assert server.received[0].body == body
