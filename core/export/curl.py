@@ -50,7 +50,7 @@ def _comments(to: Destination, needed: list[str], masked: bool) -> Iterator[str]
         yield to.stand_in
         yield "Set LLM_BASE_URL and LLM_API_KEY, and put a model of that server in the body."
     elif not to.url:
-        yield f"Set {to.url_variables[0]}, and {to.variable} to the key for that address."
+        yield to.how_to_address
     if needed:
         yield f"Secrets in the headers, URL or body are read from: {', '.join(needed)}. Set them first."
     if masked:

@@ -44,6 +44,13 @@ class Destination:
         return "LLM" if self.vendor.name == CUSTOM else self.vendor.name
 
     @property
+    def how_to_address(self) -> str:
+        """For one with no `url`. It has no quote or bracket, since it also goes into a shell's comment."""
+        host = re.sub(r"[^\w.:-]", "", urlsplit(self.vendor.url).netloc)
+        used = f" This chat used {host}." if host and self.vendor.name != CUSTOM else ""
+        return f"Set {self.url_variables[0]}, and {self.variable} to the key for that address.{used}"
+
+    @property
     def blanks(self) -> list[str]:
         return variables_in(piece for pieces in (self.query, *self.headers.values()) for piece in pieces)
 

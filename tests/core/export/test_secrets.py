@@ -113,7 +113,7 @@ async def test_a_key_for_the_maker_never_goes_to_a_relay(server, other, maker, c
     assert await session.send("hi")
     exported = export(session.conversation, kind, session.config)
     assert run(session, kind).returncode == 0 and server.received[1].path == server.received[0].path
-    assert "127.0.0.1" not in exported
+    assert f"This chat used 127.0.0.1:{server.server_port}." in exported
     assert run(session, kind, **{maker.url_variables[0]: ""}).returncode != 0
     assert (len(server.received), other.received) == (2, [])
 
