@@ -125,15 +125,19 @@ def _parse(text: str) -> ast.expr:
 
 
 def _evaluate(tree: ast.expr, text: str, digits: int) -> tuple[Fraction, bool]:
-    """The value, and whether it is exact. The decimal context's Inexact flag notes any rounding on the way."""
+    """The value, and whether it is exact. The decimal context's Inexact flag notes any rounding below a node."""
     traps = [decimal.Overflow, decimal.Underflow, decimal.InvalidOperation, decimal.DivisionByZero]
     values: dict[ast.AST, Fraction] = {}
+    rounded: set[ast.AST] = set()
     try:
         with decimal.localcontext(decimal.Context(digits, Emin=-4000, Emax=3010, traps=traps, flags=[])) as context:
             for node in reversed(list(ast.walk(tree))):  # children before parents, with no recursion
                 if isinstance(node, ast.expr) and not (isinstance(node, ast.Name) and node.id in _FUNCTIONS):
+                    context.flags[decimal.Inexact] = not rounded.isdisjoint(ast.iter_child_nodes(node))
                     values[node] = _bounded(Fraction(_value(node, values, text)))
-            return values[tree], not context.flags[decimal.Inexact]
+                    if context.flags[decimal.Inexact]:
+                        rounded.add(node)
+            return values[tree], tree not in rounded
     except decimal.Overflow:
         raise ToolError(TOO_LARGE) from None
     except decimal.Underflow:

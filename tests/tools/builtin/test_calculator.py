@@ -126,3 +126,30 @@ def test_any_input_gives_short_json_that_repeats_or_a_tool_error(expression):
         return
     assert len(dumps(answer["result"])) < 320
     assert calculate(answer["expression"]) == answer
+
+
+def outcome(expression):
+    try:
+        answer = calculate(expression)
+    except ToolError:
+        return "refused"
+    return answer["result"], answer.get("approximate")
+
+
+JUMPS = {
+    "(2**400)%7": 2, "10**200//3-(10**200-1)/3": 0, "ceil(1+1e-200)": 2, "floor(1-1e-200)": 0, "round(0.5-1e-200)": 0,
+    "(-1)**(10**200+1)": -1,
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("exact", "value"), JUMPS.items())
+def test_an_exact_part_stays_exact_beside_a_rounded_one(exact, value):
+    assert outcome(f"{exact}+sqrt(2)") == outcome(f"sqrt(2)+{exact}") == outcome(f"{value}+sqrt(2)") != "refused"
+
+
+PARTS = st.sampled_from([*JUMPS, *ROUNDED]) | TREES
+
+
+@given(PARTS, PARTS, PARTS, st.sampled_from(["({})+({})", "({})*({})", "max({}, {})"]))
+def test_the_order_of_operands_does_not_matter(a, b, c, form):
+    assert outcome(form.format(form.format(a, b), c)) == outcome(form.format(c, form.format(b, a)))

@@ -86,7 +86,13 @@ async def test_reports_the_resolved_place_with_zeros_and_nulls_intact(service):
     assert "https://open-meteo.com/" in result["source"]
     assert service.requests[0]["apikey"] == "secret"
     assert service.requests[1]["timezone"] == "auto"
-    assert len(CONDITIONS) == 28
+    assert len(CONDITIONS) == 29
+
+
+@pytest.mark.parametrize(("code", "words"), [(96, "thunderstorm with light hail"), (97, "heavy thunderstorm")])
+async def test_thunderstorms_are_named_as_open_meteo_means_them(service, code, words):
+    service.current["weather_code"] = code
+    assert (await service.ask("Paris"))["current"]["condition"] == words
 
 
 @pytest.mark.parametrize(

@@ -35,8 +35,9 @@ CONDITIONS = {
     85: ("light snow showers", "小阵雪"),
     86: ("heavy snow showers", "大阵雪"),
     95: ("thunderstorm", "雷暴"),
-    96: ("strong thunderstorm, hail possible", "强雷暴，可能有冰雹"),  # derived from thunder alone, not from hail
-    99: ("severe thunderstorm, heavy hail possible", "强雷暴，可能有大冰雹"),
+    96: ("thunderstorm with light hail", "雷暴伴小冰雹"),
+    97: ("heavy thunderstorm", "强雷暴"),
+    99: ("thunderstorm with heavy hail", "雷暴伴大冰雹"),
 }
 # Everyday names of countries, which a place's own record may spell otherwise or in another language.
 _COUNTRIES = {
