@@ -1,18 +1,15 @@
 """From the JSON that a model wrote to the JSON that goes back: parse, validate, run, serialise."""
 
 import asyncio
-import re
 from dataclasses import dataclass
 from enum import StrEnum
 
 from ..base import limits
 from ..base.errors import ServiceUnreachable, ToolError
-from ..base.jsontext import Json, dumps, loads
+from ..base.jsontext import Json, dumps, loads, parse_object
 from .schemas.strict import drop_unset
 from .schemas.validate import violation
 from .tool import Serialised, Tool
-
-_REPORTS_ERROR = re.compile(r'\s*\{\s*"error"\s*:(?!\s*(?:null|false|0\s*[,}]|""|\[\s*\]|\{\s*\}))')
 
 
 class RunStatus(StrEnum):
@@ -24,10 +21,12 @@ class RunStatus(StrEnum):
     """The tool ran, but found no network."""
     CANCELLED = "cancelled"
     TYPED = "typed"
+    TYPED_ERROR = "typed-error"
     CANNED = "canned"
+    CANNED_ERROR = "canned-error"
     REFUSED = "refused"
     SKIPPED = "skipped"
-    """tool_choice was none."""
+    """tool_choice or --no-run forbade it, or the turn was cancelled before it started."""
     UNKNOWN_TOOL = "unknown-tool"
     BAD_ARGUMENTS = "bad-arguments"
     NO_CODE = "no-code"
@@ -54,8 +53,26 @@ def failure(message: str, status: RunStatus = RunStatus.ERROR) -> Outcome:
 
 
 def reports_error(result: str) -> bool:
-    """The one rule for a result's own word: an object whose first key is "error", with something in it."""
-    return _REPORTS_ERROR.match(result) is not None
+    """The one rule for whether a result failed: it is an object with something in its "error".
+
+    A fraction does not count. That is a margin, as in {"value": 3.14, "error": 0.01}.
+    """
+    if not result[:100].lstrip().startswith("{") or '"error"' not in result:
+        return False
+    error = (parse_object(result) or {}).get("error")
+    return bool(error) and not isinstance(error, float)
+
+
+_WITH_AN_ERROR = {
+    RunStatus.OK: RunStatus.ERROR,
+    RunStatus.TYPED: RunStatus.TYPED_ERROR,
+    RunStatus.CANNED: RunStatus.CANNED_ERROR,
+}
+
+
+def judged(content: str, status: RunStatus = RunStatus.OK) -> Outcome:
+    """A result that a tool, the user or a file gave. The tick, `is_error` and the exit status all follow from this."""
+    return Outcome(content, _WITH_AN_ERROR[status] if reports_error(content) else status)
 
 
 def parse_arguments(tool: Tool, text: str) -> Json:
@@ -72,20 +89,29 @@ def parse_arguments(tool: Tool, text: str) -> Json:
     return arguments
 
 
-async def run_tool(tool: Tool, arguments: str) -> Outcome:
-    """Run one call. Whatever goes wrong, short of a cancel, comes back as an error result."""
+async def check_call(tool: Tool, arguments: str) -> Json | Outcome:
+    """The arguments for `run_checked`, or why it cannot have them. In a thread, since a schema can be slow to apply."""
     try:
-        parsed = parse_arguments(tool, arguments)
+        return await asyncio.to_thread(parse_arguments, tool, arguments)
     except ToolError as error:
         return failure(str(error), RunStatus.BAD_ARGUMENTS)
+
+
+async def run_tool(tool: Tool, arguments: str) -> Outcome:
+    """Run one call. Whatever goes wrong, short of a cancel, comes back as an error result."""
+    checked = await check_call(tool, arguments)
+    return checked if isinstance(checked, Outcome) else await run_checked(tool, checked)
+
+
+async def run_checked(tool: Tool, arguments: Json) -> Outcome:
     if tool.run is None:
         if tool.canned is None:
             return failure(f"{tool.name} is only a definition: it has no code and no canned result.", RunStatus.NO_CODE)
-        return Outcome(tool.canned, RunStatus.CANNED)
+        return judged(tool.canned, RunStatus.CANNED)
     deadline = asyncio.timeout(tool.timeout)
     try:
         async with deadline:
-            value = await tool.run(parsed)
+            value = await tool.run(arguments)
         content = value.text if isinstance(value, Serialised) else dumps(value)
     except ServiceUnreachable as error:
         return failure(str(error), RunStatus.UNREACHABLE)
@@ -97,4 +123,4 @@ async def run_tool(tool: Tool, arguments: str) -> Outcome:
         return failure(f"{type(error).__name__}: {error}")
     if len(content.encode()) > limits.RESULT_BYTES:
         return failure(limits.RESULT_TOO_LARGE)
-    return Outcome(content, RunStatus.ERROR if reports_error(content) else RunStatus.OK)
+    return judged(content)

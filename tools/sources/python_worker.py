@@ -13,6 +13,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Awaitable
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -20,7 +21,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from ...base import limits
-from ...base.jsontext import Json, encode
+from ...base.jsontext import Json, encode, loads
 from .python_functions import Function, public_functions
 
 _ERROR_LENGTH = 2000
@@ -97,12 +98,20 @@ class Worker:
                 result, raised = asyncio.run_coroutine_threadsafe(_outcome(result), self._loop).result()
                 if raised:
                     raise result
-            data = to_json(result, fallback=str, inf_nan_mode="strings")
+            data = _serialise(result)
         except BaseException as error:
             return reply | {"error": _describe(error)}
         if len(data) > limits.RESULT_BYTES:
             return reply | {"error": limits.RESULT_TOO_LARGE}
         return reply | {"result": data.decode()}
+
+
+def _serialise(result: object) -> bytes:
+    """Many tools end in `return json.dumps(...)`. That is JSON already, and is not wrapped in a string again."""
+    with suppress(ValueError):
+        if isinstance(result, str) and isinstance(loads(result), dict | list):
+            return result.encode()
+    return to_json(result, fallback=str, inf_nan_mode="strings")
 
 
 async def _outcome(awaitable: Awaitable[Any]) -> tuple[Any, bool]:
