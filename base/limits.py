@@ -15,4 +15,5 @@ CONNECT_SECONDS = 10.0
 STALL_SECONDS = 300.0  # a model on a CPU can take minutes to read a long prompt
 REPLY_SECONDS = 1800.0
 TOOL_SECONDS = 60.0
+PATTERN_SECONDS = 0.1  # for all the regular expressions of one check
 SOURCE_SECONDS = 60.0  # to load a Python file or start an MCP server, which may first install itself

@@ -1,11 +1,12 @@
 """A suite's argument checks. A plain value is one to equal; a table of the words below is a test to pass."""
 
-import re
 from collections.abc import Callable
 from typing import Any, TypeGuard
 
+from ...base.catalogue import Phrase, phrase
 from ...base.jsontext import Json, as_dict, dumps
 from ...base.text import shorten
+from ...tools.schemas import patterns
 from ...tools.schemas.validate import violation
 
 
@@ -35,7 +36,7 @@ _TESTS: dict[str, Callable[[Any, Any], bool]] = {
     "equals": _identical,
     "one_of": lambda options, value: any(passes(option, value) for option in options),
     "contains": _contains,
-    "matches": lambda pattern, value: isinstance(value, str) and bool(re.search(pattern, value, re.IGNORECASE)),
+    "matches": lambda pattern, value: isinstance(value, str) and patterns.search(pattern, value, ignore_case=True),
     "between": lambda ends, value: _is_number(value) and ends[0] <= value <= ends[1],
     "absent": lambda absent, value: not absent,
     "optional": lambda optional, value: True,
@@ -50,7 +51,7 @@ def passes(check: Any, value: Any) -> bool:
     if _is_test(check):
         return all(_TESTS[word](operand, value) for word, operand in check.items())
     if isinstance(check, dict):
-        return isinstance(value, dict) and mismatch(check, value) is None
+        return isinstance(value, dict) and _first_miss(check, value) is None
     if isinstance(check, list):
         return isinstance(value, list) and len(check) == len(value) and all(map(passes, check, value))
     if isinstance(check, str) and isinstance(value, str):
@@ -60,6 +61,14 @@ def passes(check: Any, value: Any) -> bool:
 
 def mismatch(checks: Json, arguments: Json) -> str | None:
     """The first argument that fails its check, in words. One that has no check may be anything."""
+    try:
+        with patterns.sharing(patterns.Allowance()):
+            return _first_miss(checks, arguments)
+    except patterns.PatternTooSlow as error:
+        return str(error)
+
+
+def _first_miss(checks: Json, arguments: Json) -> str | None:
     for name, check in checks.items():
         if name not in arguments:
             if not (_is_test(check) and (check.get("absent") or check.get("optional"))):
@@ -74,45 +83,44 @@ def check_for(value: Any) -> Any:
     return {"equals": value} if isinstance(value, dict | list) else value
 
 
-def checks_fault(checks: Json, schema: Json) -> str | None:
+def checks_fault(checks: Json, schema: Json) -> Phrase | None:
     """Why these checks are a slip of the pen, which would otherwise be counted as the model's miss."""
     properties = as_dict(schema.get("properties"))
     for name, check in checks.items():
         if properties and name not in properties and not schema.get("additionalProperties"):
-            return f"there is no parameter {name}. The parameters are: {', '.join(properties)}"
+            return phrase("expectation.no-parameter", name=name, names=list(properties))
         if fault := _fault(check, as_dict(properties.get(name))):
-            return f"{name}: {fault}"
+            return phrase("expectation.of-parameter", name=name, fault=fault)
     return None
 
 
-def _fault(check: Any, schema: Json) -> str | None:
+def _fault(check: Any, schema: Json) -> Phrase | None:
     if _is_test(check):
         return next(filter(None, (_operand_fault(word, operand, schema) for word, operand in check.items())), None)
     if "type" in schema and violation({"type": schema["type"]}, check):
-        advice = f"Give such a value, or a table of: {', '.join(_TESTS)}"
-        return f"{shorten(dumps(check), 60)} can never match a parameter of type {schema['type']}. {advice}"
+        return phrase("expectation.type", value=shorten(dumps(check), 60), kind=schema["type"], tests=list(_TESTS))
     if isinstance(check, list):
         return next(filter(None, (_fault(item, as_dict(schema.get("items"))) for item in check)), None)
     return checks_fault(check, schema) if isinstance(check, dict) else None
 
 
-def _operand_fault(word: str, operand: Any, schema: Json) -> str | None:
+def _operand_fault(word: str, operand: Any, schema: Json) -> Phrase | None:
     match word, operand:
         case "one_of", [_, *_]:
             return next(filter(None, (_fault(option, schema) for option in operand)), None)
         case "one_of", _:
-            return 'one_of takes a list, such as ["Beijing", "北京"]'
+            return phrase("expectation.one-of")
         case "between", [low, high] if _is_number(low) and _is_number(high) and low <= high:
             return None
         case "between", _:
-            return "between takes the lowest and the highest number, such as [1, 5]"
+            return phrase("expectation.between")
         case "matches", _:
             try:
-                re.compile(operand)
-            except (re.error, TypeError, OverflowError, RecursionError) as error:
-                return f"matches takes a regular expression ({error})"
+                patterns.compiled(operand)
+            except (ValueError, TypeError) as error:
+                return phrase("expectation.matches", why=error)
         case "contains", _:
             return _fault(operand, as_dict(schema.get("items")) if schema.get("type") != "string" else schema)
         case "absent" | "optional", _ if not isinstance(operand, bool):
-            return f"{word} takes true or false"
+            return phrase("expectation.flag", word=word)
     return None

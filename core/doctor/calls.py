@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps, loads, parse_object
+from ...tools.schemas.patterns import Allowance
 from ...tools.schemas.strict import drop_unset
 from ...tools.schemas.validate import UnusableSchema, first_violation
 from ..protocols.parts import Text
@@ -35,6 +36,7 @@ class CallExaminer:
     ) -> None:
         self._body, self._protocol, self._is_reply, self._unparsed = body, protocol, is_reply, unparsed or {}
         self._tools_added = bool(body.get("prompt"))  # a stored prompt brings its own
+        self._allowance = Allowance()  # the screen waits for the doctor
 
     @cached_property
     def _tools(self) -> dict[str, object]:
@@ -92,7 +94,8 @@ class CallExaminer:
             yield found("bad-json", "not-object", index, name=call.name, kind=type_name(arguments))
         elif isinstance(schema, dict) and not schema_problem(schema):
             with suppress(UnusableSchema):
-                if why := first_violation(schema, arguments) and first_violation(schema, drop_unset(schema, arguments)):
+                as_written = first_violation(schema, arguments, self._allowance)
+                if as_written and (why := first_violation(schema, drop_unset(schema, arguments), self._allowance)):
                     yield found("schema-violation", "call", index, name=call.name, why=why)
 
     def _examine_text(self, entry: Examined) -> Iterator[Finding]:

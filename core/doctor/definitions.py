@@ -111,7 +111,7 @@ def _misplaced_schema(fields: Json) -> str | None:
 def _examine_schema(schema: object, protocol: Protocol, label: str, strict: bool) -> Iterator[Finding]:
     key, fields = protocol.definitions.schema_key, as_dict(schema)
     if why := schema_problem(schema):
-        # A pattern is written for JavaScript's engine, and Python's refuses some that are sound.
+        # A pattern is written for JavaScript's engine, and ours refuses some that are sound.
         yield _bad("schema", why.in_pattern, tool=label, why=why)
         return
     if fields.get("type") != "object" and (fields or protocol.definitions.schema_required):

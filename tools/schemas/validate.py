@@ -1,28 +1,47 @@
 """Checking arguments against a schema, and checking a schema."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from ...base.jsontext import Json
 from .structure import ref_target, walk
 
 if TYPE_CHECKING:
+    from jsonschema import FormatChecker
     from jsonschema.exceptions import SchemaError, ValidationError
+
+    from .patterns import Allowance
 
 
 class UnusableSchema(Exception):
     """jsonschema could not apply it."""
 
 
-def first_violation(schema: Json, value: Any) -> str | None:
+@cache
+def _limit_patterns() -> None:
+    """jsonschema has no hook for this. It calls `re.search` for four keywords, from these three modules."""
+    from jsonschema import _keywords, _legacy_keywords, _utils
+
+    from . import patterns
+
+    for module in (_keywords, _legacy_keywords, _utils):
+        vars(module)["re"] = patterns
+
+
+def first_violation(schema: Json, value: Any, allowance: "Allowance | None" = None) -> str | None:
     """Why `value` does not fit `schema`, in one short line, or None if it fits. Raises UnusableSchema."""
     from jsonschema import Draft202012Validator, exceptions, validators
     from referencing import Registry
 
+    from .patterns import Allowance, sharing
+
+    _limit_patterns()
     try:
         # An empty registry keeps jsonschema from fetching a remote $ref.
         validator = validators.validator_for(schema, default=Draft202012Validator)(schema, registry=Registry())
-        error = exceptions.best_match(validator.iter_errors(value))
+        with sharing(allowance or Allowance()):
+            error = exceptions.best_match(validator.iter_errors(value))
     except Exception as fault:  # jsonschema raises whatever a broken schema leads it into
         raise UnusableSchema(str(fault).splitlines()[0][:200] if str(fault) else "invalid") from None
     return None if error is None else _one_line(error)
@@ -51,6 +70,17 @@ class SchemaFault:
         return self.why
 
 
+@cache
+def _pattern_checker() -> "FormatChecker":
+    from jsonschema import FormatChecker
+
+    from .patterns import compiled
+
+    checker = FormatChecker(())
+    checker.checks("regex", raises=ValueError)(lambda text: not isinstance(text, str) or bool(compiled(text)))
+    return checker
+
+
 def schema_fault(schema: object) -> SchemaFault | None:
     """Why `schema` is not a valid JSON Schema, or None if it is one."""
     from jsonschema import Draft202012Validator, exceptions, validators
@@ -60,7 +90,8 @@ def schema_fault(schema: object) -> SchemaFault | None:
     if not isinstance(schema.get("$schema", ""), str):
         return SchemaFault("$schema: must be a URL")
     try:
-        validators.validator_for(schema, default=Draft202012Validator).check_schema(schema)
+        dialect = validators.validator_for(schema, default=Draft202012Validator)
+        dialect.check_schema(schema, format_checker=_pattern_checker())
     except exceptions.SchemaError as error:
         best = exceptions.best_match(error.context) or error
         return SchemaFault(_one_line(best), in_pattern=best.validator_value == "regex")
