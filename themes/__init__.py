@@ -34,7 +34,7 @@ def load_theme(name: str, own: Path) -> Theme:
     elif path.is_file():
         name, table = str(path) if name.lower().endswith(".toml") else name, _own_theme(path)
     else:
-        raise InputError(f"There is no theme {name}. Choose one of {', '.join(theme_names(own))}, or a .toml file.")
+        raise InputError("theme.unknown", name=name, names=theme_names(own))
     return Theme(name, table.pop("dark"), pairs=table.pop("pairs"), colours=table)
 
 
@@ -42,16 +42,16 @@ def _own_theme(path: Path) -> Json:
     changes = {key.lower(): value for key, value in read_toml(path).items()}
     like = str(changes.pop("like", "light" if changes.get("dark") is False else "dark")).lower()
     if like not in SHIPPED:
-        raise InputError(f"{path}: `like` must be one of {', '.join(SHIPPED)}.")
+        raise InputError("theme.like", path=path, names=SHIPPED)
     table = read_toml(FOLDER / f"{like}.toml")
     for key, value in changes.items():
         if key not in table:
-            raise InputError(f"{path}: a theme has no {key}. It may set: {', '.join(table)}.")
+            raise InputError("theme.unknown-key", path=path, key=key, keys=list(table))
         if type(value) is not type(table[key]) or value == []:
-            raise InputError(f"{path}: write {key} like this: {key} = {dumps(table[key])}")
+            raise InputError("theme.form", path=path, key=key, example=dumps(table[key]))
         if key == "dark":
             continue
         for colour in value if isinstance(value, list) else [value]:
             if not re.fullmatch(r"#[0-9a-fA-F]{6}", str(colour)):
-                raise InputError(f'{path}: {key} holds {colour}, which is not a colour. Write it like "#1a2b3c".')
+                raise InputError("theme.colour", path=path, key=key, colour=str(colour))
     return table | changes

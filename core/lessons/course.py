@@ -76,7 +76,7 @@ class Course:
     def answer(self, text: str) -> bool:
         self.session.check_idle()
         if self.task is None or self.task.check != "answered":
-            raise InputError("This step asks no question.")
+            raise InputError("lesson.no-question")
         before = self.passed
         self.session.conversation.note(NoteKind.INFO, text, "answer")
         self.update()

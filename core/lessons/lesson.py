@@ -53,9 +53,8 @@ def find_lesson(which: str) -> Lesson:
     for lesson in lessons():
         if which.lower() in (str(lesson.number), lesson.name):
             return lesson
-    raise InputError(
-        f"There is no lesson {which}. Give 1 to {len(lessons())}, or one of: {', '.join(x.name for x in lessons())}."
-    )
+    names = [lesson.name for lesson in lessons()]
+    raise InputError("lesson.unknown", which=which, last=len(names), names=names)
 
 
 def lessons_done(home: Home) -> list[str]:

@@ -36,7 +36,7 @@ async def learn(app: Toolglass, which: str) -> None:
 
 def _course(app: Toolglass) -> Course:
     if not isinstance(app.mode, LessonMode):
-        raise InputError("No lesson is running. /learn starts one.")
+        raise InputError("lesson.none-running")
     return app.mode.course
 
 

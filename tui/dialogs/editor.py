@@ -21,9 +21,7 @@ class Editor(Dialog[tuple[str, str]]):
     ) -> None:
         """`check` returns warnings, which forbid nothing, or raises InputError for text that cannot be used."""
         if len(text) > MOST_CHARS:
-            raise InputError(
-                f"The editor takes up to {MOST_CHARS:,} characters. /export messages, edit the file, and /open it."
-            )
+            raise InputError("editor.too-long", most=MOST_CHARS)
         super().__init__(title, keys or {"ctrl+s": "save"})
         self._field, self._check = Field(text, editor=True), check
 
