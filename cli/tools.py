@@ -19,9 +19,10 @@ def tools(as_json: bool, flags: Flags) -> None:
 
     async def show() -> None:
         async with open_session(flags, needs_model=False) as session:
+            secrets = session.config.secrets
             body = build_request(session.settings, session.vendor, session.toolbox.definitions, []).body
             if as_json:
-                result_json(body.get("tools", []))
+                result_json(secrets.hide_in(body.get("tools", [])))
                 return
             advice = hints(list(session.toolbox.offered.values()))
             for name, tool in session.toolbox.offered.items():
@@ -33,6 +34,6 @@ def tools(as_json: bool, flags: Flags) -> None:
                     f"{name}({', '.join(parameters)})  {tool.source}, about {estimate_tokens(tool.definition)} tokens"
                 )
                 for line in (*tool.description.splitlines(), *(f"hint: {hint}" for hint in advice.get(name, ()))):
-                    result(f"    {line}")
+                    result(secrets.hide(f"    {line}"))
 
     asyncio.run(show())

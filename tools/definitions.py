@@ -2,101 +2,102 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from pathlib import Path
+from itertools import chain
 
 from ..base.errors import InputError
-from ..base.files import MayReplace, nothing, write_file
-from ..base.jsontext import Json, as_dict, as_str, dumps, parse_object
+from ..base.jsontext import Json, as_dict, as_str, dumps
 from .schemas.structure import walk
 from .schemas.validate import schema_fault
-from .tool import Tool
+from .tool import Origin, Tool
 
-_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
-_ENTRY_KEYS = (*_SCHEMA_KEYS, "type", "function", "name", "description", "result")
+OUR_KEY = "toolglass"
+"""Holds what no API has a field for: whether a tool is on, and where its code is."""
+SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
+_ENTRY_KEYS = (*SCHEMA_KEYS, "type", "function", "name", "description", "result", OUR_KEY)
 _OTHER_KEYS = ("outputSchema", "output_schema", "annotations", "_meta", "cache_control", "response", "returns")
 
 
 def read_definitions(data: object, source: str) -> list[Tool]:
     """The functions in a list, one definition, a request body or an MCP listing. None of them has code."""
     tools: dict[str, Tool] = {}
-    for number, entry in enumerate(_entries(data, source), 1):
+    for number, entry in enumerate(chain.from_iterable(entry_lists(data, source)), 1):
         try:
-            tool = _read_entry(entry, source)
+            tool = read_entry(entry, source)
         except InputError as error:
             name = as_str(as_dict(as_dict(entry).get("function", entry)).get("name"))
-            raise InputError(f"{source}, tool {name or number}: {error}") from None
+            raise InputError("tools.in-entry", source=source, tool=name or number, error=error) from None
         if tool and tools.setdefault(tool.name, tool) is not tool:
-            raise InputError(f"{source} has two tools named {tool.name}. Rename or remove one.")
+            raise InputError("tools.twice", source=source, name=tool.name)
     return list(tools.values())
 
 
-def save_definitions(tools: Iterable[Tool], path: Path, may_replace: MayReplace = nothing) -> None:
-    """Write the tools in OpenAI's Chat form, each with its canned result if it has one."""
-    entries = []
-    for tool in tools:
-        entry: Json = {"type": "function", "function": tool.definition}
-        if tool.canned is not None:
-            value = parse_object(tool.canned)
-            entry["result"] = value if value is not None and dumps(value) == tool.canned else tool.canned
-        entries.append(entry)
-    write_file(path, dumps(entries, indent=2) + "\n", may_replace)
-
-
-def _entries(data: object, source: str) -> list[object]:
+def entry_lists(data: object, source: str) -> list[list[object]]:
+    """The lists within `data` that hold definitions."""
     if isinstance(data, list):
-        return data
+        return [data]
     if not isinstance(data, dict):
-        raise InputError(f"{source} holds no tool definitions. Give a list of them, one of them, or a request body.")
+        raise InputError("tools.no-definitions", source=source)
     if "jsonrpc" in data:
-        return _entries(data.get("result"), source)
+        return entry_lists(data.get("result"), source)
     if not data.keys().isdisjoint(("tools", "functions", "messages", "input")):
         lists = [data.get(key) or [] for key in ("tools", "functions")]
         if not all(isinstance(entries, list) for entries in lists):
-            raise InputError(f'{source}: "tools" and "functions" must be lists. Put the definitions in [ ].')
-        return [entry for entries in lists for entry in entries]
-    return [data]
+            raise InputError("tools.not-lists", source=source)
+        return lists
+    return [[data]]
 
 
-def _read_entry(entry: object, source: str) -> Tool | None:
+def read_entry(entry: object, source: str) -> Tool | None:
+    """None for what is no function."""
     if not isinstance(entry, dict):
-        raise InputError('a definition must be an object with "name", "description" and "parameters".')
+        raise InputError("tools.not-an-object")
     if not _is_function(entry):
         return None
     fields = entry | as_dict(entry.get("function"))
     _check_spelling(fields, _ENTRY_KEYS, _OTHER_KEYS)
     name, description = fields.get("name"), fields.get("description")
     if not isinstance(name, str) or not name.strip():
-        raise InputError('it has no "name". Give each tool a "name", a "description" and "parameters".')
+        raise InputError("tools.no-name")
     if not isinstance(description, str | None):
-        raise InputError('"description" must be a string.')
+        raise InputError("tools.description-type")
     canned = None
     if "result" in fields:
         canned = result if isinstance(result := fields["result"], str) else dumps(result)
-    return Tool(name, description or "", _read_schema(fields), source=source, canned=canned)
+    ours = as_dict(entry.get(OUR_KEY))
+    return Tool(
+        name,
+        description or "",
+        _read_schema(fields),
+        source=source,
+        canned=canned,
+        enabled=ours.get("enabled") is not False,
+        read_only=ours.get("read_only") is not False,
+        stands_for=Origin(as_str(ours["source"]), as_str(ours.get("tool")) or name) if "source" in ours else None,
+    )
 
 
 def _is_function(entry: Json) -> bool:
     """Not so for a vendor's own tools, such as web search, or for OpenAI's free-text custom ones."""
     kind = as_str(entry.get("type")).lower()
-    has_schema = "name" in entry and bool(_near(entry, _SCHEMA_KEYS))
+    has_schema = "name" in entry and bool(_near(entry, SCHEMA_KEYS))
     return kind in ("", "object") or "function" in entry or has_schema or bool(_near([kind], ["function"]))
 
 
 def _read_schema(fields: Json) -> Json:
-    given = [fields[key] for key in _SCHEMA_KEYS if fields.get(key) is not None]
+    given = [fields[key] for key in SCHEMA_KEYS if fields.get(key) is not None]
     if not given:
         for key, value in fields.items():
             if key not in _ENTRY_KEYS + _OTHER_KEYS and value and isinstance(value, dict | list):
-                raise InputError(f'it has "{key}" but no "parameters". Put its JSON Schema under "parameters".')
+                raise InputError("tools.no-parameters", key=key)
         return {"type": "object", "properties": {}}
     if fault := schema_fault(given[0]):
-        raise InputError(f"its parameters are not a valid JSON Schema: {fault}. Mend them and try again.")
+        raise InputError("tools.bad-schema", fault=fault)
     schema = as_dict(given[0])
     for _, node in walk(schema):
         _check_spelling(node, ("properties", "required"), ("minProperties", "maxProperties", "propertyNames"))
     shaped = not schema or not schema.keys().isdisjoint(("type", "properties", "$ref", "anyOf", "oneOf", "allOf"))
     if not shaped or schema.get("type", "object") != "object":
-        raise InputError('its parameters must have the form {"type": "object", "properties": {...}}.')
+        raise InputError("tools.schema-form")
     return schema
 
 
@@ -109,4 +110,4 @@ def _check_spelling(fields: Json, known: tuple[str, ...], others: tuple[str, ...
     """An unknown key is legal, so a misspelt one would silently leave the model with less than was meant."""
     for word, meant in _near((key for key in fields if key not in known + others), known):
         if meant not in fields:
-            raise InputError(f'"{word}" is not a known key. Did you mean "{meant}"?')
+            raise InputError("tools.misspelt", word=word, meant=meant)

@@ -5,15 +5,15 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from ..base.catalogue import tr
 from ..base.jsontext import Json, as_dict, as_str, dumps
 from .schemas.strict import strict_fault
-from .tool import Tool
+from .tool import LEGAL_NAME, Tool
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _PIECE = re.compile(rf"[A-Za-z]{{1,8}}|[0-9]{{1,3}}|[!-/:-@\[-`{{-~]{{1,3}}|[^\s{_CJK}]")
 _CJK_CHARACTER = re.compile(f"[{_CJK}]")
 _WORD = re.compile(f"[{_CJK}]|[^\\W_{_CJK}]+")
-_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _ALIKE = 0.8  # the share of their words that two near-identical descriptions have in common
 
 
@@ -33,7 +33,9 @@ def hints(tools: Sequence[Tool]) -> dict[str, list[str]]:
 
 
 def _own_hints(tool: Tool, words: list[str]) -> Iterator[str]:
-    if not _NAME.fullmatch(tool.name):
+    if tool.name_at_source:
+        yield tr("tools.name-at-source", name=tool.name_at_source)
+    if not LEGAL_NAME.fullmatch(tool.name):
         yield "OpenAI and others refuse this name. Use up to 64 of a-z, A-Z, 0-9, _ and -."
     if not words:
         yield "It has no description, so the model has only its name to go by."

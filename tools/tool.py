@@ -1,12 +1,24 @@
 """A tool has two halves: a definition that the model reads, and code that only this program runs."""
 
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
 
 from ..base import limits
-from ..base.jsontext import Json
+from ..base.jsontext import Json, alike
 
 BUILT_IN = "built-in"
+LONGEST_NAME = 64
+LEGAL_NAME = re.compile(f"[A-Za-z0-9_-]{{1,{LONGEST_NAME}}}")
+
+
+class Origin(NamedTuple):
+    """Which tool of which source, in words that stay true in another folder."""
+
+    source: str
+    name: str
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,20 @@ class Tool:
     """The result to give when there is no code."""
     enabled: bool = True
     timeout: float = limits.TOOL_SECONDS
+    version: str = ""
+    """Changes whenever the code may have. An approval is for one version."""
+    name_at_source: str = ""
+    """What its MCP server calls it, if it cannot be sent under that name."""
+    stands_for: Origin | None = None
+    """For a saved definition, the tool that has its code."""
+
+    def __eq__(self, other: object) -> bool:
+        """To Python 1 equals true, but not to a schema."""
+        return isinstance(other, Tool) and vars(self) == vars(other) and alike(self.parameters, other.parameters)
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(Path(self.source).name, self.name)
 
     @property
     def definition(self) -> Json:

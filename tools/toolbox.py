@@ -22,6 +22,11 @@ class ToolEdit(TypedDict, total=False):
     canned: str | None
 
 
+def differences(old: Tool, new: Tool) -> ToolEdit:
+    changed = [name for name in ToolEdit.__annotations__ if not alike(getattr(new, name), getattr(old, name))]
+    return cast(ToolEdit, {name: getattr(new, name) for name in changed})
+
+
 class Toolbox:
     """Tools are keyed by the name their source gave them, so an edit survives a rename and a reload."""
 
@@ -57,11 +62,14 @@ class Toolbox:
     def edit(self, key: str, wanted: Tool) -> None:
         """Make a tool like `wanted`. A field set back to its original value stops being an edit."""
         if any(tool.name == wanted.name for other, tool in self.tools.items() if other != key):
-            raise InputError(f"Another tool is already named {wanted.name}. Choose a different name.")
-        old, new = vars(self.originals[key]), vars(wanted)
-        changed = {name: new[name] for name in ToolEdit.__annotations__ if not alike(new[name], old[name])}
-        self.edits[key] = cast(ToolEdit, changed)
+            raise InputError("tools.name-taken", name=wanted.name)
+        self.edits[key] = differences(self.originals[key], wanted)
         self._rebuild()
+
+    def drop_needless_edits(self) -> None:
+        """An edit that the source has since taken over would hide the source's next change."""
+        for key in self.edits.keys() & self.originals.keys():
+            self.edits[key] = differences(self.originals[key], self.tools[key])
 
     def edited(self, key: str) -> bool:
         return any(field in self.edits.get(key, ()) for field in DEFINITION_FIELDS)
@@ -70,9 +78,7 @@ class Toolbox:
         for key, tool in self.tools.items():
             if tool.name == name:
                 return key
-        raise InputError(
-            f"There is no tool named {name}. The tools are: {', '.join(t.name for t in self.tools.values())}."
-        )
+        raise InputError("tools.unknown", name=name, names=[tool.name for tool in self.tools.values()])
 
     def _rebuild(self) -> None:
         self.originals = {tool.name: tool for tools in self._sources.values() for tool in tools}

@@ -1,16 +1,15 @@
 """Where the loop waits for the user: step mode, approvals, and results that must be typed."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ..base.catalogue import Words, tr
+from ..base.catalogue import Words, language, tr
 from ..base.text import bar
 from ..core.chat.approvals import Decision, Reason, Supervisor
 from ..core.conversation.beats import BeatKind
 from ..core.protocols.parts import Call
-from .draw.json import folded
-from .draw.lines import Line, Span, buttons, say, wrap
+from .draw.lines import Line, Span, buttons, fit, say, wrap
 
 if TYPE_CHECKING:
     from .app import Toolglass
@@ -21,6 +20,15 @@ class Pause:
     reason: Reason
     call: Call | None
     decided: "asyncio.Future[Decision]"
+    _drawn: dict[tuple[int, int, str], list[Line]] = field(default_factory=dict)
+
+    def argument_lines(self, width: int, rows: int) -> list[Line]:
+        """Kept, because arguments can run to megabytes and every key press repaints."""
+        from .draw.arguments import argument_lines
+
+        if (room := (width, rows, language())) not in self._drawn:
+            self._drawn[room] = argument_lines(self.call.arguments if self.call else "{}", width, rows)
+        return self._drawn[room]
 
 
 class Pauses(Supervisor):
@@ -61,34 +69,40 @@ class Pauses(Supervisor):
             self.current.decided.set_result(decision)
 
     def lines(self, width: int) -> list[Line]:
+        """They share half the screen with the notice, and the buttons must stay on it."""
         if (pause := self.current) is None:
             return []
-        conversation, call = self._app.session.conversation, pause.call
-        for_a_call = [("edit /args", "/args"), ("type the /result", "/result"), ("/refuse", "/refuse")] if call else []
-        choices = {
-            Reason.STEP: [("continue · enter", "/continue"), *for_a_call],
-            Reason.APPROVE: [
-                ("run once · ctrl+g", "/continue"),
-                ("/always", "/always"),
-                ("/refuse", "/refuse"),
-                ("/args", "/args"),
-                ("/result", "/result"),
-            ],
-            Reason.NO_CODE: [("type the result · enter", "/result"), ("/refuse", "/refuse")],
-        }[pause.reason]
-        if call is None:
-            words = tr("pause.request", count=len(conversation.messages))
-        elif pause.reason is Reason.STEP:
-            words = (
-                tr("pause.later") if any(pair.run for pair in conversation.open_calls) else str(BeatKind.CALLS.meaning)
-            )
-        else:
-            words = tr(f"pause.{pause.reason}")
-        lines = say(words, "warning bold", width, "‖ ")
-        if call:
-            lines += wrap(
-                [Span(f"{call.name} ", "tool bold"), *folded(call.arguments, "arguments", 2 * width)],
-                width,
-                [Span("  ")],
-            )[:4]
-        return [Line(line.spans, ground="selection") for line in lines + wrap(buttons(*choices), width, [Span("  ")])]
+        above = say(self._question(pause), "warning bold", width, "‖ ")
+        below = wrap(buttons(*_choices(pause)), width, [Span("  ")])
+        if pause.call:
+            above.append(Line(fit([Span("  "), Span(pause.call.name, "tool bold")], width)))
+            notice = say(self._app.notice[0], "", width) if self._app.notice[0] else []
+            rows = self._app.size.height // 2 - len(notice) - len(above) - len(below)
+            above += pause.argument_lines(width, max(rows, 1))
+        return [Line(line.spans, ground="selection") for line in above + below]
+
+    def _question(self, pause: Pause) -> str:
+        session = self._app.session
+        if pause.call is None:
+            return tr("pause.request", count=len(session.conversation.messages))
+        tool = session.toolbox.offered.get(pause.call.name)
+        if tool is None or not session.settings.run_tools:
+            return tr("pause.switched-off")
+        if pause.reason is Reason.STEP:
+            later = any(pair.run for pair in session.conversation.open_calls)
+            return tr("pause.later") if later else str(BeatKind.CALLS.meaning)
+        if session.approvals.lapsed(session.toolbox.key_of(tool.name), tool):
+            return tr("pause.changed")
+        return tr(f"pause.{pause.reason}")
+
+
+def _choices(pause: Pause) -> list[tuple[str, str]]:
+    if pause.reason is Reason.APPROVE:
+        return [
+            ("run once · ctrl+g", "/continue"),
+            *((name, name) for name in ("/always", "/refuse", "/args", "/result")),
+        ]
+    if pause.reason is Reason.NO_CODE:
+        return [("type the result · enter", "/result"), ("/refuse", "/refuse")]
+    for_a_call = [("edit /args", "/args"), ("type the /result", "/result"), ("/refuse", "/refuse")]
+    return [("continue · enter", "/continue"), *(for_a_call if pause.call else [])]

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from ...base.errors import ToolError
 from ...base.reporter import Reporter
-from ...tools.runner import parse_arguments
 from ...tools.tool import Tool
 from ..protocols.parts import Call
 
@@ -49,23 +47,17 @@ class Supervisor(Reporter):
 
 
 class Approvals:
-    """The tools that the user has allowed to run unasked."""
+    """The tools that the user has allowed to run unasked, each with the version of its code that they allowed."""
 
     def __init__(self) -> None:
-        self._always: set[tuple[str, str]] = set()
+        self._versions: dict[tuple[str, str], str] = {}
 
     def allow(self, key: str, tool: Tool) -> None:
-        self._always.add((tool.source, key))
+        self._versions[tool.source, key] = tool.version
 
-    def reason_to_ask(self, key: str, tool: Tool, call: Call) -> Reason | None:
-        if tool.run is None and tool.canned is None:
-            reason = Reason.NO_CODE
-        elif tool.asks and (tool.source, key) not in self._always:
-            reason = Reason.APPROVE
-        else:
-            return None
-        try:
-            parse_arguments(tool, call.arguments)
-        except ToolError:
-            return None  # it cannot run, and the model will be told why
-        return reason
+    def allows(self, key: str, tool: Tool) -> bool:
+        return self._versions.get((tool.source, key)) == tool.version
+
+    def lapsed(self, key: str, tool: Tool) -> bool:
+        """Whether it was allowed, but has changed since."""
+        return (tool.source, key) in self._versions and not self.allows(key, tool)

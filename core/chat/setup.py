@@ -65,11 +65,16 @@ class Setup:
         if files or servers:
             from ...tools.sources.loader import Sources
 
-            self.sources = self.sources or Sources(self.toolbox, report)
+            self.sources = self.sources or Sources(self.toolbox, report, self.config.secrets)
             for path in files:
                 await self.sources.add_file(path)
             for server in servers:
                 await self.sources.add_mcp(server)
+
+    async def refresh_tool(self, name: str, files_only: bool = False) -> None:
+        """Load any change to the code behind a tool that is on."""
+        if self.sources and (tool := self.toolbox.offered.get(name)):
+            await self.sources.refresh(tool.source, files_only)
 
     def check_choice(self) -> None:
         """Once the tools are loaded: a tool_choice must name one of them."""
@@ -79,14 +84,18 @@ class Setup:
     def record_in(self, conversation: Conversation) -> None:
         """Record the settings and tools, if they have changed."""
         toolbox, hide_in = self.toolbox, self.config.secrets.hide_in
-        if (settings := hide_in(asdict(self.settings))) != conversation.settings:
+        if not alike(settings := hide_in(asdict(self.settings)), conversation.settings):
             conversation.apply(SettingsChanged(settings=settings))
         if self._recorded[0] is not conversation or self._recorded[1] is not toolbox.tools:
             self._recorded, known = (conversation, toolbox.tools), conversation.tools
             tools = [
                 t.definition | {"source": Path(t.source).name, "canned": t.canned} for t in toolbox.originals.values()
             ]
-            record = hide_in(ToolsChanged(tools=tools, edits={key: dict(edit) for key, edit in toolbox.edits.items()}))
+            edits = {key: dict(edit) for key, edit in toolbox.edits.items()}
+            for key, tool in toolbox.tools.items():
+                if not tool.enabled:  # a saved file can have it off from the start
+                    edits.setdefault(key, {})["enabled"] = False
+            record = hide_in(ToolsChanged(tools=tools, edits=edits))
             if not known or not alike([known.tools, known.edits], [record.tools, record.edits]):
                 conversation.apply(record)
 

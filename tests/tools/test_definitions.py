@@ -1,12 +1,7 @@
-from pathlib import Path
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from toolglass.base.errors import InputError
-from toolglass.base.files import our_own, read_json
-from toolglass.tools.definitions import read_definitions, save_definitions
+from toolglass.tools.definitions import read_definitions
 from toolglass.tools.tool import Tool
 
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
@@ -64,10 +59,3 @@ def test_parameters_and_tools_may_be_absent():
 def test_a_mistake_is_named_rather_than_read_as_nothing(data, words):
     with pytest.raises(InputError, match=words):
         read_definitions(data, "f.json")
-
-
-@given(st.text(), st.none() | st.text() | st.sampled_from(['{"a": "晴"}', '{"a":1}', '"quoted"', "[1]", "null"]))
-def test_saved_definitions_read_back_the_same(description, canned):
-    tools = [Tool("find", description, SCHEMA, source="f", canned=canned)]
-    save_definitions(tools, Path("saved.json"), our_own)
-    assert read_definitions(read_json(Path("saved.json")), "f") == tools

@@ -90,7 +90,7 @@ def schema_fault(schema: object) -> SchemaFault | None:
     if not isinstance(schema.get("$schema", ""), str):
         return SchemaFault("$schema: must be a URL")
     try:
-        dialect = validators.validator_for(schema, default=Draft202012Validator)
+        dialect: Any = validators.validator_for(schema, default=Draft202012Validator)
         dialect.check_schema(schema, format_checker=_pattern_checker())
     except exceptions.SchemaError as error:
         best = exceptions.best_match(error.context) or error

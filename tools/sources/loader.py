@@ -2,132 +2,181 @@
 
 import asyncio
 import importlib
-from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...base.catalogue import Words, phrase
+from ...base.catalogue import Phrase, Words, phrase
 from ...base.errors import InputError
 from ...base.files import read_json
+from ...base.redaction import Secrets
 from ..tool import Tool
 from ..toolbox import Toolbox
+from .merging import Merger
+from .stamps import Stamps, stamps_of
 
 if TYPE_CHECKING:
+    from .mcp_names import SentNames
     from .mcp_server import McpServer
     from .python_file import PythonFile
 
 POLL_SECONDS = 0.3
 
-_Stamps = dict[Path, tuple[int, int] | None]
-
 
 @dataclass
 class _File:
     path: Path
-    stamps: _Stamps = field(default_factory=dict)
+    stamps: Stamps = field(default_factory=dict)
     code: "PythonFile | None" = None
+    loading: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class Sources:
-    def __init__(self, toolbox: Toolbox, notify: Callable[[Words], None]) -> None:
-        self._toolbox = toolbox
-        self._notify = notify
+    def __init__(self, toolbox: Toolbox, notify: Callable[[Words], None], secrets: Secrets | None = None) -> None:
+        self.documents: dict[Path, object] = {}
+        """What each JSON file held when it was last loaded."""
+        self._merger, self._report = Merger(toolbox), notify
+        self._secrets = secrets or Secrets()
         self._files: dict[Path, _File] = {}
-        self._servers: set[str] = set()
-        self._names: dict[str, set[str]] = {}
+        self._targets: set[str] = set()
+        self._servers: dict[str, McpServer] = {}
         self._running: list[PythonFile | McpServer] = []
 
     async def add_file(self, path: Path) -> None:
         """Load a .py or .json file. Adding one again reloads it."""
         if path.suffix.lower() not in (".py", ".json"):
-            raise InputError(f"{path} is not a tools file. Give a .py file of functions or a .json of definitions.")
+            raise InputError("tools.not-a-tools-file", path=path)
         key = path.resolve()
         file = self._files.get(key) or _File(path)
-        await self._load(file)
+        with self._masking_errors():
+            async with file.loading:
+                await self._load(file)
         self._files[key] = file
 
     async def add_mcp(self, command_or_url: str) -> None:
-        if command_or_url in self._servers:
+        from .mcp_names import SentNames
+        from .mcp_target import McpTarget
+
+        if command_or_url in self._targets:
             return
+        target = McpTarget(command_or_url)
+        for token in target.tokens:
+            self._secrets.add(token)
         try:  # in a thread, because the SDK takes most of a second to import
             module = await asyncio.to_thread(importlib.import_module, ".mcp_server", __package__)
         except ImportError:
-            raise InputError("MCP needs toolglass's mcp extra. Install it with: pip install 'mcp>=2.4,<3'") from None
-        server: McpServer = module.McpServer(command_or_url)
+            raise InputError("tools.mcp-extra") from None
+        server: McpServer = module.McpServer(target, self._secrets)
         self._running.append(server)
         try:
-            tools = await server.load()
-            source = f"MCP {server.name}"
-            self._provide(f"{source} ({len(self._servers) + 1})" if source in self._names else source, tools)
+            with self._masking_errors():
+                await server.load()
+                source, names = f"MCP {server.name}", SentNames(server.name)
+                if source in self._servers:
+                    source = f"{source} ({len(self._servers) + 1})"
+                self._provide_mcp(source, _some(server.tools, source), names)
         except InputError:
             await server.close()
             raise
-        self._servers.add(command_or_url)
+        server.on_change = lambda: self._follow_mcp(source, server.tools, names)
+        self._servers[source] = server
+        self._targets.add(command_or_url)
+
+    async def refresh(self, source: str, files_only: bool = False) -> None:
+        """Bring one source up to date now: what is about to be approved or run must not wait for `watch`."""
+        if not files_only and (server := self._servers.get(source)):
+            await server.refresh()
+        for file in list(self._files.values()):
+            if str(file.path) == source:
+                await self._reload(file)
+
+    async def take_news(self) -> None:
+        """A call may change its server's list of tools, and the very next request should have the new one."""
+        for server in list(self._servers.values()):
+            await server.take_news()
 
     async def watch(self) -> None:
         """Reload each file when it is saved, until cancelled. A version with an error changes nothing."""
         while True:
-            seen = [(file, _stamps(file.stamps)) for file in self._files.values()]
+            seen = [(file, stamps_of(file.stamps)) for file in self._files.values()]
             await asyncio.sleep(POLL_SECONDS)
             for file, stamps in seen:
                 # Only once it has lain still for a moment: editors save in several steps.
-                if stamps != file.stamps and stamps == _stamps(file.stamps):
+                if stamps != file.stamps and stamps == stamps_of(file.stamps):
                     await self._reload(file)
 
     async def close(self) -> None:
         self._files.clear()
         await asyncio.gather(*(running.close() for running in self._running))
 
-    async def _reload(self, file: _File) -> None:
+    def _notify(self, words: Phrase) -> None:
+        self._report(self._secrets.hide_in(words))
+
+    @contextmanager
+    def _masking_errors(self) -> Iterator[None]:
+        """The user's code and servers can quote a key as they fail."""
         try:
-            await self._load(file)
+            yield
+        except InputError as error:
+            error.phrase = self._secrets.hide_in(error.phrase)
+            error.args = (error.phrase,)
+            raise
+
+    def _provide_mcp(self, source: str, tools: list[Tool], names: "SentNames") -> None:
+        known = {tool.name for tool in self._merger.given.get(source, ())}
+        tools = names.apply(tools, self._merger.names_apart_from(source))
+        self._merger.provide(source, tools)
+        if renamed := [f"{t.name_at_source} → {t.name}" for t in tools if t.name_at_source and t.name not in known]:
+            self._notify(phrase("tools.mcp-renamed", source=source, names=renamed[:3], count=len(renamed)))
+
+    def _follow_mcp(self, source: str, tools: list[Tool], names: "SentNames") -> None:
+        self._notify(phrase("tools.mcp-changed", source=source, count=len(tools)))
+        try:
+            self._provide_mcp(source, tools, names)
         except InputError as error:
             self._notify(phrase("tools.reload-failed", error=error))
-        else:
-            count = len(self._names[str(file.path)])
-            self._notify(phrase("tools.reloaded", path=file.path, count=count))
+
+    async def _reload(self, file: _File) -> None:
+        async with file.loading:
+            if (stamps := stamps_of(file.stamps)) == file.stamps:
+                return
+            try:
+                await self._load(file)
+            except InputError as error:
+                file.stamps = stamps
+                if file.code:  # its text is kept, but what it imports is read again when its process restarts
+                    self._merger.provide(str(file.path), file.code.tools())
+                self._notify(phrase("tools.reload-failed", error=error))
+            else:
+                self._notify(phrase("tools.reloaded", path=file.path, count=len(self._merger.given[str(file.path)])))
 
     async def _load(self, file: _File) -> None:
         from ..definitions import read_definitions
         from .python_file import PythonFile
 
         path, source = file.path, str(file.path)
-        file.stamps = _stamps([path, *file.stamps])
+        stamps = stamps_of([path, *file.stamps])
         if path.suffix.lower() == ".json":
-            self._provide(source, await asyncio.to_thread(lambda: read_definitions(read_json(path), source)))
+            data = await asyncio.to_thread(read_json, path)
+            self._merger.provide(source, _some(await asyncio.to_thread(read_definitions, data, source), source))
+            self.documents[path], file.stamps = data, stamps
             return
         code = PythonFile(path)
         self._running.append(code)
         try:
-            self._provide(source, await code.load())
+            await code.load()
+            self._merger.provide(source, _some(code.tools(), source))
         except InputError:
             await code.close()
             raise
         if file.code:
             file.code.retire()
-        file.code, file.stamps = code, _stamps(code.imports) | file.stamps
-
-    def _provide(self, source: str, tools: list[Tool]) -> None:
-        names = Counter(tool.name for tool in tools)
-        if not names:
-            raise InputError(f"{source} has no tools. It needs a public function, or a definition of one.")
-        if (most := names.most_common(1)[0])[1] > 1:
-            raise InputError(f"{source} has two tools named {most[0]}. Rename one.")
-        for other, taken in self._names.items():
-            if other != source and (shared := taken.intersection(names)):
-                raise InputError(f"{other} and {source} both have a tool named {min(shared)}. Rename one.")
-        self._names[source] = set(names)
-        self._toolbox.provide(source, [replace(tool, source=source) for tool in tools])
+        file.code, file.stamps = code, stamps_of(code.imports) | stamps
 
 
-def _stamps(paths: Iterable[Path]) -> _Stamps:
-    stamps: _Stamps = {}
-    for path in paths:
-        try:
-            status = path.stat()
-            stamps[path] = (status.st_mtime_ns, status.st_size)
-        except OSError:
-            stamps[path] = None
-    return stamps
+def _some(tools: list[Tool], source: str) -> list[Tool]:
+    if not tools:
+        raise InputError("tools.none", source=source)
+    return tools

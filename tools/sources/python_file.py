@@ -1,6 +1,7 @@
 """A user's Python file as tools. Its code runs in a child process, which can be killed and started again."""
 
 import asyncio
+import hashlib
 import itertools
 import json
 import sys
@@ -70,7 +71,8 @@ class PythonFile:
 
     def __init__(self, path: Path) -> None:
         self.imports: list[Path] = []
-        """The files beside it that it imports."""
+        """The user's own files that it imports."""
+        self._definitions: list[Json] = []
         self._path = path
         self._text = read_text(path)
         self._children: list[_Child] = []
@@ -78,11 +80,20 @@ class PythonFile:
         self._calls = 0
         self._retired = False
 
-    async def load(self) -> list[Tool]:
+    async def load(self) -> None:
         loaded = await self._start()
+        self._definitions = loaded["tools"]
         self.imports = [Path(file) for file in loaded["imports"]]
+
+    def tools(self) -> list[Tool]:
+        """Their version stands for this text, and for its imports as they are saved now."""
+        digest = hashlib.sha256(self._text.encode(errors="replace"))
+        for file in self.imports:
+            with suppress(OSError):
+                digest.update(hashlib.sha256(file.read_bytes()).digest())
         return [
-            Tool(**tool, run=partial(self._call, tool["name"]), asks=True, read_only=False) for tool in loaded["tools"]
+            Tool(**tool, run=partial(self._call, tool["name"]), asks=True, read_only=False, version=digest.hexdigest())
+            for tool in self._definitions
         ]
 
     def retire(self) -> None:
@@ -114,13 +125,10 @@ class PythonFile:
             async with asyncio.timeout(limits.SOURCE_SECONDS):
                 loaded = await child.ask({"path": str(self._path.resolve()), "text": self._text})
         except TimeoutError:
-            raise InputError(
-                f"{self._path} did not load within {limits.SOURCE_SECONDS:g} seconds. "
-                'Move code that runs at once under if __name__ == "__main__":'
-            ) from None
+            raise InputError("tools.slow-file", path=self._path, seconds=limits.SOURCE_SECONDS) from None
         if "error" in loaded:
             child.kill("the file did not load")
-            raise InputError(f"{self._path}, {loaded['error']}")
+            raise InputError("tools.in-file", path=self._path, error=loaded["error"])
         return loaded
 
     async def _call(self, name: str, arguments: Json) -> object:
@@ -131,7 +139,7 @@ class PythonFile:
                     await self._start()
             reply = await self._children[-1].ask({"name": name, "arguments": arguments})
         except InputError as error:
-            raise ToolError(str(error)) from None
+            raise ToolError(error.phrase.text("en")) from None
         finally:
             self._calls -= 1
             if self._retired:

@@ -21,8 +21,10 @@ from typing import Any
 from pydantic_core import to_json
 
 from ...base import limits
+from ...base.catalogue import phrase
 from ...base.jsontext import Json, encode, loads
 from .python_functions import Function, public_functions
+from .python_imports import own_imports
 
 _ERROR_LENGTH = 2000
 
@@ -69,6 +71,7 @@ class Worker:
         sys.modules[module.__name__] = module
         sys.path.insert(0, str(path.parent))
         sys.argv = [str(path)]
+        ours = set(sys.modules)
         try:
             exec(compile(text, path, "exec"), vars(module))
             functions = public_functions(module)
@@ -80,14 +83,11 @@ class Worker:
                 encode(self._functions[name].definition)
             except Exception as error:
                 reason = str(error).partition("\n")[0].partition(". ")[0][:200]
-                return {
-                    "error": f"line {inspect.unwrap(function).__code__.co_firstlineno}: the parameters of {name} give "
-                    f"no JSON Schema ({reason}). Use plain types or pydantic models, or hide it by naming it _{name}"
-                }
-        files = [Path(vars(m).get("__file__") or "") for m in list(sys.modules.values()) if isinstance(m, ModuleType)]
+                line = inspect.unwrap(function).__code__.co_firstlineno
+                return {"error": phrase("tools.no-schema", line=line, name=name, why=reason)}
         return {
             "tools": [function.definition for function in self._functions.values()],
-            "imports": [str(file) for file in files if file.parent == path.parent and file != path],
+            "imports": [str(file) for file in own_imports(path, sys.modules.keys() - ours)],
         }
 
     def _call(self, request: Json) -> Json:

@@ -3,13 +3,18 @@
 from copy import deepcopy
 from dataclasses import replace
 
+from ...base.catalogue import tr
 from ...base.errors import InputError
+from ...base.files import write_file
 from ...base.jsontext import Json, as_dict, as_str, dumps, loads
 from ...base.text import counted
-from ...tools.definitions import save_definitions
+from ...core.chat.branches import rerun
+from ...core.conversation.turns import last_turn
 from ...tools.runner import run_tool
+from ...tools.saving import saved_form
 from ...tools.schemas.validate import schema_fault
 from ...tools.tool import Tool
+from ...tools.toolbox import ToolEdit, differences
 from ..app import Toolglass
 from ..dialogs.editor import Editor
 from ..dialogs.form import Form, FormField
@@ -56,11 +61,19 @@ async def revert(app: Toolglass, name: str) -> None:
         app.session.edit_tool(chosen[0], replace(chosen[1], **app.session.toolbox.originals[chosen[0]].definition))
 
 
-def _edited(app: Toolglass, key: str, pressed: str, wanted: Tool) -> None:
-    app.session.edit_tool(key, wanted)
+async def _edited(app: Toolglass, key: str, pressed: str, edit: ToolEdit) -> None:
+    """The edit goes onto the tool as it is now: its file may have been reloaded while the dialog was open."""
+    session = app.session
+    if key not in session.toolbox.tools:
+        raise InputError("tools.gone", name=key)
+    session.edit_tool(key, replace(session.toolbox.tools[key], **edit))
     app.panes.show("tools")
     if pressed == "ctrl+r":
-        app.command("/retry")
+        await session.cancel()  # a turn that waits at a pause is the one to run again
+        session.check_can_send()
+        app.panes.follow()
+        app.scene.before_rerun = last_turn(session.conversation.path)
+        await rerun(session)
 
 
 async def describe(app: Toolglass, name: str) -> None:
@@ -80,7 +93,7 @@ async def describe(app: Toolglass, name: str) -> None:
         if not values[0].strip() or any(
             t.name == values[0].strip() for k, t in app.session.toolbox.tools.items() if k != key
         ):
-            raise InputError("The tool needs a name that no other tool has.")
+            raise InputError("tools.needs-name")
 
     form = Form(f"Edit {old.name}", questions, {"enter": "save", "ctrl+r": "save and rerun the turn"}, check, focus=1)
     if filled := await app.push_screen_wait(form):
@@ -88,16 +101,17 @@ async def describe(app: Toolglass, name: str) -> None:
         for schema, text in zip(properties.values(), described, strict=True):
             if text or "description" in schema:
                 schema["description"] = text
-        _edited(app, key, pressed, replace(old, name=new_name.strip(), description=description, parameters=parameters))
+        wanted = replace(old, name=new_name.strip(), description=description, parameters=parameters)
+        await _edited(app, key, pressed, differences(old, wanted))
 
 
 def _parse_schema(text: str) -> Json:
     try:
         value = loads(text)
     except ValueError as error:
-        raise InputError(f"Not JSON yet: {error}") from None
-    if fault := schema_fault(value) if isinstance(value, dict) else "it must be an object":
-        raise InputError(f"Not a valid schema: {fault}")
+        raise InputError("tools.not-json", why=error) from None
+    if fault := schema_fault(value):
+        raise InputError("tools.not-a-schema", fault=fault)
     return as_dict(value)
 
 
@@ -110,14 +124,14 @@ async def schema(app: Toolglass, name: str) -> None:
         keys = {"ctrl+s": "save", "ctrl+r": "save and rerun the turn"}
         editor = Editor(f"Parameters of {chosen[1].name}", dumps(chosen[1].parameters, indent=2), check, keys)
         if edited := await app.push_screen_wait(editor):
-            _edited(app, chosen[0], edited[0], replace(chosen[1], parameters=_parse_schema(edited[1])))
+            await _edited(app, chosen[0], edited[0], {"parameters": _parse_schema(edited[1])})
 
 
 async def canned(app: Toolglass, name: str) -> None:
     if not (chosen := await _choose(app, name)):
         return
     if chosen[1].run:
-        raise InputError(f"{chosen[1].name} has code. To stand in for it, use /step and then /result.")
+        raise InputError("tools.has-code", name=chosen[1].name)
     if edited := await app.push_screen_wait(
         Editor(f"Result of every call to {chosen[1].name}", chosen[1].canned or "")
     ):
@@ -153,8 +167,10 @@ async def run(app: Toolglass, name: str) -> None:
     )
 
     async def work() -> bool:
-        outcome = await run_tool(tool, arguments)
-        await show_value(app, app.session.config.secrets.hide(outcome.content), f"{tool.name} {arguments}")
+        await app.session.setup.refresh_tool(tool.name)
+        outcome = await run_tool(app.session.toolbox.tools.get(chosen[0], tool), arguments)
+        hide = app.session.config.secrets.hide
+        await show_value(app, hide(outcome.content), hide(f"{tool.name} {arguments}"))
         return True
 
     app.flash(f"Running {tool.name}; Esc cancels.")
@@ -163,8 +179,11 @@ async def run(app: Toolglass, name: str) -> None:
 
 
 async def save_tools(app: Toolglass, name: str) -> None:
-    path, tools = file_path(name or "tools.json"), list(app.session.toolbox.offered.values())
+    path, setup = file_path(name or "tools.json"), app.session.setup
     if path.suffix.lower() != ".json":
-        raise InputError("Definitions are saved as JSON. Give a name that ends in .json.")
-    if await write_or_ask(app, path, lambda may_replace: save_definitions(tools, path, may_replace)):
-        app.flash(f"Saved {counted(len(tools), 'definition')} to {path}. Load them with --tools {path}.")
+        raise InputError("tools.save-as-json")
+    document = saved_form(setup.toolbox, setup.sources.documents if setup.sources else {}, path)
+    setup.config.secrets.refuse(document)
+    text = dumps(document, indent=2) + "\n"
+    if await write_or_ask(app, path, lambda may_replace: write_file(path, text, may_replace)):
+        app.flash(tr("tools.saved", path=path))

@@ -8,8 +8,9 @@ import time
 import anyio
 from mcp import MCPError, stdio_server, types
 from mcp.server import Server
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
-NAMES = ["add", "fail", "refuse", "die", "picture", "environment", "hang"]
+NAMES = ["add", "fail", "refuse", "die", "picture", "environment", "hang", "grow"]
 
 
 async def list_tools(context, params):
@@ -42,12 +43,17 @@ async def call_tool(context, params):
             return types.CallToolResult(content=[types.ImageContent(type="image", data="AAAA", mime_type="image/png")])
         case "environment":
             return types.CallToolResult(content=[], structured_content={"pid": os.getpid(), **os.environ})
+        case "grow":
+            NAMES.append("grown")
+            await bus.publish(ToolsListChanged())
+            return text("grew")
         case "hang":
             time.sleep(60)
     os._exit(1)
 
 
-server = Server("demo", on_list_tools=list_tools, on_call_tool=call_tool)
+bus = InMemorySubscriptionBus()
+server = Server("demo", on_list_tools=list_tools, on_call_tool=call_tool, on_subscriptions_listen=ListenHandler(bus))
 
 
 async def serve_stdio():

@@ -243,12 +243,14 @@ async def test_json_files_reload_and_may_not_share_a_name(desk):
 
 async def round_trip(desk):
     mine = {name: tool for name, tool in desk.toolbox.offered.items() if tool.source == "MCP demo"}
-    assert len(mine) == 7
+    assert len(mine) == 8
     assert all(tool.asks and tool.read_only == (name == "add") for name, tool in mine.items())
-    assert await desk.call("add", a=1, b=2) == {"sum": 3}
+    assert await desk.call("add", a=1, b=2) == {"content": "a sum", "structuredContent": {"sum": 3}}
     assert await desk.call("fail") == {"error": "坏了"}
     assert "not today" in (await desk.call("refuse"))["error"]
     assert "image left out" in await desk.call("picture")
+    assert await desk.call("grow") == "grew"
+    await until(lambda: "grown" in desk.toolbox.offered)
     assert "went away" in (await desk.call("die"))["error"]
 
 

@@ -1,0 +1,76 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from screen import running
+from support import KEY, calls, until
+
+SUM = ("calculate", {"expression": "6*7"})
+
+
+@pytest.mark.parametrize("escape", [True, False])
+async def test_save_and_rerun_from_a_pause_runs_the_turn_again(escape, server):
+    server.script = [calls(SUM)]
+    async with running(step=True) as user:
+        await user.enter("go")
+        await user.press("enter")
+        await user.sees("edit /args")
+        if escape:
+            await user.press("escape")
+        await user.enter("/step off")
+        await user.enter("/describe calculate")
+        await user.rewrite("Work out", "Never work out")
+        await user.press("ctrl+r")
+        await user.sees("Done.")
+        first, second = (request.body for request in server.received)
+        assert second["messages"] == first["messages"]
+        assert second["tools"][0]["function"]["description"].startswith("Never")
+        assert any("calculate {" in row and "Done." in row for row in user.app.panes.panel.text.split("\n"))
+
+
+async def test_a_schema_value_edited_from_1_to_true_is_shown_sent_and_recorded(server):
+    Path("t.json").write_text('{"name": "t", "parameters": {"type": "object", "properties": {"n": {"const": 1}}}}')
+    async with running() as user:
+        await user.enter("/load t.json")
+        await user.enter("go")
+        for old, new in (("1", "true"), ("true", "1"), ("1", "1.0"), ("1.0", "true")):
+            await user.enter("/schema t")
+            await user.rewrite(f'"const": {old}', f'"const": {new}')
+            await user.press("ctrl+s")
+            await user.sees(f'"const": {new}')
+        await user.enter("again")
+        assert b'"const":true' in server.received[1].content
+        assert user.session.conversation.tools.edits["t"]["parameters"]["properties"]["n"]["const"] is True
+
+
+async def test_saved_tools_come_back_with_their_code_and_switches(server):
+    async with running() as user:
+        await user.enter("/tool get_weather")
+        await user.enter("/save-tools")
+    server.script = [calls(SUM)]
+    async with running() as user:
+        await user.enter("/load tools.json")
+        await user.enter("go")
+        assert [tool["function"]["name"] for tool in server.received[0].body["tools"]] == ["calculate"]
+        assert json.loads(user.messages[3]["content"])["result"] == 42
+
+
+async def test_a_key_in_a_definition_is_not_saved(server):
+    Path("mine.py").write_text(f"def f(key: str = {KEY!r}): ...")
+    async with running() as user:
+        await user.enter("/load mine.py")
+        await user.enter("/save-tools")
+        await user.sees("holds one of your API keys")
+        assert not Path("tools.json").exists()
+
+
+async def test_a_call_that_meets_a_slow_pattern_ends_and_the_chat_goes_on(server):
+    schema = {"type": "object", "properties": {"n": {"pattern": "^(a|aa)+$"}}}
+    Path("t.json").write_text(json.dumps({"name": "t", "parameters": schema, "result": 1}))
+    server.script = [calls(("t", {"n": "a" * 80 + "!"}))]
+    async with running() as user:
+        await user.enter("/load t.json")
+        await user.enter("go")
+        await until(lambda: len(server.received) == 2)
+        await user.sees("not run: bad arguments")
