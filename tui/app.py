@@ -154,7 +154,7 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
         lines = say(text, style, width) if text else []
         if self.session.unsaved:
             lines += say(tr("screen.not-saved"), "error bold", width, "! ")
-        return lines + (self.prompt.menu_lines(width) or self.pauses.lines(width))
+        return lines + (self.prompt.menu_lines(width) or self.pauses.lines(width, len(lines)))
 
     @property
     def current_beat(self) -> Beat | None:

@@ -68,16 +68,15 @@ class Pauses(Supervisor):
         if self.current and not self.current.decided.done():
             self.current.decided.set_result(decision)
 
-    def lines(self, width: int) -> list[Line]:
-        """They share half the screen with the notice, and the buttons must stay on it."""
+    def lines(self, width: int, taken: int = 0) -> list[Line]:
+        """They get half the screen, less the rows `taken` by notices, and the buttons must stay on it."""
         if (pause := self.current) is None:
             return []
         above = say(self._question(pause), "warning bold", width, "‖ ")
         below = wrap(buttons(*_choices(pause)), width, [Span("  ")])
         if pause.call:
             above.append(Line(fit([Span("  "), Span(pause.call.name, "tool bold")], width)))
-            notice = say(self._app.notice[0], "", width) if self._app.notice[0] else []
-            rows = self._app.size.height // 2 - len(notice) - len(above) - len(below)
+            rows = self._app.size.height // 2 - taken - len(above) - len(below)
             above += pause.argument_lines(width, max(rows, 1))
         return [Line(line.spans, ground="selection") for line in above + below]
 
