@@ -11,8 +11,8 @@ from .tool import BUILT_IN, Origin, Tool
 from .toolbox import Toolbox
 
 
-def saved_form(toolbox: Toolbox, documents: Mapping[Path, object], path: Path) -> object:
-    """What to write to `path`. `documents` holds the content of each JSON file that is loaded."""
+def saved_form(toolbox: Toolbox, documents: Mapping[Path, object], path: Path, opened: Json | None = None) -> object:
+    """What to write to `path`. `documents` holds the content of each loaded JSON file, and `opened` a request's."""
     unsaved = dict(toolbox.tools)
     if loaded := next((known for known in documents if known.resolve() == path.resolve()), None):
         document = _updated(documents[loaded], str(loaded), toolbox, unsaved)
@@ -21,11 +21,18 @@ def saved_form(toolbox: Toolbox, documents: Mapping[Path, object], path: Path) -
         files = set(map(str, documents))
         return _extended(document, [_new_entry(toolbox, key, unsaved[key].source in files) for key in others])
     entries: dict[str, object] = {}  # two files may speak of one tool
-    for known, document in documents.items():
-        for entry in chain.from_iterable(entry_lists(_updated(document, str(known), toolbox, unsaved), str(known))):
-            function = read_entry(entry, str(known))
+    for source, document in [("", _still_its_own(opened, toolbox)), *((str(p), d) for p, d in documents.items())]:
+        for entry in chain.from_iterable(entry_lists(_updated(document, source, toolbox, unsaved), source)):
+            function = read_entry(entry, source)
             entries[function.name if function else dumps(entry)] = entry
     return [*(_new_entry(toolbox, key) for key in unsaved), *entries.values()]
+
+
+def _still_its_own(request: Json | None, toolbox: Toolbox) -> list[object]:
+    """An opened request's entries, but for those that gave way to a tool with code."""
+    with_code = {key for key, tool in toolbox.tools.items() if tool.run}
+    entries = chain.from_iterable(entry_lists(request or [], ""))
+    return [entry for entry in entries if not ((tool := read_entry(entry, "")) and tool.name in with_code)]
 
 
 def _updated(document: object, source: str, toolbox: Toolbox, unsaved: dict[str, Tool]) -> object:

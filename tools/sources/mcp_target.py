@@ -6,10 +6,10 @@ import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import unquote, unquote_plus
+from urllib.parse import unquote
 
 from ...base.errors import InputError
-from ...base.redaction import MASK
+from ...base.redaction import MASK, secrets_in_query
 
 _NAMES_A_SECRET = re.compile(
     r"(?:token|key|secret|pass(?:word|wd|phrase)?|pwd|auth(?:orization)?|bearer|credentials?|cookie|sig(?:nature)?"
@@ -19,7 +19,7 @@ _NAMES_A_SECRET = re.compile(
 _NAMES_AN_ID = re.compile(r"(?:id|ref|sha|commit|model|version)$", re.IGNORECASE)
 _RANDOM_RUN = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{12}")
 _TOKEN_SHAPED = re.compile(r"[\w.+=~-]{16,}", re.ASCII)
-_URL = re.compile(r"[a-z][\w+.-]*://(?:(?P<login>[^/?#]*)@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)(?P<query>.*)", re.I)
+_URL = re.compile(r"[a-z][\w+.-]*://(?:(?P<login>[^/?#]*)@)?(?P<host>[^/?#]*)(?P<path>[^?#]*).*", re.I)
 _NAMED_VALUE = re.compile(r"""([\w-]+)["']?\s*[:=]\s*["']?(?:(?i:bearer|basic|token) )?([^\s"',;]+)""")
 _SHORTEST = 4
 
@@ -88,8 +88,6 @@ def _tokens_in_url(url: re.Match[str]) -> Iterator[str]:
     found: list[str] = [password] if colon else list(_tokens("", user))
     for segment in url["path"].split("/"):
         found += _tokens("", segment)
-    for field in re.split("[?&#]", url["query"]):
-        name, _, value = field.partition("=")
-        found += _tokens(name, value)
     for token in found:
-        yield from (token, unquote(token), unquote_plus(token))
+        yield from (token, unquote(token))
+    yield from secrets_in_query(url[0])

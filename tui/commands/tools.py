@@ -182,7 +182,8 @@ async def save_tools(app: Toolglass, name: str) -> None:
     path, setup = file_path(name or "tools.json"), app.session.setup
     if path.suffix.lower() != ".json":
         raise InputError("tools.save-as-json")
-    document = saved_form(setup.toolbox, setup.sources.documents if setup.sources else {}, path)
+    documents, opened = setup.sources.documents if setup.sources else {}, app.session.conversation.opened
+    document = saved_form(setup.toolbox, documents, path, opened.fields if opened else None)
     setup.config.secrets.refuse(document)
     text = dumps(document, indent=2) + "\n"
     if await write_or_ask(app, path, lambda may_replace: write_file(path, text, may_replace)):

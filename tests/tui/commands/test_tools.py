@@ -56,6 +56,17 @@ async def test_saved_tools_come_back_with_their_code_and_switches(server):
         assert json.loads(user.messages[3]["content"])["result"] == 42
 
 
+async def test_the_tools_of_an_opened_request_are_saved_whole(server):
+    tools = [{"type": "function", "function": {"name": "find", "strict": True}}, {"type": "web_search"}]
+    Path("r.json").write_text(
+        json.dumps({"model": "m", "messages": [{"role": "user", "content": "Hi"}], "tools": tools})
+    )
+    async with running() as user:
+        await user.enter("/open r.json")
+        await user.enter("/save-tools")
+    assert json.loads(Path("tools.json").read_text())[2:] == tools
+
+
 async def test_a_key_in_a_definition_is_not_saved(server):
     Path("mine.py").write_text(f"def f(key: str = {KEY!r}): ...")
     async with running() as user:
