@@ -30,9 +30,9 @@ def argument_lines(text: str, width: int, rows: int) -> list[Line]:
         if len(shown) <= rows:
             return _stacked(shown, width, rows)
         for cells in [*range(width // 2, SHORTEST_VALUE, -2), SHORTEST_VALUE]:
-            if len(shown) * 4 <= rows * width and len(lines := _packed(shown, width, cells)) <= rows:
+            if len(lines := _packed(shown, width, rows, cells)) <= rows:
                 return lines
-    lines = _packed(whole[: rows * width], width, SHORTEST_VALUE)[: rows - 1]
+    lines = _packed(whole, width, rows, SHORTEST_VALUE)[: rows - 1]
     hidden = len(whole) - sum(span.style == NAME_STYLE for line in lines for span in line.spans)
     return [*lines, Line([Span(INDENT), Span(tr("pause.more-arguments", count=hidden), "warning bold", "/args")])]
 
@@ -74,9 +74,12 @@ def _stacked(arguments: list[Argument], width: int, rows: int) -> list[Line]:
     return lines
 
 
-def _packed(arguments: list[Argument], width: int, cells: int) -> list[Line]:
+def _packed(arguments: list[Argument], width: int, rows: int, cells: int) -> list[Line]:
+    """It gives up one line past `rows`."""
     lines: list[Line] = []
     for name, value in arguments:
+        if len(lines) > rows:
+            break
         spans = [*_label(name), Span(_shortened(value, min(cells, _room(name, width))), "arguments")]
         if lines and lines[-1].width + len(GAP) + width_of(spans) <= width:
             lines[-1].spans += [Span(GAP), *spans]
