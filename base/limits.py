@@ -4,6 +4,8 @@ MB = 1024 * 1024
 
 FILE_BYTES = 32 * MB
 RECORDING_BYTES = 512 * MB
+WATCHED_BYTES = 64 * MB  # of a watched program's conversations, in memory
+HEADER_BYTES = 64 * 1024
 JSON_DEPTH = 100
 EVENT_BYTES = 8 * MB
 REPLY_BYTES = 64 * MB  # as sent: a streamed token costs about 250 bytes of framing

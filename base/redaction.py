@@ -17,6 +17,7 @@ _SECRET_NAME = re.compile(
 )
 _ABOUT_THE_MODEL = re.compile(r"cache|stop|(^|_)(eos|bos|pad)_", re.IGNORECASE)  # prompt_cache_key, eos_token
 _RANDOM = re.compile(r"^sk-|^Bearer |(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{20}")
+_SECRET_HEADER = re.compile("auth|key|token|secret|cookie|signature", re.IGNORECASE)
 _PUBLIC_HEADER = re.compile("(version|beta|referer|title|user-agent|accept|content-type)$", re.IGNORECASE)
 
 T = TypeVar("T")
@@ -53,6 +54,11 @@ def secrets_in_headers(headers: Mapping[str, str]) -> Iterator[str]:
     for name, value in headers.items():
         if not is_public_header(name):
             yield value.rpartition(" ")[2]  # without a scheme such as Bearer
+
+
+def is_secret_header(name: str, value: str) -> bool:
+    """For any request's headers, most of which are harmless: by the name, or by the value's look."""
+    return bool(_SECRET_HEADER.search(name) or _RANDOM.search(value))
 
 
 def is_public_header(name: str) -> bool:

@@ -25,7 +25,7 @@ def ask(prompt: str, as_json: bool, record: Path | None, yes: bool, flags: Flags
     from ..base.errors import InputError
     from ..base.files import read_text
     from .headless import diagnostic, open_session, result, result_json
-    from .trace import TracePrinter, final_answer
+    from .trace import TracePrinter, final_answer, warn_of_practice
 
     async def turn() -> bool:
         """Whether it was answered, and saved."""
@@ -36,7 +36,8 @@ def ask(prompt: str, as_json: bool, record: Path | None, yes: bool, flags: Flags
                 session.recorder.flush()
                 if session.recorder.failing and not os.path.lexists(record):  # a full disk, in contrast, may clear
                     raise InputError("headless.cannot-record", path=record)
-            session.conversation.listeners.append(TracePrinter(session))
+            warn_of_practice(session.settings.vendor)
+            session.conversation.listeners.append(TracePrinter(session.conversation))
             try:
                 answered = await session.send(text)
             finally:

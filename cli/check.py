@@ -21,8 +21,9 @@ def check(file: Path, as_json: bool, **given: Any) -> None:
     A FILE of - is standard input. Nothing is sent or run. The exit status is 1 if an error is found.
     """
     from ..core.config.config import Config
+    from ..core.conversation.entries import Exchange
     from ..core.doctor.checker import Checker
-    from ..core.recordings.documents import RequestFile, read_document
+    from ..core.recordings.documents import RecordingFile, RequestFile, read_document
 
     pass
     from .headless import diagnostic, result, result_json
@@ -33,12 +34,19 @@ def check(file: Path, as_json: bool, **given: Any) -> None:
     use_language(config.settings({"lang": lang, "offline": True}).lang)
     checker = Checker(config.vendors, config.vendor(vendor) if vendor else None, model)
     document, healthy = read_document(file), tr("doctor.healthy")
+
+    def where(conversation: int, exchange: Exchange) -> str:
+        several = isinstance(document, RecordingFile) and len(document.conversations) > 1
+        which = tr("doctor.conversation", number=conversation) if several else ""
+        facts = which, tr("doctor.request", number=exchange.number), exchange.record.caller
+        return f"[{', '.join(filter(None, facts))}] "
+
     if isinstance(document, RequestFile):
         findings = [("", finding) for finding in checker.request(document.body, document.protocol)]
     else:
         findings = [
-            (f"[{tr('doctor.request', number=exchange.number)}] ", finding)
-            for conversation in document.conversations
+            (where(number, exchange), finding)
+            for number, conversation in enumerate(document.conversations, 1)
             for exchange, finding in checker.recording(conversation)
         ]
         if not any(conversation.exchanges for conversation in document.conversations):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from .options import FILE
+from .options import FILE, which_conversation
 
 
 @click.command()
@@ -18,7 +18,8 @@ from .options import FILE
 )
 @click.option("--output", "-o", type=FILE, help="Write to this file instead of stdout.")
 @click.option("--request", type=click.IntRange(1), metavar="N", help="For curl: which request (the last).")
-def export(file: Path, kind: str | None, output: Path | None, request: int | None) -> None:
+@which_conversation
+def export(file: Path, kind: str | None, output: Path | None, request: int | None, conversation: int | None) -> None:
     """Turn a recording into JSON, a curl command, a Python script, Markdown or a web page.
 
     No export holds a key: the command and the script read it from the vendor's variable.
@@ -29,7 +30,7 @@ def export(file: Path, kind: str | None, output: Path | None, request: int | Non
     from ..core import export as core
     from ..core.config.config import Config
     from ..core.export.saving import save_export
-    from ..core.recordings.file import read_recording
+    from ..core.recordings.file import choose_conversation, read_conversations
     from ..core.recordings.replay import DEMO
     from .headless import diagnostic, result
 
@@ -40,7 +41,10 @@ def export(file: Path, kind: str | None, output: Path | None, request: int | Non
     if kind is None:
         raise InputError("export.which-format", formats=list(core.FORMATS))
     source = DEMO if str(file) == "demo" and not file.is_file() else file
-    text = core.export(read_recording(source), kind, config, request)
+    chosen, others = choose_conversation(read_conversations(source), source, conversation)
+    if others:
+        diagnostic(str(others), "yellow")
+    text = core.export(chosen, kind, config, request)
     if output is None or str(output) in ("-", "/dev/stdout"):
         result(text, newline=False)
     else:

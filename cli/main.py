@@ -9,7 +9,7 @@ import click
 from ..base.errors import InputError
 from .options import Flags, chat_options
 
-COMMANDS = ("ask", "call", "tools", "check", "probe", "bench", "learn", "open", "replay", "export")
+COMMANDS = ("watch", "ask", "call", "tools", "check", "probe", "bench", "learn", "open", "replay", "export")
 
 
 class _Commands(click.Group):

@@ -13,6 +13,10 @@ from ..core.conversation.settings import RULES, SettingValues
 
 FILE = click.Path(dir_okay=False, path_type=Path, allow_dash=True)
 
+which_conversation = click.option(
+    "--conversation", type=click.IntRange(1), metavar="N", help="Of a watched program's recording (the first)."
+)
+
 _OPTIONS = [
     click.option("--vendor", metavar="NAME", help="deepseek, qwen, kimi, openai, ollama, practice and more."),
     click.option("--model", metavar="ID", help="The model; by default the vendor's."),

@@ -6,12 +6,16 @@ import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from ..base.catalogue import tr, use_language
 from ..base.errors import InputError
 from .options import Flags
+
+if TYPE_CHECKING:
+    from ..core.watch.watch import WatchPlan
 
 
 def in_terminal() -> bool:
@@ -27,7 +31,14 @@ def on_signal(act: Callable[[int], object]) -> None:
             asyncio.get_running_loop().add_signal_handler(number, act, number)
 
 
-def launch(flags: Flags, opening: Path | None = None, replaying: Path | None = None, first: str = "") -> None:
+def launch(
+    flags: Flags,
+    opening: Path | None = None,
+    replaying: Path | None = None,
+    first: str = "",
+    watching: "WatchPlan | None" = None,
+    conversation: int | None = None,
+) -> None:
     """`first` is a slash command to run once the screen is up."""
     gc.disable()  # start-up only allocates; the app switches it back on
     os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")  # that mode loses Chinese input in iTerm2
@@ -55,6 +66,7 @@ def launch(flags: Flags, opening: Path | None = None, replaying: Path | None = N
         theme = load_theme("dark", config.home.themes)  # the remembered one is gone
 
     async def run() -> int:
+        watch = None
         try:
             app = Toolglass(session, theme, [first] if first else [])
             await session.load_tools(flags.tools, flags.mcp)
@@ -63,12 +75,19 @@ def launch(flags: Flags, opening: Path | None = None, replaying: Path | None = N
             if opening:
                 from ..core.chat.opening import open_file
 
-                await app.enter(lambda: ChatMode(app, open_file(session, opening, flags.settings)))
+                await app.enter(lambda: ChatMode(app, open_file(session, opening, flags.settings, number=conversation)))
             elif replaying:
                 from ..core.recordings.replay import Replay
                 from ..tui.modes.replay import ReplayMode
 
-                await app.enter(lambda: ReplayMode(app, Replay(replaying)))
+                await app.enter(lambda: ReplayMode(app, Replay(replaying, conversation)))
+            elif watching:
+                from ..tui.modes.watch import WatchMode
+                from .headless import Terminal
+
+                watch = WatchMode(app, watching)
+                await watch.listen(Terminal())  # before the screen is up, so that a bad port or vendor is plain text
+                await app.enter(lambda: watch)
             else:
                 session.record()
             if flags.present:
@@ -80,6 +99,8 @@ def launch(flags: Flags, opening: Path | None = None, replaying: Path | None = N
             return app.return_code or 0
         finally:
             gc.enable()
+            if watch:
+                await watch.close()
             await session.close()
 
     status = asyncio.run(run())

@@ -1,12 +1,13 @@
-"""The trace as lines of text, for `toolglass ask`."""
+"""The trace as lines of text, for `toolglass ask` and `toolglass watch --headless`."""
 
+from collections.abc import Callable
 from itertools import takewhile
 
 from ..base.catalogue import tr
 from ..base.jsontext import dumps, parse_object
 from ..base.text import shorten
 from ..core.chat.session import Session
-from ..core.conversation.entries import Exchange, Message, Run
+from ..core.conversation.entries import Exchange, Message, Run, SideRequest
 from ..core.conversation.records import (
     ExchangeEnded,
     ExchangeStarted,
@@ -17,7 +18,8 @@ from ..core.conversation.records import (
     Record,
     ToolEnded,
 )
-from ..core.conversation.summaries import manner_of, request_summary, response_summary, run_summary
+from ..core.conversation.summaries import manner_of, repair_lines, request_summary, response_summary, run_summary
+from ..core.conversation.tree import Conversation
 from ..core.protocols.parts import Call
 from ..core.vendors.vendor import PRACTICE
 from ..tools.runner import RunStatus
@@ -26,36 +28,46 @@ from .headless import diagnostic
 NOTE_COLOURS = {NoteKind.ERROR: "red", NoteKind.STOP: "red", NoteKind.WARNING: "yellow"}
 
 
+def warn_of_practice(vendor: str) -> None:
+    if vendor == PRACTICE:
+        diagnostic(tr("headless.practice"), dim=True)
+
+
 class TracePrinter:
-    def __init__(self, session: Session) -> None:
-        self._items = session.conversation.items
-        if session.settings.vendor == PRACTICE:
-            diagnostic("The practice vendor follows rules; it is not a language model.", dim=True)
+    def __init__(self, conversation: Conversation, prefix: Callable[[], str] = str) -> None:
+        """`prefix` starts each line, to tell conversations apart."""
+        self._items, self._requests, self._prefix = conversation.items, conversation.requests, prefix
+
+    def _print(self, text: str, colour: str | None = None, dim: bool = False) -> None:
+        diagnostic(self._prefix() + text, colour, dim)
 
     def __call__(self, record: Record) -> None:
         match record:
             case ExchangeStarted() if isinstance(exchange := self._items[record.id], Exchange):
-                diagnostic(f"→ {request_summary(exchange)} to {record.vendor}, {exchange.fields.get('model')}", "cyan")
+                self._print(f"→ {request_summary(exchange)} to {record.vendor}, {exchange.fields.get('model')}", "cyan")
                 for note in record.notes:
-                    diagnostic(f"  note: {note}", dim=True)
+                    self._print(f"  note: {note}", dim=True)
             case ExchangeEnded() if isinstance(answered := self._items.get(record.exchange), Exchange):
-                diagnostic(f"← {' · '.join(response_summary(answered))}", "cyan")
-                for repair in record.repairs:
-                    diagnostic(f"  {tr('repair.line', repair=repair)}", dim=True)
+                self._print(f"← {' · '.join(response_summary(answered))}", "cyan")
+                for repair in repair_lines(answered):
+                    self._print(f"  {repair}", dim=True)
                 if record.error:
                     again = "" if record.retry_in is None else f" (trying again in {record.retry_in:.3g} s)"
-                    diagnostic(f"  error: {record.error}{again}", "red")
+                    self._print(f"  error: {record.error}{again}", "red")
+            case ExchangeEnded() if isinstance(side := self._requests[record.exchange], SideRequest):
+                facts = [f"{side.record.method} {side.record.url}", *response_summary(side), str(record.error or "")]
+                self._print(f"↔ {' · '.join(filter(None, facts))}", dim=True)
             case MessageAdded(origin=Origin.MODEL) if isinstance(message := self._items[record.id], Message):
                 for pair in message.pairs.values():
-                    diagnostic(f"  call {pair.number}: {pair.call.name} {shorten(pair.call.arguments, 500)}")
+                    self._print(f"  call {pair.number}: {pair.call.name} {shorten(pair.call.arguments, 500)}")
             case ToolEnded() if isinstance(run := self._items[record.run], Run):
                 manner = f" ({manner_of(run)})" if manner_of(run) else ""
                 number = run.pair.number if run.pair else ""
-                diagnostic(f"  result {number}: {run_summary(run)}{manner} {shorten(record.result, 500)}")
+                self._print(f"  result {number}: {run_summary(run)}{manner} {shorten(record.result, 500)}")
                 if record.status is RunStatus.UNREACHABLE:
-                    diagnostic("  --offline serves sample weather with no network.", "yellow")
+                    self._print("  --offline serves sample weather with no network.", "yellow")
             case Noted():
-                diagnostic(f"  {record.code or 'note'}: {record.text}", NOTE_COLOURS.get(record.kind))
+                self._print(f"  {record.code or 'note'}: {record.text}", NOTE_COLOURS.get(record.kind))
 
 
 def final_answer(session: Session) -> str:

@@ -62,6 +62,10 @@ def limit_table() -> str:
         ("What", "Limit"),
         ("A request, tools, suite or settings file", size(limits.FILE_BYTES)),
         ("A recording", size(limits.RECORDING_BYTES)),
+        (
+            "A watched request that is kept; conversations in memory",
+            f"{size(limits.FILE_BYTES)}; about {size(limits.WATCHED_BYTES)}",
+        ),
         ("JSON nesting", f"{limits.JSON_DEPTH} levels"),
         ("One streamed event", size(limits.EVENT_BYTES)),
         (

@@ -1,22 +1,41 @@
-"""Make the README's animation and screenshot by driving the real app on the practice vendor."""
+"""Make the README's animation and screenshots by driving the real app on the practice vendor."""
 
 import asyncio
+import contextlib
 import os
 import re
 import tempfile
 import time
 from pathlib import Path
 
+from toolglass.base.reporter import Reporter
 from toolglass.core.chat.session import Session
 from toolglass.core.config.config import Config
 from toolglass.core.practice import transport
+from toolglass.core.watch.watch import WatchPlan
 from toolglass.themes import load_theme
 from toolglass.tui.app import Toolglass
+from toolglass.tui.modes.watch import WatchMode
 
-IMAGES = Path(__file__).parent.parent / "docs/images"
+IMAGES = Path(__file__).resolve().parent.parent / "docs/images"
 SIZE = (138, 32)
 PROMPT = "Warmer now: Beijing or Oslo?"
 FRAME_SECONDS, LAST_FRAME_SECONDS = 0.35, 4.0
+AGENT = """from openai import OpenAI
+
+client = OpenAI()
+schema = {"type": "object", "properties": {"order_id": {"type": "string"}}}
+tools = [{"type": "function", "function": {"name": "track_order", "parameters": schema}}]
+messages = [{"role": "user", "content": "Track order A-1042, please."}]
+while True:
+    reply = client.chat.completions.create(model="my-model", messages=messages, tools=tools).choices[0].message
+    messages.append(reply)
+    if not reply.tool_calls:
+        break
+    for call in reply.tool_calls:
+        messages.append({"role": "tool", "tool_call_id": call.id, "content": str({"shipped": True, "eta": None})})
+print(reply.content)
+"""
 
 
 def picture(app: Toolglass) -> str:
@@ -65,9 +84,28 @@ async def film() -> None:
     await session.close()
 
 
+async def watch_a_mistake() -> None:
+    Path("agent.py").write_text(AGENT, "utf-8")
+    config = Config()
+    session = Session(config, config.settings({"offline": True, "lang": "en"}))
+    app = Toolglass(session, load_theme("dark", config.home.themes))
+    mode = WatchMode(app, WatchPlan(["python", "agent.py"], stand_in=True))
+    await mode.listen(Reporter())
+    await app.enter(lambda: mode)
+    async with app.run_test(size=(138, 29)) as pilot:
+        while mode.watch.program and mode.watch.program.status is None:
+            await pilot.pause(0.5)
+        await pilot.pause(0.5)
+        (IMAGES / "watch.svg").write_text(picture(app), "utf-8")
+    await mode.close()
+    await session.close()
+
+
 if __name__ == "__main__":
     IMAGES.mkdir(exist_ok=True)
     transport.PACE = 2.5  # slow enough to read
     with tempfile.TemporaryDirectory() as home:
         os.environ["TOOLGLASS_HOME"] = home
         asyncio.run(film())
+        with contextlib.chdir(home):
+            asyncio.run(watch_a_mistake())

@@ -4,6 +4,7 @@ import os
 import re
 import runpy
 import shlex
+import sys
 import tomllib
 from pathlib import Path
 
@@ -17,6 +18,10 @@ from toolglass.core.config.config import Config
 from toolglass.tui.app import Toolglass
 from toolglass.tui.commands import COMMANDS
 
+AGENT = """import httpx, os
+body = {"model": "m", "messages": [{"role": "user", "content": "Hi"}]}
+httpx.post(os.environ["LLM_BASE_URL"] + "/chat/completions", json=body).raise_for_status()
+"""
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -52,6 +57,9 @@ def test_the_commands_run(page, server, monkeypatch):
     Path("my_tools.py").write_text(blocks(ROOT / "docs/tools.md", "python")[0])
     Path("request.json").write_text('{"model": "m", "messages": [{"role": "user", "content": "Hi"}]}')
     Path("suite.toml").write_text(blocks(ROOT / "docs/bench.md", "toml")[0])
+    for script in ("agent.py", "my_script.py"):
+        Path(script).write_text(AGENT)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     Path("more.csv").write_text("prompt,expect\nIs it cold?,get_weather\n")
     Path("tools.json").write_text(CliRunner().invoke(main, ["tools", "--json"]).stdout)
     for arguments in commands_in(page):

@@ -107,7 +107,8 @@ async def run_checked(tool: Tool, arguments: Json) -> Outcome:
     if tool.run is None:
         if tool.canned is None:
             return failure(f"{tool.name} is only a definition: it has no code and no canned result.", RunStatus.NO_CODE)
-        return judged(tool.canned, RunStatus.CANNED)
+        canned = next((result for given, result in tool.canned_for if given == arguments), tool.canned)
+        return judged(canned, RunStatus.CANNED)
     deadline = asyncio.timeout(tool.timeout)
     try:
         async with deadline:

@@ -42,6 +42,8 @@ class Tool:
     """Whether it may run at the same time as other calls."""
     canned: str | None = None
     """The result to give when there is no code."""
+    canned_for: tuple[tuple[Json, str], ...] = ()
+    """Results for particular arguments. They outrank `canned`."""
     enabled: bool = True
     timeout: float = limits.TOOL_SECONDS
     version: str = ""

@@ -20,7 +20,6 @@ from ..base.catalogue import Words, phrase, tr, use_language
 from ..base.errors import InputError
 from ..base.files import our_own, write_file
 from ..base.text import printable, shorten
-from ..core.chat.approvals import Reason
 from ..core.chat.session import Session
 from ..core.conversation.beats import Beat, beats_of
 from ..core.conversation.records import ChunkReceived, Record
@@ -87,6 +86,7 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
         self.paint()
         for command in self._first:
             self.command(command)
+        self.mode.start()
         self.watch_tools()
         self.run_worker(self._warm_up())
 
@@ -116,10 +116,8 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
             self._frame = loop.call_at(due, self.call_later, self.paint)
 
     def _hear(self, record: Record) -> None:
-        if isinstance(record, ChunkReceived):
-            opening = (
-                len(self.scene.conversation.requests[record.exchange].chunks) <= 3
-            )  # the first words should not wait
+        if isinstance(record, ChunkReceived) and self._heard:
+            opening = len(self._heard.requests[record.exchange].chunks) <= 3  # the first words should not wait
             self.touch(SOON if opening else STREAM_FRAME)
         else:
             self.touch()
@@ -146,15 +144,15 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
             except Exception as error:  # the others, and the notice, must still be painted
                 self.show_fault(error)
         self._frame_cost = min(time.perf_counter() - started, 0.2)
-        if self.session.busy and not self.pauses.current:
+        if self.scene.feed.busy and not self.pauses.current:
             self.touch(SPINNER_FRAME)
 
     def _bottom_lines(self, width: int) -> list[Line]:
         text, style = self.notice
         lines = say(text, style, width) if text else []
-        if self.session.unsaved:
+        if self.mode.unsaved:
             lines += say(tr("screen.not-saved"), "error bold", width, "! ")
-        return lines + (self.prompt.menu_lines(width) or self.pauses.lines(width, len(lines)))
+        return lines + (self.prompt.menu_lines(width) or self.mode.bottom_lines(width, len(lines)))
 
     @property
     def current_beat(self) -> Beat | None:
@@ -195,9 +193,7 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
             command = COMMANDS.get(name.lower().replace("_", "-"))
             if command is None:
                 raise InputError("command.unknown", name=name[:40])
-            if not self.mode.can_send and not command.in_replay:
-                raise InputError("screen.in-replay")
-            await command.handler(self, argument if name in ("send", "type") else argument.strip())
+            await self.mode.handler_for(command)(self, argument if name in ("send", "type") else argument.strip())
         except InputError as error:
             self.flash(str(error), "error")
         except OSError as error:
@@ -205,18 +201,15 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
         self.touch()
 
     def on_field_submitted(self, event: Prompt.Submitted) -> None:
-        text, pause = event.text.strip("\n").rstrip(), self.pauses.current
+        text = event.text.strip("\n").rstrip()
         if not text:
-            if pause and pause.reason is not Reason.APPROVE:  # a stray Enter must not run the user's code
-                self.command("/continue")
+            self.mode.on_empty_enter()
             return
         if text.startswith("/"):
             self.command(text)
             return
         try:
-            if not self.mode.can_send:
-                raise InputError("screen.in-replay")
-            self.session.check_can_send(text)
+            self.mode.check_text(text)
         except InputError as error:
             self.prompt.set_history(self.prompt.sent[:-1])
             self.prompt.fill(self.session.config.secrets.hide(text))  # nothing that was typed is lost
@@ -237,7 +230,9 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         on_top = len(self.screen_stack) == 1
         if action == "replay_key":
-            return on_top and not self.mode.can_send and not self.prompt.has_focus  # the prompt takes its keys in order
+            return (
+                on_top and self.mode.takes_replay_keys and not self.prompt.has_focus
+            )  # the prompt takes its keys in order
         return on_top or action != "key" or parameters == ("/quit",)
 
     def action_key(self, command: str) -> None:

@@ -7,7 +7,9 @@ from ...base.errors import InputError, ToolError
 from ...base.jsontext import Json, as_str, dicts_in, dumps, parse_object
 from ...tools.runner import parse_arguments
 from ...tools.toolbox import Toolbox
+from ..conversation.entries import Message
 from ..conversation.tree import Conversation
+from ..conversation.turns import last_asking
 from ..protocols import CHAT, PROTOCOLS
 from ..protocols.parts import Call, Other, Part, Text
 from ..vendors.request import build_request
@@ -33,7 +35,8 @@ or "{no_call}" if none is."""
 def case_from_turn(conversation: Conversation, toolbox: Toolbox, expect: str | None = None) -> Case:
     """The latest prompt with the history before it. It expects what the model first did, or a tool, or NO_CALL."""
     nodes = conversation.nodes
-    end = next((node.index + 1 for node in reversed(nodes) if node.is_prompt), 0)
+    asking = last_asking(conversation.path)
+    end = sum(isinstance(item, Message) for item in conversation.path_to(asking.record.id)) if asking else 0
     if not end:
         raise InputError("bench.no-turn")
     parts = [part for node in nodes[:end] for part in node.parts]

@@ -11,7 +11,7 @@ from ...base.text import bar, shorten
 from ..conversation.entries import Exchange, Item, Message, Note
 from ..conversation.records import NoteKind
 from ..conversation.tree import Conversation
-from ..conversation.turns import last_turn, spell
+from ..conversation.turns import last_asking, spell
 from ..protocols.reply import Reply
 from .history import ChatHistory
 from .session import Session
@@ -19,11 +19,10 @@ from .session import Session
 MOST_REPEATS = 100
 
 
-def _last_prompt(conversation: Conversation) -> Item:
-    turn = last_turn(conversation.path)
-    if not turn:
+def _last_asking(conversation: Conversation) -> Item:
+    if (item := last_asking(conversation.path)) is None:
         raise InputError("chat.no-turn")
-    return turn[0]
+    return item
 
 
 def is_unfinished(conversation: Conversation) -> bool:
@@ -39,7 +38,7 @@ def is_unfinished(conversation: Conversation) -> bool:
 async def rerun(session: Session) -> bool:
     """Ask the last question again, with today's tools and toggles."""
     session.check_can_send()
-    session.conversation.move_to(_last_prompt(session.conversation).record.id)
+    session.conversation.move_to(_last_asking(session.conversation).record.id)
     session.history.check_vendor()
     return await session.proceed()
 
@@ -61,7 +60,7 @@ async def repeat(session: Session, times: int) -> bool:
     if not 1 <= times <= MOST_REPEATS:
         raise InputError("chat.repeat-range", most=MOST_REPEATS)
     conversation, history, model = session.conversation, session.history, session.model()
-    prompt, home = _last_prompt(conversation), conversation.head
+    prompt, home = _last_asking(conversation), conversation.head
 
     async def work() -> bool:
         replies: list[Reply] = []

@@ -53,18 +53,9 @@ class ChatHistory:
         conversation.add_messages(protocol.name, prompt, Origin.USER)
 
     def add_reply(self, reply: Reply) -> None:
-        """The doctor's findings about it follow it in the trace."""
-        from ..doctor.live import note_reply_findings
+        from ..doctor.live import add_reply
 
-        conversation, protocol = self.conversation, self.conversation.exchanges[-1].record.protocol
-        if not reply.blank:
-            for message in reply.messages:
-                conversation.append(
-                    MessageAdded(protocol=protocol, message=message, origin=Origin.MODEL, unparsed=reply.unparsed)
-                )
-            if reply.adaptations:
-                conversation.note(NoteKind.CONVERTED, phrase("history.changes", changes=reply.adaptations))
-        note_reply_findings(conversation, reply)
+        add_reply(self.conversation, reply)
 
     def add_results(self, results: list[Result]) -> None:
         self.conversation.add_messages(self.protocol.name, self.protocol.write(results), Origin.TOOL)

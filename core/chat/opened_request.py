@@ -7,11 +7,12 @@ makes of those. So it is built twice, as it was opened and as things are now, an
 from dataclasses import replace
 
 from ...base.catalogue import phrase
-from ...base.jsontext import Json, alike, as_dict, as_str
+from ...base.jsontext import Json, alike
 from ..config.recorded import read_settings
 from ..conversation.records import Origin
 from ..conversation.settings import Settings
 from ..conversation.tree import Conversation
+from ..protocols.offer import tool_name
 from ..vendors.request import Request, build_request
 from ..vendors.vendor import Vendor
 
@@ -68,21 +69,17 @@ def _carry_over(fields: Json, then: Request, now: Request) -> tuple[Json, list[s
 
 def _merge_tools(original: list[object], then: list[Json], now: list[Json]) -> list[object]:
     """Each tool keeps its place and all that the user did not touch. A vendor's own tools stay as they are."""
-    before, after = ({_name(tool): tool for tool in tools} for tools in (then, now))
+    before, after = ({tool_name(tool): tool for tool in tools} for tools in (then, now))
     gone, new = [name for name in before if name not in after], [name for name in after if name not in before]
     renamed = dict(zip(gone, new, strict=True)) if len(gone) == len(new) else {}
     merged = []
     for tool in original:
-        name = _name(tool)
+        name = tool_name(tool)
         if name not in before:
             merged.append(tool)
         elif (wanted := after.pop(renamed.get(name, name), None)) is not None:
             merged.append(_merge(tool, before[name], wanted))
     return [*merged, *after.values()]
-
-
-def _name(tool: object) -> str:
-    return as_str(as_dict(as_dict(tool).get("function", tool)).get("name"))
 
 
 def _merge(original: object, before: object, after: object) -> object:

@@ -3,22 +3,24 @@
 The file's settings and tools are on loan to that chat. It can make a safety setting stricter, and never looser.
 """
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from ...base.catalogue import Phrase, phrase
-from ...base.jsontext import alike, as_str
+from ...base.jsontext import alike, as_str, parse_object
 from ...tools.definitions import read_definitions
 from ...tools.runner import RunStatus, failure
 from ...tools.tool import BUILT_IN, Tool
 from ...tools.toolbox import ToolEdit
 from ..config.recorded import OPENED, recorded_edits, recorded_settings, recorded_tools
+from ..conversation.entries import Pair
 from ..conversation.records import ExchangeEnded, ExchangeOutcome, NoteKind, Origin, RequestOpened, ToolEnded
 from ..conversation.settings import RULES, Scope, Settings, SettingValues, names_in
 from ..conversation.tree import Conversation
 from ..protocols.parts import plain
 from ..recordings.documents import Document, RequestFile, read_document
+from ..recordings.file import choose_conversation
 from ..vendors.request import thinking_in, toggles_in
 from ..vendors.vendor import CUSTOM, LOCAL, PRACTICE, Vendor
 from .history import ChatHistory
@@ -26,13 +28,23 @@ from .loan import Loan
 from .session import NOT_RUN, Session
 
 
-def open_file(session: Session, path: Path, flags: SettingValues | None = None, read: Document | None = None) -> Loan:
-    """Flags outrank what the file says. No tool is run and no code is loaded."""
+def open_file(
+    session: Session,
+    path: Path,
+    flags: SettingValues | None = None,
+    read: Document | None = None,
+    number: int | None = None,
+) -> Loan:
+    """Flags outrank what the file says. `number` picks a conversation. No tool is run and no code is loaded."""
     document = read or read_document(path)
     if isinstance(document, RequestFile):
         return open_request(session, document, path.name, flags or {})
-    loan = take_up(session, document.conversations[0], flags or {})
-    if path.is_file():
+    conversation, others = choose_conversation(document.conversations, path, number)
+    loan = take_up(session, conversation, flags or {})
+    if others:
+        session.report(others)
+    # A program's recording may be what its tests answer from, so the chat goes on in a copy.
+    if path.is_file() and len(document.conversations) == 1 and not conversation.watched:
         session.record(path, document.data)
     else:
         session.record()
@@ -54,9 +66,13 @@ def take_up(session: Session, conversation: Conversation, flags: SettingValues) 
 
 
 def _has_moved(vendor: Vendor, conversation: Conversation) -> bool:
-    """Today's custom vendor need not be the recording's."""
-    urls = [exchange.record.url for exchange in conversation.exchanges if exchange.record.vendor == CUSTOM]
-    return vendor.name == CUSTOM and bool(urls) and not urls[-1].startswith(vendor.url.partition("?")[0])
+    """Today's custom vendor, or relay, need not be the recording's."""
+    urls = [exchange.record.url for exchange in conversation.exchanges if exchange.record.vendor == vendor.name]
+    return (
+        (vendor.name == CUSTOM or bool(vendor.url_variables))
+        and bool(urls)
+        and not urls[-1].startswith(vendor.url.partition("?")[0])
+    )
 
 
 def end_unfinished(history: ChatHistory) -> None:
@@ -103,12 +119,12 @@ def _adopt(
 
 
 def open_request(
-    session: Session, document: RequestFile, name: str, flags: SettingValues, results: Mapping[str, str] | None = None
+    session: Session, document: RequestFile, name: str, flags: SettingValues, seen: Sequence[Pair] = ()
 ) -> Loan:
-    """`results` are canned ones, by tool."""
+    """The results of the calls in `seen` become canned ones."""
     protocol, body = document.protocol, document.body
     tools = read_definitions(body, name) if body.get("tools") or body.get("functions") else []
-    tools = [replace(tool, canned=(results or {}).get(tool.name, tool.canned)) for tool in tools]
+    tools = [_with_results(tool, seen) for tool in tools]
     settings = _settings_in(document, session.settings)
     edits = dict(session.toolbox.edits)
     conversation = Conversation(secrets=session.config.secrets)
@@ -126,6 +142,15 @@ def open_request(
     session.record()
     session.setup.record_in(conversation)
     return loan
+
+
+def _with_results(tool: Tool, seen: Sequence[Pair]) -> Tool:
+    """A call like one that was seen gets that call's result, and any other call the latest."""
+    results = [
+        (pair.call.arguments, pair.result.content) for pair in seen if pair.call.name == tool.name and pair.result
+    ]
+    by_arguments = tuple((parse_object(arguments) or {}, result) for arguments, result in reversed(results))
+    return replace(tool, canned=results[-1][1], canned_for=by_arguments) if results else tool
 
 
 def _settings_in(document: RequestFile, own: Settings) -> Settings:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...base.catalogue import Words, phrase
 from ...base.errors import InputError
+from ...base.jsontext import Json, dicts_in
 from ...tools.tool import Tool
 from ...tools.toolbox import Toolbox
 from ..config.changes import change_settings
@@ -22,6 +23,7 @@ from .approvals import Approvals, Supervisor
 from .calls import ChatTools
 from .history import ChatHistory
 from .model import ChatModel
+from .opened_request import next_request
 from .setup import Setup
 
 NOT_RUN = "This call was not run."
@@ -61,6 +63,10 @@ class Session:
     def unsaved(self) -> bool:
         """Whether the disk has refused some of this chat."""
         return self.recorder is not None and self.recorder.failing
+
+    def tools_as_sent(self) -> list[Json]:
+        request = next_request(self.conversation, self.settings, self.vendor, self.toolbox.definitions, [])
+        return dicts_in(request.body.get("tools"))
 
     def begin(self, conversation: Conversation) -> None:
         """Turn to another conversation. Nothing is saved until `record` is called."""

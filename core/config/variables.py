@@ -13,7 +13,7 @@ REFERENCE = re.compile(r"\$\{(\w+)\}")
 
 class Variables:
     def __init__(self) -> None:
-        self._file = _read_dotenv(Path(".env"))
+        self._file = read_dotenv(Path(".env"))
 
     def get(self, name: str) -> str:
         return self.in_environment(name) or self.in_file(name)
@@ -28,7 +28,7 @@ class Variables:
         return self._file.get(reference[1].upper(), value) if reference else value
 
 
-def _read_dotenv(path: Path) -> dict[str, str]:
+def read_dotenv(path: Path) -> dict[str, str]:
     if not path.is_file():
         return {}
     from dotenv.parser import parse_stream

@@ -58,6 +58,8 @@ class Manner(StrEnum):
     TOGETHER = "together"
     PARALLEL_OFF = "parallel-off"
     SIDE_EFFECTS = "side-effects"
+    PROGRAM = "program"
+    """A watched program answered the call, and we saw only the gap until its result."""
 
 
 @dataclass(kw_only=True)
@@ -101,6 +103,8 @@ class ExchangeStarted(Entry):
     notes: list[Words] = field(default_factory=list)
     adapted: bool = False
     attempt: int = 1
+    caller: str | None = None
+    """For a watched program's request: the file and line that sent it, or "" if those are not known."""
 
 
 @dataclass(kw_only=True)

@@ -6,6 +6,9 @@ from ...base.text import duration, shorten
 from .entries import Exchange, Run, SideRequest
 from .records import ExchangeOutcome, Manner
 
+NOT_MODELS = ("practice", "you", "toolglass")
+"""As recordings name them: the practice vendor, the user, and the relay when it refuses a request."""
+
 
 def argument_values(arguments: str, length: int = 60) -> str:
     """A call's arguments at a glance."""
@@ -17,7 +20,8 @@ def argument_values(arguments: str, length: int = 60) -> str:
 def request_summary(exchange: Exchange) -> str:
     last, attempt = exchange.carried - 1, exchange.record.attempt
     carried = f"messages 0-{last}" if last > 0 else "message 0" if last == 0 else "no messages"
-    return f"request {exchange.number}{f' (attempt {attempt})' if attempt > 1 else ''} sent {carried}"
+    summary = f"request {exchange.number}{f' (attempt {attempt})' if attempt > 1 else ''} sent {carried}"
+    return f"{summary} · {exchange.record.caller}" if exchange.record.caller else summary
 
 
 def response_summary(exchange: Exchange | SideRequest) -> list[str]:
@@ -38,8 +42,21 @@ def run_summary(run: Run) -> str:
 
 
 def run_headline(run: Run) -> str:
+    if run.record.manner is Manner.PROGRAM:
+        return run.record.name[:80]
     return tr("run.ran" if run.reached_tool else "run.answered", name=run.record.name[:80])
 
 
 def manner_of(run: Run) -> str:
     return "" if run.record.manner is Manner.ALONE else tr(f"run.{run.record.manner}")
+
+
+def repair_lines(exchange: Exchange) -> list[str]:
+    code = "repair.line" if exchange.record.caller is None else "repair.only-shown"
+    return [tr(code, repair=repair) for repair in exchange.ended.repairs] if exchange.ended else []
+
+
+def answerer(exchange: Exchange) -> str:
+    """The model that was asked, or whatever stood in for one."""
+    vendor = exchange.record.vendor
+    return vendor if vendor in NOT_MODELS else str(exchange.fields.get("model"))

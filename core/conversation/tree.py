@@ -51,6 +51,8 @@ class Conversation:
         """By id: the exchanges and the side requests."""
         self.last_sent: list[Json] = []
         """The history that the latest exchange carried."""
+        self.last_text: str | None = None
+        """Its bytes, if the tap has them at hand: working them out takes every patch before."""
         self.runs: list[Run] = []
         self.settings: SettingValues = {}
         self.tools: ToolsChanged | None = None
@@ -153,6 +155,11 @@ class Conversation:
         return self.nodes[-1].record.protocol if self.nodes else None
 
     @property
+    def watched(self) -> bool:
+        """Whether it is another program's."""
+        return bool(self.exchanges) and self.exchanges[0].record.caller is not None
+
+    @property
     def story(self) -> list[Step]:
         """Of this branch."""
         return self._story.of(self.path)
@@ -214,6 +221,7 @@ class Conversation:
             known = (previous.fields if previous else {}) | record.changed
             fields = {key: known[key] for key in record.fields if key != PROTOCOLS[record.protocol].history_field}
             self.last_sent[record.keep :] = record.added
+            self.last_text = None
             item = self.requests[record.id] = Exchange(record, len(self.exchanges) + 1, previous, fields)
             self.exchanges.append(item)
         elif isinstance(record, ToolStarted):

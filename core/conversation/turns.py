@@ -7,13 +7,26 @@ from ...base.jsontext import parse_object
 from ...base.text import shorten
 from ..protocols.parts import Call
 from .entries import Exchange, Item, Message, Note
-from .records import NoteKind
+from .records import NoteKind, Origin
 
 
 def last_turn(path: Sequence[Item]) -> list[Item]:
     """From the last prompt to the end."""
     starts = (at for at in reversed(range(len(path))) if isinstance(item := path[at], Message) and item.is_prompt)
     return list(path[next(starts, len(path)) :])
+
+
+def last_asking(path: Sequence[Item]) -> Item | None:
+    """Where the model was last asked afresh: at a prompt, or at the end of a history that was opened."""
+    for at in reversed(range(len(path))):
+        item = path[at]
+        if isinstance(item, Message) and item.is_prompt:
+            return item
+        before = path[at - 1] if at else None
+        after_file = isinstance(before, Message) and before.record.origin is Origin.FILE and not before.from_model
+        if isinstance(item, Note) and item.record.kind is NoteKind.EDIT and not item.record.source and after_file:
+            return item
+    return None
 
 
 def spell(call: Call) -> str:

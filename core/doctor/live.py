@@ -5,7 +5,7 @@ from collections import Counter
 from ...base.catalogue import phrase
 from ...base.jsontext import Json
 from ..conversation.entries import Exchange
-from ..conversation.records import ExchangeOutcome
+from ..conversation.records import ExchangeOutcome, MessageAdded, NoteKind, Origin, now
 from ..conversation.tree import Conversation
 from ..protocols.reply import Reply
 from ..vendors.vendor import Traits
@@ -23,6 +23,26 @@ def listen(conversation: Conversation, traits: Traits | None, exchange: Exchange
         _note(conversation, added.findings(_last_body(conversation), traits, explain=added.refused))
         if reply.error:
             note_reply_findings(conversation, reply)
+
+
+def add_reply(conversation: Conversation, reply: Reply) -> None:
+    """The reply to the latest request joins the history, and the findings about it follow it."""
+    exchange = conversation.exchanges[-1]
+    at = exchange.ended.at if exchange.ended else now()
+    if not reply.blank:
+        for message in reply.messages:
+            conversation.append(
+                MessageAdded(
+                    protocol=exchange.record.protocol,
+                    message=message,
+                    origin=Origin.MODEL,
+                    unparsed=reply.unparsed,
+                    at=at,
+                )
+            )
+        if reply.adaptations:
+            conversation.note(NoteKind.CONVERTED, phrase("history.changes", changes=reply.adaptations))
+    note_reply_findings(conversation, reply)
 
 
 def note_reply_findings(conversation: Conversation, reply: Reply) -> None:
@@ -48,4 +68,6 @@ def _note(conversation: Conversation, findings: list[Finding]) -> None:
             words, more = finding.phrase, totals[finding.code] - MOST_OF_A_CODE
             if noted[finding.code] == MOST_OF_A_CODE and more:
                 words = phrase("doctor.more", finding=words, count=more)
+            if caller := conversation.exchanges[-1].record.caller:
+                words = phrase("doctor.at", caller=caller, finding=words)
             conversation.note(finding.severity, words, finding.code)

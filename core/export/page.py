@@ -14,13 +14,13 @@ from string import Template
 
 from markdown_it import MarkdownIt
 
-from ...base.catalogue import language, tr
+from ...base.catalogue import language
 from ...base.jsontext import dumps
 from ...base.text import counted
 from ..conversation.beats import BeatKind, beats_of
 from ..conversation.entries import Exchange, Item, Message, Note, Pair, Run
 from ..conversation.records import NoteKind
-from ..conversation.summaries import manner_of, request_summary, response_summary, run_summary
+from ..conversation.summaries import manner_of, repair_lines, request_summary, response_summary, run_summary
 from ..conversation.tree import Conversation
 from ..protocols import ID_KEYS
 from ..protocols.parts import Call, Other, Result, Text, Thought
@@ -149,7 +149,7 @@ def _response(exchange: Exchange) -> str:
     if (ended := exchange.ended) is None:
         return ""
     rule = _tag("div", "rule http", "← ", _text(" · ".join(response_summary(exchange))))
-    repairs = [_tag("div", "note", _text(tr("repair.line", repair=repair))) for repair in ended.repairs]
+    repairs = [_tag("div", "note", _text(repair)) for repair in repair_lines(exchange)]
     return "".join([rule, *repairs, _tag("div", "note failed", _text(str(ended.error))) if ended.error else ""])
 
 

@@ -1,6 +1,6 @@
 """The three ways in which model APIs spell the same round trip."""
 
-from ...base.jsontext import Json, as_dict, as_str, dicts_in
+from ...base.jsontext import Json, as_dict, as_str, dicts_in, parse_object
 from .anthropic import Anthropic
 from .chat import Chat
 from .protocol import Protocol
@@ -13,6 +13,21 @@ ID_KEYS = tuple(dict.fromkeys(key for p in PROTOCOLS.values() for key in (p.resu
 """Wherever any protocol writes a call's id."""
 
 ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "server_tool_use", "redacted_thinking", "image")
+
+
+def protocol_at(url: str) -> Protocol | None:
+    path = url.partition("?")[0]
+    return next((protocol for protocol in PROTOCOLS.values() if path.endswith(protocol.path)), None)
+
+
+def read_request(url: str, content: bytes) -> tuple[Protocol, Json] | None:
+    """A request to a model, with its history as a list of messages. None for any other request."""
+    protocol = protocol_at(url)
+    body = parse_object(content.decode(errors="replace")) if protocol else None
+    messages = protocol.history_in(body) if protocol and body else None
+    if protocol and body and isinstance(messages, list) and len(dicts_in(messages)) == len(messages):
+        return protocol, body | {protocol.history_field: messages}
+    return None
 
 
 def recognise(document: Json | list[Json]) -> tuple[Protocol, Json]:

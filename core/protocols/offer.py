@@ -33,3 +33,8 @@ def read_openai_offer(body: Json) -> Offer:
 
 def present(**fields: object) -> Json:
     return {key: value for key, value in fields.items() if value is not None}
+
+
+def tool_name(tool: object) -> str:
+    """Of an entry of `tools`, in any protocol."""
+    return as_str(as_dict(as_dict(tool).get("function", tool)).get("name"))

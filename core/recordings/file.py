@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...base import limits
-from ...base.catalogue import phrase
+from ...base.catalogue import Phrase, phrase
 from ...base.errors import InputError
 from ...base.files import decode, read_utf8, validated
 from ...base.jsontext import as_str, encode, parse_object
@@ -76,7 +76,7 @@ def parse_conversations(data: bytes, path: Path) -> list[Conversation]:
                     conversations[which].apply(record)
             except KeyError as missing:
                 raise InputError("recording.stray-reference", path=path, number=number, missing=missing) from None
-    return list(conversations.values())
+    return [conversations[number] for number in sorted(conversations)]
 
 
 def parse_recording(data: bytes, path: Path) -> Conversation:
@@ -103,8 +103,24 @@ def _parse_line(line: bytes, path: Path, number: int) -> tuple[int, Record | Non
     return which, validated(_adapter(kind), fields, place)
 
 
+def read_conversations(path: Path) -> list[Conversation]:
+    return parse_conversations(read_utf8(path, limits.RECORDING_BYTES), path)
+
+
 def read_recording(path: Path) -> Conversation:
-    return parse_recording(read_utf8(path, limits.RECORDING_BYTES), path)
+    return read_conversations(path)[0]
+
+
+def choose_conversation(
+    conversations: list[Conversation], path: Path, number: int | None
+) -> tuple[Conversation, Phrase | None]:
+    """By default the first, and then with words about any others."""
+    count = len(conversations)
+    if number is None:
+        return conversations[0], phrase("recording.which", path=path, count=count) if count > 1 else None
+    if number > count:
+        raise InputError("recording.no-such-conversation", path=path, number=number, count=count)
+    return conversations[number - 1], None
 
 
 def write_records(records: Iterable[Record]) -> str:

@@ -26,7 +26,7 @@ from ..conversation.records import (
 from ..conversation.story import step_of
 from ..conversation.tree import Conversation
 from ..protocols.framing import VendorError, read_reply
-from .file import read_recording, write_records
+from .file import choose_conversation, read_conversations, write_records
 from .library import append_record
 from .recorder import new_path
 
@@ -36,9 +36,11 @@ TYPING_SECONDS = 0.04
 
 
 class Replay:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, number: int | None = None) -> None:
         self.path = DEMO if str(path) == "demo" and not path.is_file() else path
-        self.recorded = read_recording(self.path)
+        conversations = read_conversations(self.path)
+        self.recorded, self.others = choose_conversation(conversations, path, number)
+        self._in_place = self.path != DEMO and not self.recorded.watched
         self._script = list(_good_run(self.recorded))
         whole = Conversation(self._script)
         self.beats = beats_of(map(step_of, whole.items.values()))
@@ -117,10 +119,10 @@ class Replay:
         return Conversation(records[: next(cut, len(records))])
 
     def set_caption(self, text: str, spare: Path) -> None:
-        """Saved in the recording; the shipped demo is first copied to the folder `spare`."""
+        """Saved in the recording. The demo, or a watched conversation, is first copied to the folder `spare`."""
         record = Captioned(beat=self.beat.key if self.beat else "0", text=text)
-        if self.path == DEMO:
-            self.path = new_path(spare)
+        if not self._in_place:
+            self.path, self._in_place = new_path(spare), True
             write_file(self.path, write_records(self.recorded.records), nothing, private=True)
         append_record(self.path, record)
         self.recorded.apply(record)

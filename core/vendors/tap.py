@@ -4,28 +4,41 @@ It refuses a request that holds someone else's key, masks keys in what is shown 
 changes what is sent, or what a reply is built from.
 """
 
-import re
-from collections.abc import Callable, Mapping
-from urllib.parse import urlsplit
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from ...base.catalogue import Phrase, phrase
 from ...base.errors import InputError
-from ...base.jsontext import Json, alike, as_str, dicts_in, encode, parse_object
-from ...base.redaction import Secrets
+from ...base.jsontext import Json, alike, as_str, encode
+from ...base.redaction import Secrets, is_secret_header
 from ..conversation.entries import Exchange
 from ..conversation.patches import make_patch, text_of
-from ..conversation.records import ChunkReceived, ExchangeEnded, ExchangeOutcome, ExchangeStarted, SideRequestStarted
+from ..conversation.records import (
+    ChunkReceived,
+    ExchangeEnded,
+    ExchangeOutcome,
+    ExchangeStarted,
+    SideRequestStarted,
+    now,
+)
 from ..conversation.tree import Conversation
-from ..protocols import PROTOCOLS
 from ..protocols.protocol import Protocol
 from ..protocols.reply import Reply, ReplyBuilder
 from .request import Request
 
 HIDDEN = "••••"
 SHOWN_HEADERS = ("content-type", "retry-after", "x-request-id", "request-id", "x-ratelimit-", "location", "server")
-_SECRET_HEADER = re.compile("auth|key|token|secret|cookie|signature", re.IGNORECASE)
 
 Listener = Callable[[Exchange, Reply], None]
+
+
+@dataclass(frozen=True)
+class Sender:
+    """What is known of another program's request besides its bytes."""
+
+    vendor: str
+    caller: str = ""
+    notes: Sequence[Phrase] = ()
 
 
 class Tap:
@@ -36,25 +49,43 @@ class Tap:
         self._conversation = conversation
         self._secrets = conversation.secrets = secrets
         self._listener = listener
+        self.at: float | None = None
+        """When the next thing really happened, if it is recorded later."""
         self._id = 0
         self._held = ""
 
-    def start(self, method: str, url: str, headers: Mapping[str, str], content: bytes, vendor: str = "") -> None:
-        """Another program's request: any bytes, to any path."""
-        protocol = next((p for p in PROTOCOLS.values() if urlsplit(url).path.endswith(p.path)), None)
-        body = parse_object(content.decode(errors="replace")) if protocol and method == "POST" else None
-        messages = protocol.history_in(body) if protocol and body else None
-        text = self._secrets.hide(text_of(content))
-        if not (protocol and body and isinstance(messages, list) and len(dicts_in(messages)) == len(messages)):
-            record = SideRequestStarted(method=method, url=url, headers=_masked(headers), content=[text])
-            self._id = self._conversation.add_side_request(record)
+    def start(
+        self,
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        content: bytes,
+        sender: Sender,
+        request: tuple[Protocol, Json] | None,
+    ) -> None:
+        """Another program's request: any bytes, to any path. `request` is what `read_request` makes of it."""
+        conversation, text = self._conversation, self._secrets.hide(text_of(content))
+        if request is None:
+            record = SideRequestStarted(
+                method=method, url=url, headers=_masked(headers), content=[text], at=self._now()
+            )
+            self._id = conversation.add_side_request(record)
             return
-        body = body | {protocol.history_field: messages}
-        started = self._started(vendor, protocol, url, headers, body)
-        if encode(body) != content:
-            earlier = self._conversation.exchanges[-1].content if self._conversation.exchanges else b""
-            started.content = make_patch(text_of(earlier), text)
-        self._id = self._conversation.append(started).record.id
+        started = self._started(sender.vendor, request[0], url, headers, request[1])
+        started.caller, started.notes = sender.caller, list(sender.notes)
+        if encode(request[1]) != content:
+            started.content = make_patch(self._last_text(), text)
+        self._id = conversation.append(started).record.id
+        conversation.last_text = text
+
+    def _last_text(self) -> str:
+        conversation = self._conversation
+        if conversation.last_text is None and conversation.exchanges:
+            return text_of(conversation.exchanges[-1].content)
+        return conversation.last_text or ""
+
+    def _now(self) -> float:
+        return self.at or now()
 
     def start_ours(self, request: Request, headers: Mapping[str, str], content: bytes, attempt: int = 1) -> None:
         """A request that toolglass built, where `content` is `encode(request.body)`."""
@@ -92,6 +123,7 @@ class Tap:
                 repairs=reply.repairs,
                 partial=reply.messages if reply.error or cancelled or reply.blank else [],
                 retry_in=retry_in,
+                at=self._now(),
             )
         )
         if self._listener and isinstance(exchange := self._conversation.requests[self._id], Exchange):
@@ -99,7 +131,7 @@ class Tap:
 
     def _record_chunk(self, text: str) -> None:
         if text:
-            self._conversation.apply(ChunkReceived(exchange=self._id, text=text))
+            self._conversation.apply(ChunkReceived(exchange=self._id, text=text, at=self._now()))
 
     def _started(
         self, vendor: str, protocol: Protocol, url: str, headers: Mapping[str, str], body: Json
@@ -118,6 +150,7 @@ class Tap:
             changed={key: value for key, value in fields.items() if not (key in before and alike(before[key], value))},
             keep=keep,
             added=messages[keep:],
+            at=self._now(),
         )
 
     def _keep(self, messages: list[Json]) -> int:
@@ -137,7 +170,7 @@ def _masked(headers: Mapping[str, str]) -> dict[str, str]:
     def hidden(value: str) -> str:
         return f"Bearer {HIDDEN}" if value.startswith("Bearer ") else HIDDEN
 
-    return {name: hidden(value) if _SECRET_HEADER.search(name) else value for name, value in headers.items()}
+    return {name: hidden(value) if is_secret_header(name, value) else value for name, value in headers.items()}
 
 
 def _place_of_key(request: Request, secrets: Secrets) -> Phrase:

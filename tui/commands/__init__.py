@@ -14,6 +14,8 @@ from ...core.protocols import PROTOCOLS
 if TYPE_CHECKING:
     from ..app import Toolglass
 
+Handler = Callable[["Toolglass", str], Awaitable[None]]
+
 GROUPS = {
     "chat": "Chat",
     "toggles": "Vendor and toggles",
@@ -43,9 +45,9 @@ class Command:
         ]
 
     @property
-    def handler(self) -> Callable[["Toolglass", str], Awaitable[None]]:
+    def handler(self) -> Handler:
         name = self.name.replace("-", "_")
-        handler: Callable[[Toolglass, str], Awaitable[None]] = getattr(
+        handler: Handler = getattr(
             import_module(f".{self.group}", __name__),
             f"{name}_" if keyword.iskeyword(name) or name in _BUILTINS else name,
         )
@@ -80,7 +82,7 @@ _TABLE = [
     Command(
         "views",
         "view",
-        "[messages|wire|timeline|tools|compare|diagram]",
+        "[messages|wire|timeline|tools|compare|diagram|output]",
         "Show a view, or the next one",
         "ctrl+t",
         True,
@@ -104,6 +106,7 @@ _TABLE = [
     Command("debugger", "break", "[MISTAKE]", "Make a classic mistake and send it unrepaired"),
     Command("debugger", "back", "", "Return to the branch before the last edit or mistake", "ctrl+y"),
     Command("debugger", "branches", "", "Move to another branch"),
+    Command("debugger", "conversations", "[N]", "Watch: show another of the program's conversations"),
     Command("debugger", "no-run", "[on|off]", "Stop at the calls and only read their arguments"),
     Command("tools", "load", "FILE", "Add your own tools from a .py or .json file"),
     Command("tools", "tool", "[TOOL]", "Switch a tool on or off"),
@@ -135,6 +138,6 @@ _TABLE = [
     Command("recordings", "speed", "[faster|slower|FACTOR]", "Replay: change the speed (+, -)", "", True),
     Command("recordings", "turn", "N", "Replay: jump to a turn", "", True),
     Command("recordings", "caption", "[TEXT]", "Replay: caption this beat", "", True),
-    Command("recordings", "live", "[VENDOR]", "Go live from this beat, or return to the replay", "ctrl+l", True),
+    Command("recordings", "live", "[VENDOR]", "Go live from this beat or watched request, or return", "ctrl+l", True),
 ]
 COMMANDS = {command.name: command for command in _TABLE}

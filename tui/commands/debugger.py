@@ -188,3 +188,7 @@ async def branches(app: Toolglass, _: str) -> None:
         raise InputError("command.one-branch")
     if picked := await app.push_screen_wait(Picker("Branches", options, str(conversation.head))):
         session.history.check_out(int(picked.value))
+
+
+async def conversations(app: Toolglass, _: str) -> None:
+    raise InputError("watch.not-watching")  # while one is, `watch.py` has the handler

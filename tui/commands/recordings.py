@@ -14,7 +14,8 @@ from ...core.export import FORMATS
 from ...core.export import export as render
 from ...core.export.saving import save_export
 from ...core.recordings import library
-from ...core.recordings.documents import read_document
+from ...core.recordings.documents import RecordingFile, read_document
+from ...core.recordings.file import read_conversations
 from ...core.recordings.replay import Replay
 from ...tools.tool import BUILT_IN
 from ..app import Toolglass
@@ -36,7 +37,18 @@ async def open_(app: Toolglass, name: str) -> None:
     own = _own_path(app)
     if path and not (own and path.resolve() == own.resolve()):
         read = await asyncio.to_thread(read_document, path)  # a bad file must leave this chat as it is
-        await app.enter(lambda: ChatMode(app, open_file(app.session, path, read=read)))
+        number = await _which(app, read.conversations) if isinstance(read, RecordingFile) else 1
+        if number:
+            await app.enter(lambda: ChatMode(app, open_file(app.session, path, read=read, number=number)))
+
+
+async def _which(app: Toolglass, conversations: list[Conversation]) -> int | None:
+    """A watched program's recording can hold several."""
+    if len(conversations) == 1:
+        return 1
+    options = [Option(str(number), f"{number} {each.title}") for number, each in enumerate(conversations, 1)]
+    picked = await app.push_screen_wait(Picker(tr("watch.conversations"), options))
+    return int(picked.value) if picked else None
 
 
 async def _browse(app: Toolglass) -> Path | None:
@@ -88,14 +100,20 @@ async def export(app: Toolglass, words: str) -> None:
             return
         kind = picked.value
     kind = one_of(kind, FORMATS)
-    conversation = _as_it_stands(app) if app.mode.can_send else _replaying(app).replay.recorded
-    key = app.scene.selected.key if app.scene.selected else None
-    selected = [e.number for e in conversation.exchanges if isinstance(key, tuple) and key[1:2] == (e.record.id,)]
-    text = render(conversation, kind, app.session.config, selected[0] if selected and kind == "curl" else None)
+    conversation = _to_export(app)
+    selected = app.scene.selected_exchange if kind == "curl" else None
+    numbers = [e.number for e in conversation.exchanges if selected and e.record.id == selected.record.id]
+    text = render(conversation, kind, app.session.config, numbers[0] if numbers else None)
     path = file_path(name.strip() or f"chat{FORMATS[kind]}")
     home = app.session.config.home
     if await write_or_ask(app, path, lambda approved: save_export(path, text, home, approved, _files_in_use(app))):
         app.flash(tr("export.wrote", path=path))
+
+
+def _to_export(app: Toolglass) -> Conversation:
+    if app.mode.can_send:
+        return _as_it_stands(app)
+    return app.mode.replay.recorded if isinstance(app.mode, ReplayMode) else app.scene.conversation
 
 
 def _as_it_stands(app: Toolglass) -> Conversation:
@@ -121,6 +139,10 @@ async def replay(app: Toolglass, name: str) -> None:
         raise InputError("recorder.empty-chat")
     await app.session.cancel()
     recording = await asyncio.to_thread(Replay, path)
+    if recording.others:
+        if not (number := await _which(app, await asyncio.to_thread(read_conversations, path))):
+            return
+        recording = await asyncio.to_thread(Replay, path, number)
     await app.enter(lambda: ReplayMode(app, recording))
 
 

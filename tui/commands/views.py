@@ -8,12 +8,11 @@ from ..app import Toolglass
 from ..dialogs.picker import Option, Picker
 from ..dialogs.viewer import copy_value, show_value
 from ..views.view import ALL_REASONING
-from ..widgets.panes import VIEWS
 from .arguments import one_of
 
 
 async def view(app: Toolglass, name: str) -> None:
-    names = list(VIEWS)
+    names = app.panes.names
     app.panes.show(one_of(name, names) if name else names[(names.index(app.panes.shown) + 1) % len(names)])
 
 

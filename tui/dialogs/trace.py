@@ -39,9 +39,7 @@ class Trace(Dialog[None]):
         except InputError as error:
             conversation, self.remarks = Conversation(), [(f"✗ {error}", "error")]
         self.scene.feed = RecordedFeed(conversation, self.toolglass.session.config.vendors)
-        view = WireView(self.scene) if self._wire else MessagesView(self.scene)
-        view.hint = WireView.hint  # nothing here can be edited
-        return view
+        return WireView(self.scene) if self._wire else MessagesView(self.scene)
 
     def pressed(self, key: str) -> None:
         if (selected := self.scene.selected) and key in ("/show", "/copy"):

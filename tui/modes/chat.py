@@ -3,8 +3,11 @@
 from typing import TYPE_CHECKING
 
 from ...base.catalogue import tr
+from ...base.errors import InputError
+from ...core.chat.approvals import Reason
 from ...core.chat.loan import Loan
 from ..bars import beat_lines, live_spans, toggle_lines
+from ..commands import Command, Handler
 from ..draw.lines import Line
 from ..views.feed import Feed
 
@@ -13,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class ChatMode:
+    takes_replay_keys = False
+
     def __init__(self, app: "Toolglass", loan: Loan | None = None) -> None:
         """`loan` holds the settings and tools of a file that was opened."""
         self.app = app
@@ -38,6 +43,26 @@ class ChatMode:
     def hint(self) -> str:
         return f"tab: {self.offer}" if self.offer else tr("screen.prompt-hint")
 
+    def handler_for(self, command: Command) -> Handler:
+        """Raises InputError for a command that cannot be used in this mode."""
+        if not self.can_send and not command.in_replay:
+            raise InputError("screen.in-replay")
+        return command.handler
+
+    def check_text(self, text: str) -> None:
+        """Raises InputError if a line that is no command cannot be taken now."""
+        if not self.can_send:
+            raise InputError("screen.in-replay")
+        self.app.session.check_can_send(text)
+
+    def on_empty_enter(self) -> None:
+        pause = self.app.pauses.current
+        if pause and pause.reason is not Reason.APPROVE:  # a stray Enter must not run the user's code
+            self.app.command("/continue")
+
+    def start(self) -> None:
+        """Called once, when the screen is up."""
+
     def takes(self, key: str) -> bool:
         """Act on a key before the input line does, and say so."""
         return False
@@ -50,6 +75,14 @@ class ChatMode:
         if app.presenting:
             return [Line(live_spans(app.session.settings)), *beat_lines(app.current_beat, width)]
         return toggle_lines(app.session.setup, width)
+
+    def bottom_lines(self, width: int, taken: int) -> list[Line]:
+        """`taken` lines of the bar are in use already."""
+        return self.app.pauses.lines(width, taken)
+
+    @property
+    def unsaved(self) -> bool:
+        return self.app.session.unsaved
 
     @property
     def moving(self) -> bool:

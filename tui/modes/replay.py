@@ -25,6 +25,8 @@ class ReplayMode(ChatMode):
         self._typing = False
         self._task: asyncio.Task[None] | None = None
         self._show_recording()
+        if replay.others:
+            app.flash(replay.others, "warning")
 
     @property
     def live(self) -> bool:
@@ -94,13 +96,14 @@ class ReplayMode(ChatMode):
         own = {"vendor": session.settings.vendor, "lang": session.settings.lang}
         self._loan = take_up(session, self.replay.fork(), own)
         session.record()
-        self.app.scene.feed = session
+        self.app.scene.feed, self.takes_replay_keys = session, False
         session.configure(replace(session.settings, vendor=wanted))
         self.app.flash("Live, on a copy. Ask something, or ctrl+g goes on from here. ctrl+l returns.")
 
     def _show_recording(self) -> None:
         self.app.session.begin(Conversation())  # which lets go of the file, should it be this very recording
         self.seek(self.replay.position)
+        self.takes_replay_keys = True
 
     async def _run(self) -> None:
         replay = self.replay

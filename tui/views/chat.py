@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
+from ...base.catalogue import tr
 from ...base.text import counted, shorten
 from ...core.conversation.entries import Exchange, Item, Message, Note, Pair
 from ...core.conversation.records import ExchangeOutcome, NoteKind
-from ...core.conversation.summaries import argument_values
+from ...core.conversation.summaries import answerer, argument_values
 from ...core.protocols.parts import Call, Other, Part, Text, Thought
-from ...core.vendors.vendor import PRACTICE
 from ...tools.builtin.weather import is_live_weather
 from ...tools.runner import RunStatus
 from ..draw.lines import Block, Line, Span, Target, blank, buttons, fit, pair_mark, say, width_of, wrap
@@ -35,6 +35,8 @@ class ChatView(View):
 
     def group(self, index: int) -> Sequence[Block]:
         scene, story = self.scene, self.scene.conversation.story
+        if not story and scene.placeholder:
+            return [Block(scene.placeholder)]
         if not story:
             return self.cached(
                 "welcome",
@@ -60,11 +62,16 @@ class ChatView(View):
             return self.cached(item, state, lambda: self._exchange(item, reply, latest))
         if isinstance(item, Message) and step.request is None:
             return self.cached(item, self._progress(item), lambda: self._message(item, index))
-        if isinstance(item, Note) and item.record.kind in (NoteKind.STOP, NoteKind.EDIT, NoteKind.INFO):
+        if isinstance(item, Note) and item.record.kind in self._notes_shown():
             return self.cached(
                 item, None, lambda: [Block(lambda _: [blank()]), note_block(item), *self._way_back(item)]
             )
         return ()
+
+    def _notes_shown(self) -> tuple[NoteKind, ...]:
+        """A finding about the user's own program is why they came, so it is shown whichever view is open."""
+        findings = (NoteKind.ERROR, NoteKind.WARNING) if self.scene.conversation.watched else ()
+        return (NoteKind.STOP, NoteKind.EDIT, NoteKind.INFO, *findings)
 
     def _progress(self, message: Message) -> object:
         running = any(pair.run and not pair.run.ended for pair in message.pairs.values())
@@ -98,7 +105,7 @@ class ChatView(View):
 
     def _exchange(self, exchange: Exchange, reply: list[Message], latest: bool) -> list[Block]:
         key, live = exchange.record.id, exchange.ended is None
-        name = PRACTICE if exchange.record.vendor == PRACTICE else str(exchange.fields.get("model"))
+        name = answerer(exchange)
         waiting = f"{self.scene.spinner} waiting for request {exchange.number}" if live and not exchange.chunks else ""
         blocks = [self._label(name, waiting)]
         if reply:
@@ -163,7 +170,8 @@ class ChatView(View):
         elif pair and pair.result:
             status = Span("✗ error", "error") if pair.result.failed else Span("✓", "ok")
         else:
-            status = Span("not run yet" if pair else "being written", "muted")
+            waiting = tr("watch.no-result") if self.scene.conversation.watched else "not run yet"
+            status = Span(waiting if pair else "being written", "muted")
         mark = pair_mark(pair.number) if pair else Span("… ", "muted")
 
         def make(width: int) -> list[Line]:

@@ -4,9 +4,11 @@ import typing
 from collections.abc import Mapping
 
 from ...base.errors import InputError
+from ...base.jsontext import Json, dicts_in
 from ...core.config.recorded import recorded_settings, recorded_toolbox
 from ...core.conversation.settings import Settings
 from ...core.conversation.tree import Conversation
+from ...core.vendors.request import build_request
 from ...core.vendors.vendor import PRACTICE, Vendor
 from ...tools.toolbox import Toolbox
 
@@ -29,11 +31,13 @@ class Feed(typing.Protocol):
     @property
     def busy(self) -> bool: ...
 
+    def tools_as_sent(self) -> list[Json]:
+        """The request's `tools` field."""
+        ...
+
 
 class RecordedFeed:
     """A conversation that is only looked at, with the settings and tools that it holds so far."""
-
-    busy = False
 
     def __init__(self, conversation: Conversation, vendors: Mapping[str, Vendor]) -> None:
         self.conversation = conversation
@@ -54,6 +58,15 @@ class RecordedFeed:
     def vendor(self) -> Vendor:
         name = self.settings.vendor
         return self._vendors.get(name) or Vendor(name, name, "")
+
+    @property
+    def busy(self) -> bool:
+        return False
+
+    def tools_as_sent(self) -> list[Json]:
+        if exchange := self.conversation.last_exchange:
+            return dicts_in(exchange.fields.get("tools"))
+        return dicts_in(build_request(self.settings, self.vendor, self.toolbox.definitions, []).body.get("tools"))
 
     def _catch_up(self) -> None:
         conversation = self.conversation

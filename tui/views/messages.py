@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from ...base.catalogue import tr
 from ...core.conversation.entries import Exchange, Item, Message, Run
 from ...core.conversation.records import ExchangeOutcome, Origin
-from ...core.conversation.summaries import manner_of, request_summary, response_summary, run_headline
+from ...core.conversation.summaries import manner_of, repair_lines, request_summary, response_summary, run_headline
 from ...core.protocols.protocol import Protocol
 from ..draw.lines import Block, Line, Span, Target, buttons, pair_mark, rule, say, wrap
 from .common import failure_lines, note_block, run_status
@@ -77,8 +76,8 @@ class MessagesView(View):
         for at, message in enumerate(exchange.arrived):
             gutter = [Span(" ✗ " if ended else f"{exchange.carried + at:>2} ", "muted")]
             lines += self.scene.json(width, Target(("arriving", record.id, at))).lines(message, gutter)
-        for repair in ended.repairs if ended else ():
-            lines += say(tr("repair.line", repair=repair), "warning", width, "   ↳ ")
+        for repair in repair_lines(exchange):
+            lines += say(repair, "warning", width, "   ↳ ")
         return lines + failure_lines(exchange, width)
 
     def _run(self, run: Run, status: Span, width: int) -> list[Line]:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
+from ...base.jsontext import Json
 from ...base.text import counted
 from ...core.conversation.entries import Item
 from ...core.conversation.turns import last_turn, outcome_of
-from ...core.vendors.request import build_request
+from ...core.protocols.offer import tool_name
 from ...tools.lint import estimate_tokens, hints
 from ...tools.tool import BUILT_IN, Tool
 from ..draw.lines import Block, Line, Span, Target, beside, blank, buttons, rule, say, wrap
@@ -30,6 +31,8 @@ class ToolsView(View):
         self._keys: list[str] = []
         self._hints: dict[str, list[str]] = {}
         self._tokens = 0
+        self._sent: dict[str, Json] = {}
+        self._sent_for: tuple[object, ...] = ()
 
     def count(self) -> int:
         toolbox = self.scene.feed.toolbox
@@ -38,8 +41,13 @@ class ToolsView(View):
             self._keys = sorted(
                 self._tools, key=lambda key: self._tools[key].source == BUILT_IN
             )  # the user's own first
+            if self.scene.conversation.watched:  # ours are no part of another program
+                self._keys = [key for key in self._keys if self._tools[key].source != BUILT_IN]
             self._hints = hints(list(toolbox.offered.values()))
             self._tokens = sum(map(estimate_tokens, toolbox.definitions))
+        feed = self.scene.feed
+        if (basis := (toolbox.tools, feed.settings, feed.conversation.last_exchange)) != self._sent_for:
+            self._sent, self._sent_for = {tool_name(tool): tool for tool in feed.tools_as_sent()}, basis
         return len(self._keys) + 1
 
     def group(self, index: int) -> Sequence[Block]:
@@ -48,17 +56,15 @@ class ToolsView(View):
             state = (id(self._tools), feed.conversation.head, id(self.scene.before_rerun))
             return self.cached("top", (state, self._tokens), lambda: [Block(self._top)])
         key = self._keys[index - 1]
-        look = (self._tools[key], self._hints.get(self._tools[key].name), feed.settings)
+        look = (self._tools[key], self._hints.get(self._tools[key].name), self._sent.get(self._tools[key].name))
         return self.cached(("tool", key), look, lambda: [Block(lambda width: self._tool(key, width))])
 
     def _top(self, width: int) -> list[Line]:
         scene = self.scene
         tools = counted(len(scene.feed.toolbox.offered), "tool")
         summary = f"{tools} on · an estimated {self._tokens:,} tokens in every request  "
-        lines = wrap(
-            [Span(summary, "muted"), *buttons(("rerun the last turn · ctrl+r", "/retry"), ("save", "/save-tools"))],
-            width,
-        )
+        offers = buttons(("rerun the last turn · ctrl+r", "/retry"), ("save", "/save-tools")) if scene.live else []
+        lines = wrap([Span(summary, "muted"), *offers], width)
         after = last_turn(scene.conversation.path)
         if scene.before_rerun and after[:1] == scene.before_rerun[:1]:
             lines += [
@@ -82,7 +88,7 @@ class ToolsView(View):
         ]
         if feed.toolbox.edited(key):
             facts.append("edited")
-        if tool.run is None:
+        if tool.run is None and not self.scene.conversation.watched:
             facts.append("no code" if tool.canned is None else "canned result")
         switch = Span("● on ", "ok bold", "/tool") if tool.enabled else Span("○ off ", "muted bold", "/tool")
         lines = [
@@ -101,10 +107,11 @@ class ToolsView(View):
             choices.append(("result", "/canned"))
         if tool.asks:
             choices.append((f"read-only {'● on' if tool.read_only else '○ off'}", "/readonly"))
-        lines += wrap(buttons(*choices), width, [Span("   ")], target=target)
+        if self.scene.live:
+            lines += wrap(buttons(*choices), width, [Span("   ")], target=target)
         if not tool.enabled:
             return lines
-        sent = build_request(feed.settings, feed.vendor, [tool.definition], []).body["tools"][0]
+        sent = self._sent.get(tool.name, tool.definition)
         for line in self.scene.json(width, target).lines(sent, [Span("   ")]):
             folds = any(span.action for span in line.spans)
             lines.append(Line(line.spans, line.target if folds else target))

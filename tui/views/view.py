@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import ClassVar
 
 from ...base.catalogue import language
-from ...core.conversation.entries import Item
+from ...core.conversation.entries import Exchange, Item
 from ...core.conversation.records import now
 from ...core.conversation.tree import Conversation
 from ...core.protocols import PROTOCOLS
@@ -31,6 +31,10 @@ class Scene:
     spotlight: set[Item] | None = None
     """In presenter mode, the items of the current step. The rest are dimmed."""
     compare_with: str = list(PROTOCOLS)[-1]
+    output: Sequence[str] = ()
+    """What a watched program has printed."""
+    placeholder: Callable[[int], list[Line]] | None = None
+    """What the empty chat shows in place of the welcome."""
     before_rerun: list[Item] = field(default_factory=list)
 
     @property
@@ -63,6 +67,24 @@ class Scene:
         if self.selected is None:
             return "", None
         return next(islice(nodes_in(self.selected.value), self.selected.depth, None), ("", self.selected.value))
+
+    @property
+    def selected_exchange(self) -> Exchange | None:
+        """The request that the selection is part of, or that wrote or first carried the selected message."""
+        if self.selected is None:
+            return None
+        conversation, key, message = self.conversation, self.selected.key, self.selected.message
+        while isinstance(key, tuple) and isinstance(key[0], tuple):  # a node inside a value
+            key = key[0]
+        if (
+            isinstance(key, tuple)
+            and key[0] != "output"
+            and isinstance(found := conversation.items.get(key[1]), Exchange)
+        ):
+            return found
+        steps = dropwhile(lambda step: step.item is not message, conversation.story)
+        requests = (step.request or step.item for step in steps)
+        return next((item for item in requests if isinstance(item, Exchange)), None)
 
     def json(self, width: int, target: Target) -> JsonLayout:
         return JsonLayout(width, target, self.unfolded, target.message.pairs if target.message else {})

@@ -78,7 +78,7 @@ class Pane(Surface, can_focus=True):
         view, title = self.view, self._title(self.size.width - 5)
         foot = [Span("↓ end ", "warning bold", "/end")] if view.follows and view.top is not None else []
         foot += [Span(f"{path} ", "accent bold")] if self.has_focus and (path := view.scene.node[0]) else []
-        foot += [Span(view.hint, "muted")] if self.has_focus else self._footer()
+        foot += [Span(view.hint if view.scene.live else View.hint, "muted")] if self.has_focus else self._footer()
         if self.open_below:
             return [self._border([*title, Span(" ── ", edge), *foot] if foot else title, edge)], []
         return [self._border(title, edge)], [self._border(foot, edge)]

@@ -21,6 +21,7 @@ class Panes(Contained, Widget):
     def __init__(self, scene: Scene) -> None:
         super().__init__(id="panes")
         self.scene = scene
+        self.names = list(VIEWS)
         self.shown, self.zoomed = VIEWS[0], "off"
         self._views: dict[str, View] = {}
         self.chat = Pane(ChatView(scene), lambda _: [Span("Chat", "bold")], self._help, id="chat")
@@ -44,7 +45,7 @@ class Panes(Contained, Widget):
         return self._views[name]
 
     def _tabs(self, width: int) -> list[Span]:
-        names = VIEWS if self.scene.spotlight is None else (self.shown,)
+        names = self.names if self.scene.spotlight is None else [self.shown]
         for gap in (" │ ", " "):
             tabs = [
                 Span(name.title(), "accent bold underline" if name == self.shown else "muted", f"/view {name}")
@@ -72,6 +73,8 @@ class Panes(Contained, Widget):
     def _help(self) -> list[Span]:
         if self.scene.spotlight is not None:
             return []
+        if self.scene.conversation.watched and not self.scene.live:
+            return [Span("f1 help", "muted", "/help")]
         if self.scene.feed.busy:
             return [Span("esc cancel", "muted", "/cancel")]
         return [Span("f1 help", "muted", "/help"), Span(" · ", "border"), Span("ctrl+n new", "muted", "/new")]

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from support import answers, calls, change, edit_tool
-from toolglass.core.chat.branches import rerun
+from toolglass.core.bench.authoring import case_from_turn
+from toolglass.core.chat.branches import repeat, rerun
 from toolglass.core.chat.opening import open_file
 from toolglass.core.conversation.tree import Conversation
 
@@ -122,3 +123,17 @@ async def test_safety_settings_hold_through_opening_a_live_recording(server, cha
     assert (settings.vendor, settings.offline, settings.run_tools, settings.step) == ("practice", True, False, True)
     assert list(session.toolbox.offered) == ["calculate"]
     assert len(server.received) == 1 and session.conversation.open_calls and not session.conversation.runs
+
+
+async def test_a_rerun_a_repeat_and_a_case_are_of_the_opened_request_even_from_the_middle_of_a_turn(server, chat):
+    body = BODIES["forced in mid-turn"]
+    opened(session := chat(), body)
+    await session.proceed()
+    await rerun(session)
+    await repeat(session, 2)
+    assert [unstreamed(request.body) for request in server.received] == [unstreamed(body)] * 4
+    assert [m["role"] for m in case_from_turn(session.conversation, session.toolbox).messages] == [
+        "user",
+        "assistant",
+        "tool",
+    ]

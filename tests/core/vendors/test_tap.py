@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from support import KEY
 from toolglass.base.redaction import MASK, Secrets
 from toolglass.core.conversation.tree import Conversation
+from toolglass.core.protocols import read_request
 from toolglass.core.protocols.reply import Reply
 from toolglass.core.recordings.file import parse_conversations
 from toolglass.core.recordings.recorder import Recorder
-from toolglass.core.vendors.tap import Tap
+from toolglass.core.vendors.tap import Sender, Tap
 
 URL = "http://127.0.0.1:1/v1/chat/completions"
 SPELLINGS = [
@@ -36,7 +37,14 @@ class Recording:
 
     def start(self, which, content, method="POST", url=URL, headers=None):
         tap = Tap(self.conversations[which], Secrets([KEY]))
-        tap.start(method, url, headers or {}, content)
+        tap.start(
+            method,
+            url,
+            headers or {},
+            content,
+            Sender("custom"),
+            read_request(url, content) if method == "POST" else None,
+        )
         return tap
 
     def reopened(self):

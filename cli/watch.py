@@ -1,0 +1,129 @@
+"""`toolglass watch`: the user's own program, on the screen or as a trace on stderr."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from .options import FILE, Flags, chat_options
+
+if TYPE_CHECKING:
+    from ..core.watch.watch import WatchPlan
+
+PATIENCE = 2.0
+"""Nobody reads stderr that closely, so the trace may wait this long for a quiet moment."""
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.argument("command", nargs=-1, metavar="[-- COMMAND...]")
+@click.option(
+    "--headless", is_flag=True, help="No screen: the trace goes to stderr, and the exit status is the program's."
+)
+@click.option("--check", is_flag=True, help="With --headless: exit 1 if the doctor found an error.")
+@click.option("--record", type=FILE, help="Write all of the run's conversations to this new file.")
+@click.option("--answer-from", type=FILE, help="Answer from this recording, and send nothing.")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Listen on this port.")
+@click.option("--step", "hold", is_flag=True, help="Start in step mode, to hold even the first request.")
+@click.option("--yes", is_flag=True, help="Approve a model download.")
+@chat_options
+def watch(
+    command: tuple[str, ...],
+    headless: bool,
+    check: bool,
+    record: Path | None,
+    answer_from: Path | None,
+    port: int,
+    hold: bool,
+    yes: bool,
+    flags: Flags,
+) -> None:
+    """Show your own program's requests as they happen.
+
+    COMMAND runs unchanged. With none, listen, and have the current vendor answer. --offline and --vendor name who
+    answers in place of the program's own vendor, and --model replaces its model.
+    """
+    import asyncio
+    from dataclasses import replace
+
+    from ..base.errors import InputError
+    from ..core.watch.watch import WatchPlan
+    from .screen import in_terminal, launch
+
+    if answer_from and "vendor" in flags.settings:
+        raise InputError("watch.two-answerers")
+    if check and not headless:
+        raise InputError("watch.check-needs-headless")
+    if hold and headless:
+        raise InputError("watch.step-needs-screen")
+    stand_in = not command or "vendor" in flags.settings or "offline" in flags.settings
+    plan = WatchPlan(command, port, record, answer_from, stand_in, flags.settings.get("model", ""))
+    if headless:
+        raise SystemExit(asyncio.run(_headless(plan, flags, check, yes)))
+    if not in_terminal():
+        raise InputError("watch.no-terminal")
+    launch(replace(flags, settings=flags.settings | {"step": hold}), watching=plan)
+
+
+async def _headless(plan: "WatchPlan", flags: Flags, check: bool, yes: bool) -> int:
+    import asyncio
+    import gc
+    import signal
+    import traceback
+
+    from ..base.catalogue import tr
+    from ..core.watch.matching import Strand
+    from ..core.watch.watch import Watch
+    from .headless import diagnostic, open_session, result
+    from .screen import on_signal
+    from .trace import TracePrinter, warn_of_practice
+
+    def fail(error: Exception) -> None:
+        diagnostic(tr("watch.fault"), "red")
+        diagnostic(session.config.secrets.hide("".join(traceback.format_exception(error))), dim=True)
+
+    def print_trace(strand: Strand) -> None:
+        printer = TracePrinter(strand.conversation, lambda: f"[{strand.number}] " if observer.count > 1 else "")
+        strand.conversation.listeners.append(printer)
+
+    def stop(number: int) -> None:
+        if run.program is None:
+            stopped.set()
+        elif number != signal.SIGINT or not in_foreground:  # at a terminal, Ctrl+C reaches the program by itself
+            run.program.interrupt()
+
+    status, stopped, loop = 0, asyncio.Event(), asyncio.get_running_loop()
+    in_foreground = sys.stdin.isatty()
+    async with open_session(flags, approve=yes, needs_model=plan.stand_in and not plan.answer_from) as session:
+        run = Watch(session.config, plan, session.supervisor, fail, PATIENCE)
+        observer = run.observer
+        observer.begun.append(print_trace)
+        on_signal(stop)
+        usual = signal.signal(signal.SIGINT, lambda number, _: loop.call_soon_threadsafe(stop, number))
+        try:
+            await run.start(session.client, session.settings, session.supervisor)
+            gc.freeze()  # or a full collection of all that we imported would hold up a request now and then
+            warn_of_practice(run.vendor)
+            if run.program:
+                status = await run.run_program()
+            else:
+                result(run.url)
+                await stopped.wait()
+        finally:
+            await run.close()
+            signal.signal(signal.SIGINT, usual)
+    if run.program and not observer.requests:
+        diagnostic(tr("watch.nothing-seen"), "yellow")
+    else:
+        diagnostic(
+            tr("watch.summary", requests=observer.requests, conversations=observer.count, errors=observer.errors),
+            dim=True,
+        )
+    unsaved = run.recorder is not None and run.recorder.failing
+    if run.recorder and observer.requests:
+        diagnostic(
+            tr("headless.not-saved" if unsaved else "watch.saved", path=run.recorder.path),
+            "red" if unsaved else None,
+            dim=not unsaved,
+        )
+    return 1 if (check and observer.errors) or (unsaved and not status) else status

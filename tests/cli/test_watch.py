@@ -1,0 +1,175 @@
+"""Unchanged programs under `toolglass watch --headless`."""
+# ruff: noqa: E501 (findings name the lines of the scripts in here)
+
+import re
+import signal
+import subprocess
+import sys
+import textwrap
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+from support import KEY, ModelServer
+from toolglass.core.recordings.file import read_conversations
+
+WATCH = [sys.executable, "-c", "from toolglass.core.practice import transport; transport.PACE = 0\n"
+         "from toolglass.cli.main import main; main()", "watch", "--headless"]  # fmt: skip
+NOWHERE = "http://127.0.0.1:9"
+OPENAI = f"""
+import json, os, openai
+client = openai.OpenAI(base_url="{NOWHERE}/v1", api_key=os.environ["DEEPSEEK_API_KEY"], max_retries=0)
+schema = {{"type": "object", "properties": {{"expression": {{"type": "string"}}}}}}
+tools = [{{"type": "function", "function": {{"name": "calc", "parameters": schema}}}}]
+messages = [{{"role": "user", "content": "What is 6 * 7?"}}]
+reply = client.chat.completions.create(model="any", messages=messages, tools=tools).choices[0].message
+messages.append(reply)
+result = {{"expression": "6 * 7", "result": 42}}
+messages.append({{"role": "tool", "tool_call_id": reply.tool_calls[0].id, "content": json.dumps(result)}})
+for chunk in client.chat.completions.create(model="any", messages=messages, tools=tools, stream=True):
+    print(chunk.choices[0].delta.content or "", end="")
+"""
+ANTHROPIC = """
+import asyncio, anthropic
+async def main():
+    client = anthropic.AsyncAnthropic()
+    tools = [{"name": "calc", "input_schema": {"type": "object", "properties": {"expression": {"type": "string"}}}}]
+    messages = [{"role": "user", "content": "What is 6 * 7?"}]
+    async with client.messages.stream(model="any", max_tokens=99, messages=messages, tools=tools) as stream:
+        reply = await stream.get_final_message()
+    result = {"type": "tool_result", "tool_use_id": reply.content[0].id, "content": '{"expression": "6 * 7", "result": 42}'}
+    messages += [{"role": "assistant", "content": reply.content}, {"role": "user", "content": [result]}]
+    print((await client.messages.create(model="any", max_tokens=99, messages=messages, tools=tools)).content[0].text)
+asyncio.run(main())
+"""
+ASK = '{"model": "m", "messages": [{"role": "user", "content": "Hi"}]}'
+
+
+def watch(script, *flags, **options):
+    Path("agent.py").write_text(textwrap.dedent(script), "utf-8")
+    command = [*WATCH, *flags, "--", sys.executable, "agent.py"]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=60, **{"input": ""} | options)
+
+
+@pytest.fixture
+def upstream():
+    running = ModelServer()
+    yield running
+    running.stop()
+
+
+@pytest.mark.parametrize("script", [OPENAI, ANTHROPIC], ids=["openai", "anthropic"])
+def test_an_sdk_script_shows_a_whole_round_trip_with_no_key_and_then_runs_from_its_recording(script, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", NOWHERE)
+    live = watch(script, "--offline", "--check", "--record", "run.jsonl")
+    assert (live.returncode, live.stdout.strip()) == (0, "`6 * 7` = **42**"), live.stderr
+    assert re.search(
+        r"request 1 .*agent.py:7.*call 1: calc.*your program ran it.*request 2 .*agent.py:11", live.stderr, re.S
+    )
+    (conversation,) = read_conversations(Path("run.jsonl"))
+    assert [step.kind for step in conversation.story] == [
+        "prompt",
+        "request",
+        "calls",
+        "run",
+        "result",
+        "request",
+        "answer",
+    ]
+    again = watch(script, "--answer-from", "run.jsonl", "--check")
+    assert (again.returncode, again.stdout) == (0, live.stdout) and "from the recording" in again.stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "finding", "status"),
+    [("messages.append(reply)", "pass", "orphan-result", 1), ("json.dumps(result)", "str(result)", "python-repr", 0)],
+)
+def test_a_finding_names_the_line_that_sent_the_request(old, new, finding, status):
+    done = watch(OPENAI.replace(old, new), "--offline", "--check")
+    assert f"{finding}: agent.py:11: Message " in done.stderr and done.returncode == status
+    assert ("Error code: 400" in done.stderr) == bool(status)
+
+
+def test_check_fails_on_an_error_that_a_lenient_vendor_lets_through(upstream):
+    body = {"model": "m", "messages": [{"role": "tool", "tool_call_id": "x", "content": "1"}]}
+    script = f"import httpx; httpx.post('{upstream.url}/chat/completions', json={body})"
+    assert [watch(script, *flags).returncode for flags in ([], ["--check"])] == [0, 1]
+
+
+def test_written_urls_proxies_child_processes_and_other_traffic(upstream, monkeypatch):
+    Path("site").mkdir()
+    Path("site/sitecustomize.py").write_text("import builtins; builtins.MINE = 'my own'")
+    monkeypatch.setenv("PYTHONPATH", "site")
+    monkeypatch.setenv("HTTP_PROXY", f"http://me:p%40ss@127.0.0.1:{upstream.server_port}")
+    child = f"import httpx2; httpx2.post('{NOWHERE}/child/chat/completions', json={ASK})"
+    done = watch(
+        f"""
+        import os, subprocess, sys, httpx, requests
+        print(MINE, input(), "OPENAI_BASE_URL" in os.environ)
+        print(requests.post("{NOWHERE}/a/chat/completions", json={ASK}).url)
+        print(httpx.post("{NOWHERE}/b/chat/completions", json={ASK}).request.url)
+        httpx.post("{NOWHERE}/channels/1/messages", json={{"content": "not for a model"}})
+        subprocess.run([sys.executable, "-c", {child!r}])
+        sys.exit(7)
+        """,
+        input="typed\n",
+    )
+    assert done.stdout.split() == ["my", "own", "typed", "False", *(f"{NOWHERE}/{x}/chat/completions" for x in "ab")], (
+        done.stderr
+    )
+    assert done.returncode == 7 and "Requests: 3." in done.stderr and "agent.py:4" in done.stderr
+    assert [request.path.split("/")[3] for request in upstream.received] == ["a", "b", "channels", "child"]
+    assert {request.headers["proxy-authorization"] for request in upstream.received} == {"Basic bWU6cEBzcw=="}
+    assert not any("x-toolglass" in request.headers for request in upstream.received)
+
+
+def test_a_tutorial_script_needs_no_dotenv_and_no_library_and_other_endpoints_get_one_line():
+    script = """
+        import json, os, urllib.request
+        base, headers = os.environ["LLM_BASE_URL"], {"authorization": "Bearer " + os.environ["LLM_API_KEY"]}
+        body = {"model": os.environ["LLM_MODEL"], "messages": [{"role": "user", "content": "hello"}]}
+        urllib.request.urlopen(base + "/models")
+        reply = urllib.request.urlopen(urllib.request.Request(base + "/chat/completions", json.dumps(body).encode(), headers))
+        print(json.load(reply)["choices"][0]["message"]["content"])
+    """
+    done = watch(script, "--offline")
+    assert done.stdout.startswith("Hello!") and re.search(r"↔ GET \S+/models · 200", done.stderr)
+
+
+def test_when_nothing_is_seen_it_says_why_that_may_be_and_bad_usage_is_named():
+    assert "No request to a model was seen" in watch("pass").stderr
+    Path("old.jsonl").write_text("precious")
+    for flags, words in [
+        (["--record", "old.jsonl"], "never overwritten"),
+        (["--answer-from", "old.jsonl"], "not a toolglass"),
+    ]:
+        done = watch("open('ran', 'w')", *flags)
+        assert done.returncode == 2 and words in done.stderr and not Path("ran").exists()
+
+
+def test_with_no_command_it_prints_its_url_and_the_current_vendor_answers(server):
+    with subprocess.Popen(WATCH, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url = urlsplit(process.stdout.readline().strip())
+            connection = HTTPConnection(url.netloc)
+            connection.request("POST", f"{url.path}/chat/completions", ASK)
+            assert b"Done." in connection.getresponse().read()
+            connection.close()
+        finally:
+            process.terminate()
+    assert server.received[0].content == ASK.encode() and server.received[0].headers["authorization"] == f"Bearer {KEY}"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
+def test_the_program_and_its_children_end_with_us(name):
+    script = "import subprocess, sys; subprocess.run([sys.executable, '-c', 'import time; print(1, flush=True); time.sleep(50)'])"
+    command = [*WATCH, "--", sys.executable, "-c", script]
+    with subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as process:
+        assert process.stdout.readline() == b"1\n"
+        process.send_signal(getattr(signal, name))
+        assert process.communicate(timeout=20)[0] == b""  # the pipe closes only when every one of them has gone

@@ -1,0 +1,123 @@
+"""A program under the glass, on the screen."""
+
+import sys
+import textwrap
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from screen import User, new_app
+from support import until
+from toolglass.base.reporter import Reporter
+from toolglass.core.watch.watch import WatchPlan
+from toolglass.tui.modes.watch import WatchMode
+
+AGENT = """
+    import json, os, httpx
+    schema = {"type": "object", "properties": {"city": {"type": "string"}}}
+    tools = [{"type": "function", "function": {"name": "get_weather", "description": "Weather.", "parameters": schema}}]
+    while True:
+        messages = [{"role": "user", "content": input("Ask: ")}]
+        while True:
+            body = {"model": "mine", "messages": messages, "tools": tools, "temperature": 0.25}
+            reply = httpx.post(os.environ["LLM_BASE_URL"] + "/chat/completions", json=body, timeout=60).json()
+            messages.append(message := reply["choices"][0]["message"])
+            for call in message.get("tool_calls", []):
+                city = json.loads(call["function"]["arguments"])["city"]
+                messages.append({"role": "tool", "tool_call_id": call["id"], "content": f"Sunny in {city}"})
+            if "tool_calls" not in message:
+                break
+        print("GOT", message["content"].split(".")[0].replace("\\n", " "))
+"""
+
+
+@asynccontextmanager
+async def watched(**flags):
+    Path("agent.py").write_text(textwrap.dedent(AGENT))
+    app = new_app(offline=True, **flags)
+    mode = WatchMode(app, WatchPlan([sys.executable, "agent.py"], stand_in=True))
+    await mode.listen(Reporter())
+    await app.enter(lambda: mode)
+    try:
+        async with app.run_test(size=(160, 48)) as pilot:
+            user = User(pilot)
+            await user.sees("» Ask:")
+            yield user
+        assert not app.faults, app.faults[0]
+    finally:
+        await mode.close()
+        await app.session.close()
+
+
+async def answered(user, count=1):
+    await until(lambda: sum("GOT" in line for line in user.app.scene.output) == count)
+    await user.app.mode.watch.observer.drain()
+
+
+async def test_the_input_line_feeds_the_program_and_every_view_shows_its_conversations():
+    async with watched() as user:
+        await user.enter("Warmer now: Beijing or Oslo?")
+        await answered(user)
+        await user.sees("your program ran it")
+        shows = {
+            "wire": "POST http://practice.invalid",
+            "timeline": "request 2",
+            "tools": "Weather.",
+            "compare": "tool_use",
+        }
+        for view, text in (shows | {"diagram": "runs get_weather", "output": "Ask: Warmer now"}).items():
+            await user.enter(f"/view {view}")
+            await user.sees(text)
+        await user.enter("hello")
+        await user.sees("conversation 2 of 2")
+        await user.enter("/conversations")
+        await user.click("1 Warmer now")
+        await user.sees("conversation 1 of 2")
+        for command, words in (("/new", "would end the watch"), ("/break", "your program's conversation")):
+            await user.enter(command)
+            await user.sees(words)
+        await user.press("ctrl+d")
+        await user.sees("ended with status 1")
+
+
+async def test_a_held_request_can_be_edited_or_answered_and_each_is_marked():
+    async with watched(step=True) as user:
+        await user.enter("Weather in Oslo?")
+        await user.sees("A request from agent.py:9 is held")
+        assert user.messages[0]["content"] == "Weather in Oslo?" and not user.app.scene.conversation.exchanges
+        await user.enter("/edit")
+        await user.rewrite("Oslo", "Paris")
+        await user.press("ctrl+s")
+        await user.sees("Sunny in Paris")
+        await user.sees("is held")
+        await user.enter('/result {"name": "get_weather", "arguments": {"city": "Lima"}}')
+        await user.sees("Sunny in Lima")
+        await user.sees("is held")
+        await user.enter("/result All mine.")
+        await answered(user)
+        assert "GOT All mine" in user.app.scene.output
+        notes = [str(exchange.record.notes[0]) for exchange in user.app.scene.conversation.exchanges]
+        assert "you edited this request" in notes[0] and all(
+            "you answered in the model's place" in n for n in notes[1:]
+        )
+        assert len(notes) == 3 and b"Paris" in user.app.scene.conversation.exchanges[0].content
+
+
+async def test_one_key_takes_a_request_into_the_chat_with_the_results_seen_and_returns():
+    async with watched() as user:
+        before = user.session.settings, list(user.session.toolbox.offered.values())
+        await user.enter("Warmer now: Beijing or Oslo?")
+        await answered(user)
+        theirs = user.app.scene.conversation
+        await user.click("request 1 sent")
+        await user.press("ctrl+l", "ctrl+r")
+        ours = user.session.conversation
+        assert ours.exchanges[0].body == theirs.exchanges[0].body | {
+            "stream": True,
+            "stream_options": {"include_usage": True},
+        }
+        assert [run.ended.result for run in ours.runs] == ["Sunny in Beijing", "Sunny in Oslo"]
+        await user.enter("/repeat 2")
+        await user.sees("the same request, 2 times")
+        await user.press("ctrl+l")
+        assert user.app.scene.conversation is theirs and len(theirs.exchanges) == 2
+        assert (user.session.settings, list(user.session.toolbox.offered.values())) == before
