@@ -8,7 +8,7 @@ from ..base.errors import InputError
 from ..base.jsontext import Json, as_dict, as_str, dumps
 from .schemas.structure import walk
 from .schemas.validate import schema_fault
-from .tool import Origin, Tool
+from .tool import Tool, ToolAddress
 
 OUR_KEY = "toolglass"
 """Holds what no API has a field for: whether a tool is on, and where its code is."""
@@ -72,7 +72,7 @@ def read_entry(entry: object, source: str) -> Tool | None:
         canned=canned,
         enabled=ours.get("enabled") is not False,
         read_only=ours.get("read_only") is not False,
-        stands_for=Origin(as_str(ours["source"]), as_str(ours.get("tool")) or name) if "source" in ours else None,
+        stands_for=ToolAddress(as_str(ours["source"]), as_str(ours.get("tool")) or name) if "source" in ours else None,
     )
 
 

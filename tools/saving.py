@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..base.jsontext import Json, alike, as_dict, dumps, parse_object
 from .definitions import OUR_KEY, SCHEMA_KEYS, entry_lists, read_entry
-from .tool import BUILT_IN, Origin, Tool
+from .tool import BUILT_IN, Tool, ToolAddress
 from .toolbox import Toolbox
 
 
@@ -82,7 +82,7 @@ def _result_field(canned: str | None) -> Json:
     return {"result": value if value is not None and dumps(value) == canned else canned}
 
 
-def _our_field(tool: Tool, origin: Origin | None) -> Json:
+def _our_field(tool: Tool, origin: ToolAddress | None) -> Json:
     ours: Json = {"source": origin.source, "tool": origin.name} if origin else {}
     if not tool.enabled:
         ours["enabled"] = False

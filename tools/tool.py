@@ -14,7 +14,7 @@ LONGEST_NAME = 64
 LEGAL_NAME = re.compile(f"[A-Za-z0-9_-]{{1,{LONGEST_NAME}}}")
 
 
-class Origin(NamedTuple):
+class ToolAddress(NamedTuple):
     """Which tool of which source, in words that stay true in another folder."""
 
     source: str
@@ -50,7 +50,7 @@ class Tool:
     """Changes whenever the code may have. An approval is for one version."""
     name_at_source: str = ""
     """What its MCP server calls it, if it cannot be sent under that name."""
-    stands_for: Origin | None = None
+    stands_for: ToolAddress | None = None
     """For a saved definition, the tool that has its code."""
 
     def __eq__(self, other: object) -> bool:
@@ -58,8 +58,8 @@ class Tool:
         return isinstance(other, Tool) and vars(self) == vars(other) and alike(self.parameters, other.parameters)
 
     @property
-    def origin(self) -> Origin:
-        return Origin(Path(self.source).name, self.name)
+    def origin(self) -> ToolAddress:
+        return ToolAddress(Path(self.source).name, self.name)
 
     @property
     def definition(self) -> Json:

@@ -7,7 +7,7 @@ tool as an edit, so the tool keeps its code.
 from dataclasses import replace
 
 from ...base.errors import InputError
-from ..tool import BUILT_IN, Origin, Tool
+from ..tool import BUILT_IN, Tool, ToolAddress
 from ..toolbox import Toolbox, differences
 
 
@@ -15,7 +15,7 @@ class Merger:
     def __init__(self, toolbox: Toolbox) -> None:
         self.given: dict[str, list[Tool]] = {}
         self._toolbox = toolbox
-        self._laid_on: dict[Origin, Tool] = {}
+        self._laid_on: dict[ToolAddress, Tool] = {}
 
     def names_apart_from(self, source: str) -> set[str]:
         others = (tools for other, tools in self.given.items() if other != source)
@@ -35,7 +35,7 @@ class Merger:
         self._toolbox.drop_needless_edits()
         self._lay_on({tool.stands_for: tool for tool in every if tool.stands_for and tool.stands_for in loaded})
 
-    def _lay_on(self, saved: dict[Origin, Tool]) -> None:
+    def _lay_on(self, saved: dict[ToolAddress, Tool]) -> None:
         """Only what is new in the file is applied, so that a reload undoes nothing that the user has done since."""
         toolbox, edits = self._toolbox, dict(self._toolbox.edits)
         for origin in saved.keys() | self._laid_on.keys():
