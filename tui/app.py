@@ -123,17 +123,17 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
             self.touch()
 
     def paint(self) -> None:
-        started, conversation = time.perf_counter(), self.scene.conversation
+        started = time.perf_counter()
         if self._frame:
             self._frame.cancel()
         self._frame = None
-        if conversation is not self._heard:
+        use_language(self.session.settings.lang)
+        self.mode.update()
+        if (conversation := self.scene.conversation) is not self._heard:
             if self._heard:
                 self._heard.listeners.remove(self._hear)
             self._heard = conversation
             conversation.listeners.append(self._hear)
-        use_language(self.session.settings.lang)
-        self.mode.update()
         beat = self.current_beat if self.presenting else None
         self.scene.spotlight = set(beat.items if beat else ()) if self.presenting else None
         self.prompt.offer = self.mode.offer

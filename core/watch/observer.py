@@ -49,7 +49,7 @@ class Observer:
         self.strands: dict[int, Strand] = {}
         """By number, the longest idle first. Past the limit, those are dropped from memory."""
         self.begun: list[Callable[[Strand], None]] = []
-        self.changed: list[Callable[[Strand], None]] = []
+        self.changed: list[Callable[[], None]] = []
         """Told of each new conversation, and of each request's start and end."""
         self.count = self.requests = self.errors = 0
         self._config, self._fail, self._patience = config, fail, patience
@@ -72,8 +72,9 @@ class Observer:
 
     def heard(self, flight: Flight) -> None:
         self._last_heard = time.monotonic()
+        if not self._waiting:  # waking the observer at once would hold up the request
+            asyncio.get_running_loop().call_later(QUIET, self._wake.set)
         self._waiting.setdefault(flight, self._last_heard)
-        self._wake.set()
 
     def abandoned(self, flight: Flight) -> None:
         """The program gave up while the request was held."""
@@ -243,7 +244,7 @@ class Observer:
         self.strands.pop(strand.number, None)
         self.strands[strand.number] = strand
         for listener in self.changed:
-            listener(strand)
+            listener()
 
     def _make_room(self) -> None:
         while self._size > limits.WATCHED_BYTES and len(self.strands) > 1:

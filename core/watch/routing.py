@@ -5,7 +5,7 @@ took its base URL from that variable, and  /SECRET/v1/...  for the URL that is p
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -14,7 +14,7 @@ from ...base.errors import InputError
 from ...base.jsontext import encode, parse_object
 from ...base.redaction import is_placeholder
 from ..protocols import PROTOCOLS
-from ..protocols.protocol import endpoint
+from ..protocols.protocol import Protocol, endpoint
 from ..vendors.vendor import Vendor, is_loopback, shipped
 from .answers import RecordedAnswers, refusal
 from .flight import Flight
@@ -47,6 +47,14 @@ VARIABLES = {
 
 
 @dataclass(frozen=True)
+class _Target:
+    url: str
+    proxy: str | None
+    headers: dict[str, str]
+    """The vendor's key, and what else its protocol needs."""
+
+
+@dataclass(frozen=True)
 class Router:
     environ: Mapping[str, str]
     dotenv: Mapping[str, str]
@@ -55,6 +63,7 @@ class Router:
     model: str = ""
     """Put into every request, if it is given."""
     answers: RecordedAnswers | None = None
+    _targets: dict[Protocol | None, _Target] = field(default_factory=dict)
 
     @property
     def needs_no_key(self) -> bool:
@@ -67,12 +76,22 @@ class Router:
             if self.answers:
                 flight.answer = self.answers.answer(flight)
             elif self.stand_in:
-                _send_to_stand_in(flight, self.stand_in)
+                self._send_to_stand_in(flight, self.stand_in)
             elif entrance != HOOK_ENTRANCE:
                 flight.url = self._own_url(entrance, flight)
                 flight.proxy = _proxy_for(flight.url)
         except InputError as error:
             flight.answer, flight.error = refusal(400, error.phrase), error.phrase
+
+    def _send_to_stand_in(self, flight: Flight, vendor: Vendor) -> None:
+        """Nothing that could hold the program's key goes along: neither its query nor its other headers."""
+        protocol = flight.protocol
+        if protocol is None or protocol not in self._targets:  # working it out would take a tenth of the relay's time
+            self._targets[protocol] = _target(vendor, flight.url, protocol)
+        target = self._targets[protocol]
+        kept = {name.lower(): value for name, value in flight.headers if name.lower().startswith(PASSED_TO_STAND_IN)}
+        flight.headers = list((target.headers | kept | vendor.headers).items())
+        flight.url, flight.proxy, flight.vendor, flight.verify = target.url, target.proxy, vendor, True
 
     def _replace_model(self, flight: Flight) -> None:
         body = parse_object(flight.content.decode(errors="replace")) if self.model and flight.protocol else None
@@ -107,10 +126,10 @@ class Router:
         return ""
 
 
-def _send_to_stand_in(flight: Flight, vendor: Vendor) -> None:
-    """Nothing that could hold the program's key goes along: neither its query nor its other headers."""
-    protocol, path = flight.protocol, urlsplit(flight.url).path
-    if protocol and protocol.name not in vendor.traits(vendor.model).protocols:
+def _target(vendor: Vendor, url: str, protocol: Protocol | None) -> _Target:
+    """Where a stand-in takes a request that was meant for `url`."""
+    served, path = vendor.traits(vendor.model).protocols, urlsplit(url).path
+    if protocol and protocol.name not in served:
         raise InputError("watch.other-protocol", vendor=vendor.title, protocol=protocol.title)
     if protocol:
         path = protocol.path
@@ -118,11 +137,8 @@ def _send_to_stand_in(flight: Flight, vendor: Vendor) -> None:
         path = path.rpartition("/v1")[2]
     else:
         path = "/" + path.rpartition("/")[2]
-    speaks = protocol or PROTOCOLS[vendor.traits(vendor.model).protocols[0]]
-    kept = {name.lower(): value for name, value in flight.headers if name.lower().startswith(PASSED_TO_STAND_IN)}
-    flight.headers = list((speaks.headers(vendor.key) | kept | vendor.headers).items())
-    flight.url, flight.vendor, flight.verify = endpoint(vendor.url, path), vendor, True
-    flight.proxy = _proxy_for(flight.url) if vendor.hosted else None
+    proxy = _proxy_for(vendor.url) if vendor.hosted else None
+    return _Target(endpoint(vendor.url, path), proxy, (protocol or PROTOCOLS[served[0]]).headers(vendor.key))
 
 
 def _proxy_for(url: str) -> str | None:

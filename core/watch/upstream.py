@@ -43,9 +43,7 @@ class Upstream:
             auto_decompress=False,
             cookie_jar=aiohttp.DummyCookieJar(),
             skip_auto_headers=("accept", "accept-encoding", "content-type", "user-agent"),
-            timeout=aiohttp.ClientTimeout(
-                sock_connect=limits.STALL_SECONDS
-            ),  # how long to wait is the program's to say
+            timeout=aiohttp.ClientTimeout(),  # how long to wait is the program's to say
             max_field_size=limits.HEADER_BYTES,
         )
         self._transports: dict[tuple[str | None, bytes], httpx2.AsyncBaseTransport] = {}

@@ -1,6 +1,7 @@
 """Another program's conversations on the main screen: following them, holding a request, taking one into the chat."""
 
 import asyncio
+import time
 from dataclasses import dataclass
 
 from ...base.catalogue import phrase, tr
@@ -8,7 +9,6 @@ from ...base.errors import InputError
 from ...base.reporter import Reporter
 from ...core.chat.opening import open_request
 from ...core.conversation.entries import Exchange
-from ...core.conversation.records import now
 from ...core.conversation.tree import Conversation
 from ...core.recordings.documents import RequestFile
 from ...core.vendors.vendor import PRACTICE
@@ -25,6 +25,8 @@ from .chat import ChatMode
 PATIENCE = 0.1
 """The screen is live, so it waits only this long for a quiet moment in the relay."""
 FRAME = 1 / 10
+SHORTEST_SHOWING = 1.5
+"""With many conversations at once, each stays on screen long enough to be seen."""
 ENDING_THE_WATCH = ("new", "open", "replay", "learn")
 
 
@@ -49,9 +51,10 @@ class WatchMode(ChatMode):
         self.pinned = False
         """Whether the user chose the conversation that is shown."""
         self.held: Held | None = None
+        self._shown_at = -SHORTEST_SHOWING
         self._one_at_a_time = asyncio.Lock()
         self._feed = WatchedFeed(Conversation(secrets=app.session.config.secrets), app.session.config.vendors)
-        self.watch.observer.changed.append(self._follow)
+        self.watch.observer.changed.append(lambda: app.touch(FRAME))
         app.scene.placeholder = self._waiting_lines
         if program := self.watch.program:
             app.scene.output = program.output
@@ -97,21 +100,23 @@ class WatchMode(ChatMode):
 
     def show(self, strand: Strand) -> None:
         if strand is not self.shown:
+            self._shown_at = time.monotonic()
             self.shown, self._feed = strand, WatchedFeed(strand.conversation, self.app.session.config.vendors)
             if not self.in_chat:
                 self.app.scene.feed, self.app.scene.selected = self._feed, None
                 self.app.touch()
 
-    def _follow(self, strand: Strand) -> None:
-        """Go to where something happens, unless the conversation on screen is under way or being read."""
-        occupied = self.shown and (self.pinned or self.shown.in_flight or self.app.scene.selected)
-        if not occupied and not self._waits_for_results():
-            self.show(strand)
-        self.app.touch(FRAME)
-
-    def _waits_for_results(self) -> bool:
-        conversation = self._feed.conversation
-        return bool(conversation.open_calls) and now() - conversation.records[-1].at < 1.0
+    def _follow(self) -> None:
+        """Go to where something last happened, unless the conversation on screen is under way or being read."""
+        latest = next(reversed(self.watch.observer.strands.values()), None)
+        if latest is None or latest is self.shown:
+            return
+        if self.shown and (self.pinned or self.held or self.shown.in_flight or self.app.scene.selected):
+            return
+        if time.monotonic() < self._shown_at + SHORTEST_SHOWING:
+            self.app.touch(SHORTEST_SHOWING / 3)
+        else:
+            self.show(latest)
 
     # Commands and keys
 
@@ -169,6 +174,7 @@ class WatchMode(ChatMode):
     def update(self) -> None:
         if self.held and not self.app.session.settings.step and not self.held.released.done():
             self.held.released.set_result(None)
+        self._follow()
 
     # Taking a request into the chat
 
