@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import takewhile
+from urllib.parse import urlsplit
 
 from ..base.catalogue import tr
 from ..base.jsontext import dumps, parse_object
@@ -18,10 +19,17 @@ from ..core.conversation.records import (
     Record,
     ToolEnded,
 )
-from ..core.conversation.summaries import manner_of, repair_lines, request_summary, response_summary, run_summary
+from ..core.conversation.summaries import (
+    NOT_MODELS,
+    manner_of,
+    repair_lines,
+    request_summary,
+    response_summary,
+    run_summary,
+)
 from ..core.conversation.tree import Conversation
 from ..core.protocols.parts import Call
-from ..core.vendors.vendor import PRACTICE
+from ..core.vendors.vendor import LOCAL, PRACTICE
 from ..tools.runner import RunStatus
 from .headless import diagnostic
 
@@ -44,7 +52,9 @@ class TracePrinter:
     def __call__(self, record: Record) -> None:
         match record:
             case ExchangeStarted() if isinstance(exchange := self._items[record.id], Exchange):
-                self._print(f"→ {request_summary(exchange)} to {record.vendor}, {exchange.fields.get('model')}", "cyan")
+                self._print(
+                    f"→ {request_summary(exchange)} to {_recipient(record)}, {exchange.fields.get('model')}", "cyan"
+                )
                 for note in record.notes:
                     self._print(f"  note: {note}", dim=True)
             case ExchangeEnded() if isinstance(answered := self._items.get(record.exchange), Exchange):
@@ -68,6 +78,13 @@ class TracePrinter:
                     self._print("  --offline serves sample weather with no network.", "yellow")
             case Noted():
                 self._print(f"  {record.code or 'note'}: {record.text}", NOTE_COLOURS.get(record.kind))
+
+
+def _recipient(record: ExchangeStarted) -> str:
+    """Another program's vendor is only a guess from the address, so the address is what is said."""
+    if record.caller is None or record.vendor in (*NOT_MODELS, "recording", LOCAL):
+        return record.vendor
+    return urlsplit(record.url).netloc
 
 
 def final_answer(session: Session) -> str:

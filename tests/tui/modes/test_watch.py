@@ -107,6 +107,7 @@ async def test_one_key_takes_a_request_into_the_chat_with_the_results_seen_and_r
         before = user.session.settings, list(user.session.toolbox.offered.values())
         await user.enter("Warmer now: Beijing or Oslo?")
         await answered(user)
+        await user.sees("request 2 sent")
         theirs = user.app.scene.conversation
         await user.click("request 1 sent")
         await user.press("ctrl+l", "ctrl+r")
