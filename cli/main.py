@@ -3,6 +3,7 @@
 import io
 import sys
 from importlib import import_module
+from typing import Any, NoReturn
 
 import click
 
@@ -22,16 +23,34 @@ class _Commands(click.Group):
         found = vars(import_module(f".{cmd_name}", __package__)).values()
         return next(command for command in found if isinstance(command, click.Command))
 
+    def main(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().main(*args, **options)
+        except OSError:
+            if not {"-h", "--help", "--version"}.intersection(sys.argv):  # all else is printed by us, not by click
+                raise
+            from .headless import writing_stdout
+
+            try:
+                with writing_stdout():
+                    raise
+            except InputError as error:
+                _fail(error)
+
     def invoke(self, ctx: click.Context) -> object:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows would otherwise get a legacy code page
         try:
             return super().invoke(ctx)
         except InputError as error:
-            from ..base.text import printable
+            _fail(error)
 
-            click.echo(f"Error: {printable(str(error))}", err=True)
-            sys.exit(2)
+
+def _fail(error: InputError) -> NoReturn:
+    from ..base.text import printable
+
+    click.echo(f"Error: {printable(str(error))}", err=True)
+    sys.exit(2)
 
 
 @click.group(

@@ -74,6 +74,7 @@ def limit_table() -> str:
         ),
         ("Connecting; silence in a reply", f"{limits.CONNECT_SECONDS:g} s; {limits.STALL_SECONDS:g} s"),
         ("One tool call", f"{size(limits.RESULT_BYTES)}, {limits.TOOL_SECONDS:g} s"),
+        ("The patterns of one schema or suite check", f"{limits.PATTERN_SECONDS:g} s"),
         ("Loading a Python file or starting an MCP server", f"{limits.SOURCE_SECONDS:g} s"),
         ("A message in the editor", f"{MOST_CHARS:,} characters"),
     )

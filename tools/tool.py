@@ -49,7 +49,7 @@ class Tool:
     version: str = ""
     """Changes whenever the code may have. An approval is for one version."""
     name_at_source: str = ""
-    """What its MCP server calls it, if it cannot be sent under that name."""
+    """What its MCP server or Python file calls it, if it cannot be sent under that name."""
     stands_for: ToolAddress | None = None
     """For a saved definition, the tool that has its code."""
 

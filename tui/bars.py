@@ -36,9 +36,9 @@ def toggle_lines(setup: Setup, width: int) -> list[Line]:
             Span("● on" if on else "○ off", "ok bold" if on else "muted", f"/{name}"),
         ]
 
-    ready = setup.vendor.ready
+    ready, lack = setup.vendor.ready, "unusable" if setup.vendor.fault else "no key"
     controls = [
-        menu("vendor", settings.vendor if ready else f"{settings.vendor} (no key)", "accent" if ready else "error"),
+        menu("vendor", settings.vendor if ready else f"{settings.vendor} ({lack})", "accent" if ready else "error"),
         [Span("not a language model", "warning", "/vendor")]
         if settings.vendor == PRACTICE
         else menu("model", settings.model or "first listed"),

@@ -38,6 +38,11 @@ class Arm:
     def local_model(self) -> str | None:
         return self.settings.model if self.vendor.name == LOCAL else None
 
+    @property
+    def drops_temperature(self) -> bool:
+        sent = build_request(self.settings, self.vendor, [], []).body
+        return "temperature" in self.settings.extra_body and "temperature" not in sent
+
     def toolbox_for(self, case: Case) -> Toolbox:
         return self.toolbox if case.functions is None else Toolbox(bfcl_tools(case.functions))
 

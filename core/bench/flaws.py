@@ -6,10 +6,7 @@ from ...base.jsontext import Json, dicts_in
 from ..doctor.examine import examine_reply
 from ..protocols.parts import Call, Text
 from ..protocols.protocol import Protocol
-from ..protocols.reply import CUT_SHORT, FAILED, FINISHED, Reply
-
-BREAKDOWNS = ("error", "failed", "cancelled", "network_error", "insufficient_system_resource", "abort", "aborted")
-"""Endings that are the server's trouble, so that the request is worth sending again."""
+from ..protocols.reply import BROKE_DOWN, CUT_SHORT, FAILED, FINISHED, Reply
 
 
 class Flaw(StrEnum):
@@ -30,8 +27,8 @@ def flaw_of(body: Json, protocol: Protocol, reply: Reply) -> Flaw | None:
     """None for a sound reply, and for a request that failed on the way: that says nothing about the model."""
     parts = [part for message in reply.messages for part in protocol.read(message)]
     calls = [part for part in parts if isinstance(part, Call)]
-    ending = (reply.finish or "").partition(":")[0].lower()
-    if ending in BREAKDOWNS and reply.error:
+    ending = reply.ending
+    if ending in BROKE_DOWN and reply.error:
         return None
     if ending in CUT_SHORT:
         return Flaw.CUT_OFF

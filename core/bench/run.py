@@ -117,6 +117,8 @@ class Bench:
         for arm in self.arms:
             if (choice := arm.settings.tool_choice) != "auto":
                 warnings.append(f"{arm.name} runs with tool_choice {choice}, so the choice is not the model's alone.")
+            if arm.drops_temperature:
+                warnings.append(tr("bench.no-temperature", name=arm.name, vendor=arm.vendor.title))
         if len(self._local_models()) > 1:
             warnings.append(tr("bench.in-turn"))
         return warnings + self.suite.notes

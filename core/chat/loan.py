@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import cast
 
+from ...base.jsontext import Json, alike
 from ...tools.tool import Tool
 from ...tools.toolbox import ToolEdit
 from ..conversation.settings import RULES, WHO_ANSWERS, Settings
@@ -23,21 +25,33 @@ class Loan:
         toolbox.provide(self._source, tools)
         toolbox.set_edits(edits)
         self._imposed, self._imposed_edits = settings, dict(toolbox.edits)
+        self._setup.made_stricter.clear()
+        self._setup.switched_off.clear()
 
-    def give_back(self, whatever_the_user_did: Collection[str] = ()) -> None:
-        """Undo what was imposed. What the user has changed since stays, but for the settings named."""
+    def give_back(self, asked_for: Collection[str] = ()) -> None:
+        """Undo what was imposed. What the user has changed since stays, but for what the borrower `asked_for`.
+
+        That names settings, and fields of a tool.
+        """
         now, toolbox = self._setup.settings, self._setup.toolbox
-        undone = {name for name in RULES if getattr(now, name) == getattr(self._imposed, name)}
-        undone.update(whatever_the_user_did)
+        undone = {name for name in RULES if alike(getattr(now, name), getattr(self._imposed, name))}
+        undone = (undone - self._setup.made_stricter) | (RULES.keys() & asked_for)
         if (now.vendor, now.model) not in ((s.vendor, s.model) for s in (self._imposed, self._own)):
             undone.difference_update(WHO_ANSWERS)
         borrowed = {tool.name for tool in toolbox.provided_by(self._source)}
-        edits = dict(self._own_edits)
-        for key, edit in toolbox.edits.items():
-            if edit != self._imposed_edits.get(key, {}) and key not in borrowed:
-                edits[key] = edit
+        edits = self._own_edits | {key: self._own_edit(key, asked_for) for key in toolbox.edits.keys() - borrowed}
         self._setup.take(replace(now, **{name: getattr(self._own, name) for name in undone}))
         toolbox.provide(self._source, self._own_tools)
-        toolbox.set_edits(edits)
+        for key in self._setup.switched_off & toolbox.originals.keys():
+            edits[key] = {**edits.get(key, {}), "enabled": False}
+        toolbox.set_edits({key: edit for key, edit in edits.items() if edit})
         if self._setup.settings.tool_choice in borrowed - toolbox.offered.keys():
             self._setup.take(replace(self._setup.settings, tool_choice=self._own.tool_choice))
+
+    def _own_edit(self, key: str, asked_for: Collection[str]) -> ToolEdit:
+        """The edit from before the loan, with each field that the user has changed since."""
+        now: Json = dict(self._setup.toolbox.edits[key])
+        imposed: Json = dict(self._imposed_edits.get(key, {}))
+        changed = {name for name in now | imposed if not alike(now.get(name), imposed.get(name))} - set(asked_for)
+        kept = {name: value for name, value in self._own_edits.get(key, {}).items() if name not in changed}
+        return cast(ToolEdit, kept | {name: value for name, value in now.items() if name in changed})

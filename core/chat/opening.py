@@ -58,7 +58,7 @@ def take_up(session: Session, conversation: Conversation, flags: SettingValues) 
     settings = recorded_settings(conversation, current.vendor)
     vendor = session.config.vendors.get(settings.vendor)
     stays = flags.get("vendor") or (current.offline and vendor is not session.vendor)
-    if stays or not (vendor and vendor.ready) or _has_moved(vendor, conversation):
+    if stays or not (vendor and (vendor.ready or vendor.fault)) or _has_moved(vendor, conversation):
         settings = replace(settings, vendor=current.vendor, model=current.model, protocol=current.protocol)
     elif settings.vendor == LOCAL and settings.model != current.model:
         settings = replace(settings, model=vendor.model)  # a file must not choose what gets loaded or downloaded

@@ -94,7 +94,7 @@ class Session:
     def configure(self, wanted: Settings) -> None:
         """The change takes effect with the next request, even in the middle of a turn."""
         old = self.settings
-        self.setup.take(change_settings(old, wanted, self.config, self.toolbox))
+        self.setup.choose(change_settings(old, wanted, self.config, self.toolbox))
         if not self.busy and (self.settings.protocol, self.settings.system) != (old.protocol, old.system):
             self.history.adapt()
         self.setup.record_in(self.conversation)

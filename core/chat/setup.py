@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...base.catalogue import Words
-from ...base.jsontext import alike
+from ...base.jsontext import Json, alike
 from ...tools.builtin import builtin_tools
 from ...tools.tool import BUILT_IN, Tool
 from ...tools.toolbox import Toolbox
 from ..config.config import Config
 from ..conversation.records import SettingsChanged, ToolsChanged
-from ..conversation.settings import Settings
+from ..conversation.settings import RULES, Settings
 from ..conversation.tree import Conversation
 from ..protocols import PROTOCOLS
 from ..protocols.offer import MODES
@@ -29,6 +29,9 @@ class Setup:
         self.settings = settings
         self.toolbox = Toolbox(builtin_tools(settings.lang, settings.offline, config.weather_urls))
         self.sources: Sources | None = None
+        self.made_stricter: set[str] = set()
+        self.switched_off: set[str] = set()
+        """The safety settings and the tools, by name, that the user has restricted since the last loan began."""
         self._recorded: tuple[object, object] = (None, None)
 
     @property
@@ -53,10 +56,21 @@ class Setup:
         if (new.lang, new.offline) != (old.lang, old.offline):
             self.toolbox.provide(BUILT_IN, builtin_tools(new.lang, new.offline, self.config.weather_urls))
 
+    def choose(self, new: Settings) -> None:
+        """Take settings that the user has changed."""
+        for name, rule in RULES.items():
+            if rule.safe is not None and getattr(new, name) == rule.safe != getattr(self.settings, name):
+                self.made_stricter.add(name)
+        self.take(new)
+
     def edit_tool(self, key: str, wanted: Tool) -> None:
         old = self.toolbox.tools[key]
         self.config.secrets.refuse([new for name, new in vars(wanted).items() if new != getattr(old, name)])
         self.toolbox.edit(key, wanted)
+        if wanted.enabled:
+            self.switched_off.discard(key)
+        elif old.enabled:
+            self.switched_off.add(key)
         if self.settings.tool_choice == old.name:
             self.settings = replace(self.settings, tool_choice=wanted.name)
 
@@ -88,9 +102,7 @@ class Setup:
             conversation.apply(SettingsChanged(settings=settings))
         if self._recorded[0] is not conversation or self._recorded[1] is not toolbox.tools:
             self._recorded, known = (conversation, toolbox.tools), conversation.tools
-            tools = [
-                t.definition | {"source": Path(t.source).name, "canned": t.canned} for t in toolbox.originals.values()
-            ]
+            tools = [_recorded(tool) for tool in toolbox.originals.values()]
             edits = {key: dict(edit) for key, edit in toolbox.edits.items()}
             for key, tool in toolbox.tools.items():
                 if not tool.enabled:  # a saved file can have it off from the start
@@ -102,3 +114,8 @@ class Setup:
     async def close(self) -> None:
         if self.sources:
             await self.sources.close()
+
+
+def _recorded(tool: Tool) -> Json:
+    entry = tool.definition | {"source": Path(tool.source).name, "canned": tool.canned}
+    return entry | {"name_at_source": tool.name_at_source} if tool.name_at_source else entry

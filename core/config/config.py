@@ -36,8 +36,8 @@ class Config:
 
     def ready_vendor(self, name: str) -> Vendor:
         vendor = self.vendor(name)
-        if fault := self._directory.faults.get(vendor.name) or self._directory.withheld.get(vendor.name):
-            raise InputError("config.unusable", why=fault)
+        if vendor.fault:
+            raise InputError("config.unusable", why=vendor.fault)
         if not vendor.ready:
             raise InputError("config.needs-key", vendor=vendor.title, variable=vendor.keys[0])
         return vendor
@@ -72,12 +72,13 @@ class Config:
         if named := self.file.get("vendor"):
             return str(named)
         last = self.vendors.get(as_str(as_dict(self.home.recall().get("last")).get("vendor")))
-        if last and last.ready:
+        if last and (last.ready or last.fault):
             return last.name
-        with_key = [vendor for vendor in self.vendors.values() if vendor.key]
+        # A key that cannot be used counts too: the user should hear of it, and not be answered by someone else.
+        with_key = [vendor for vendor in self.vendors.values() if vendor.key or vendor.name in self._directory.withheld]
         # Twins read each other's variables, and each lists its own first: ZAI_API_KEY means the international one.
-        with_key.sort(key=lambda vendor: len(vendor.keys) > 1 and vendor.key != self._variables.get(vendor.keys[0]))
-        return next(iter([vendor.name for vendor in with_key] or self._directory.withheld), None)
+        with_key.sort(key=lambda vendor: len(vendor.keys) > 1 and not self._variables.get(vendor.keys[0]))
+        return with_key[0].name if with_key else None
 
 
 def _locale() -> str:

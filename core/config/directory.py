@@ -20,6 +20,9 @@ from .home import Home
 from .variables import REFERENCE, Variables
 
 CUSTOM_KEY = "LLM_API_KEY"
+NOWHERE = "http://unusable.invalid"
+"""Stands in for an address that is no URL."""
+_KEY = re.compile(r"[!-~]*")
 
 
 class Directory:
@@ -30,7 +33,7 @@ class Directory:
         self.withheld: dict[str, Phrase] = {}
         """By vendor: why it has no key, though one was given. Said when it is used, so that all else still works."""
         self.faults: dict[str, Phrase] = {}
-        """By vendor: what is wrong with its address or headers. Likewise."""
+        """By vendor: what is wrong with its address, headers or other settings. Likewise."""
         for name, table in tables.items():
             self.vendors[name.lower()] = self._from_table(name.lower(), table)
         self._chosen = list(self.vendors.values())
@@ -42,6 +45,8 @@ class Directory:
                 self._give_key(vendor, variables.get(variable) if variable else "", variable)
         if variables.get("LLM_BASE_URL"):
             self._add_custom()
+        for name in self.vendors:
+            self._mark_fault(name)
 
     def find(self, name: str) -> Vendor:
         wanted = re.sub(r"[.\s]", "", name.lower())
@@ -51,13 +56,21 @@ class Directory:
             raise InputError("config.no-custom")
         raise InputError("config.no-such-vendor", name=name, names=list(self.vendors))
 
-    def set_key(self, name: str, key: str, source: str = "") -> None:
-        if not re.fullmatch(r"[!-~]*", key):
-            raise InputError("config.odd-key", source=source or phrase("config.the-key"))
+    def set_key(self, name: str, key: str) -> None:
+        """One that the user has typed."""
+        if not _KEY.fullmatch(key):
+            raise InputError("config.odd-key", source=phrase("config.the-key"))
+        self._keep_key(name, key)
+        self._mark_fault(name)
+
+    def _keep_key(self, name: str, key: str) -> None:
         self._secrets.add(key)
         self.vendors[name] = replace(self.vendors[name], key=key)
         if key:
             self.withheld.pop(name, None)
+
+    def _mark_fault(self, name: str) -> None:
+        self.vendors[name] = replace(self.vendors[name], fault=self.faults.get(name) or self.withheld.get(name))
 
     def _guard_keys(self) -> None:
         """Also a key that is outranked or withheld must not show, or travel inside a request."""
@@ -79,7 +92,11 @@ class Directory:
             key = self._variables.in_environment(reference[1]) if own else ""
             if not own:
                 self.withheld[vendor.name] = phrase("config.foreign-reference", variable=variable, other=reference[1])
-        self.set_key(vendor.name, key or self._saved.get(vendor.url, ""), variable)
+        if _KEY.fullmatch(key := key or self._saved.get(vendor.url, "")):
+            self._keep_key(vendor.name, key)
+        else:
+            odd = phrase("config.odd-key", source=variable or phrase("config.the-key"))
+            self.withheld[vendor.name] = self._variables.fault(variable) or odd
 
     # config.toml
 
@@ -88,13 +105,18 @@ class Directory:
             raise InputError("config.name-taken", path=self._path, name=name)
         like = self.find(table["like"]) if "like" in table else self.vendors.get(name)
         if "url" in table:
-            url = base_url(table["url"], f"{self._path}: vendors.{name}.url")
+            try:
+                url = base_url(table["url"], f"{self._path}: vendors.{name}.url")
+            except InputError as error:
+                url, self.faults[name] = NOWHERE, error.phrase
             # A server that people run themselves has the same path on any machine.
             owner = like if like and not like.hosted else owner_of(url, shipped().values())
             table = table | {"url": with_path_of(owner, url)}
         elif like is None:
             raise InputError("config.no-url", path=self._path, name=name)
         same_address = like is not None and table.get("url", like.url) == like.url
+        if like and same_address and like.name in self.faults:
+            self.faults.setdefault(name, self.faults[like.name])
         if "key_variable" in table:
             table = table | {"keys": [table["key_variable"]]}
         elif like and like.name != name and not same_address:
@@ -128,7 +150,9 @@ class Directory:
             try:
                 url = self._relay_url(maker, source)
             except InputError as error:  # the variable may be meant for another program
-                self.faults[vendor.name] = error.phrase
+                self.faults[vendor.name] = variables.fault(source) or error.phrase
+                if variables.get(maker.keys[0]):
+                    self.withheld[vendor.name] = self.faults[vendor.name]
                 self.vendors[vendor.name] = replace(vendor, keys=())
             else:
                 self._move(vendor, maker, url, source)
@@ -168,15 +192,22 @@ class Directory:
 
     def _add_custom(self) -> None:
         variables = self._variables
-        url = base_url(variables.get("LLM_BASE_URL"), "LLM_BASE_URL")
+        try:
+            url = base_url(variables.get("LLM_BASE_URL"), "LLM_BASE_URL")
+        except InputError as error:
+            self.faults[CUSTOM] = variables.fault("LLM_BASE_URL") or error.phrase
+            self.vendors = {CUSTOM: Vendor(CUSTOM, CUSTOM, NOWHERE)} | self.vendors
+            return
         like = owner_of(url, self._chosen)
         url = with_path_of(like, url)
         extra = parse_object(variables.get("LLM_EXTRA_BODY") or "{}")
         if extra is None:
-            raise InputError("config.bad-extra-body")
+            extra, self.faults[CUSTOM] = {}, variables.fault("LLM_EXTRA_BODY") or phrase("config.bad-extra-body")
         table: Json = {"title": like.title if like else urlsplit(url).netloc, "url": url, "extra_body": extra}
         table["keys"] = [CUSTOM_KEY] if like and like.keys else []
-        if model := variables.get("LLM_MODEL"):
+        if fault := variables.fault("LLM_MODEL"):
+            self.faults[CUSTOM] = fault
+        elif model := variables.get("LLM_MODEL"):
             table["model"] = model
         custom = define(CUSTOM, table, like)
 
@@ -189,6 +220,8 @@ class Directory:
                 self.faults[CUSTOM] = self.faults[owner.name]
             if not key or key in [f"${{{variable}}}" for variable in owner.keys]:
                 key = owner.key
+                if owner.name in self.withheld:
+                    self.withheld[CUSTOM] = self.withheld[owner.name]
         self.vendors = {CUSTOM: custom} | self.vendors
         self._give_key(custom, key, CUSTOM_KEY)
 

@@ -66,4 +66,5 @@ def recorded_toolbox(conversation: Conversation, settings: Settings) -> Toolbox:
 def _tool(tool: Json) -> Tool:
     canned = tool.get("canned")
     definition = as_str(tool.get("name")), as_str(tool.get("description")), as_dict(tool.get("parameters"))
-    return Tool(*definition, source=as_str(tool.get("source")), canned=canned if isinstance(canned, str) else None)
+    source, own_name = as_str(tool.get("source")), as_str(tool.get("name_at_source"))
+    return Tool(*definition, source=source, canned=canned if isinstance(canned, str) else None, name_at_source=own_name)

@@ -8,6 +8,7 @@ from ..conversation.entries import Exchange
 from ..conversation.records import ExchangeOutcome, MessageAdded, NoteKind, Origin, now
 from ..conversation.tree import Conversation
 from ..protocols.reply import Reply
+from ..vendors.advice import refuses_key
 from ..vendors.vendor import Traits
 from .examine import examine_reply
 from .finding import Finding
@@ -20,7 +21,8 @@ def listen(conversation: Conversation, traits: Traits | None, exchange: Exchange
     """For the tap. A reply that is to join the history is examined once it has, so that its findings follow it."""
     if _ran_its_course(exchange):
         added = new_in(exchange, conversation.items, _ran_its_course)
-        _note(conversation, added.findings(_last_body(conversation), traits, explain=added.refused))
+        explain = added.refused and not refuses_key(reply)  # the reply has the error's codes as well as its words
+        _note(conversation, added.findings(_last_body(conversation), traits, explain))
         if reply.error:
             note_reply_findings(conversation, reply)
 

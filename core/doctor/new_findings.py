@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from ...base.jsontext import Json
 from ..conversation.entries import Exchange, Item, Message
 from ..conversation.records import Origin
+from ..protocols.reply import Reply
+from ..vendors.advice import refuses_key
 from ..vendors.vendor import Traits
 from .definitions import examine_choice, examine_tools
 from .examine import examine_history, examine_request
@@ -29,7 +31,10 @@ class NewInExchange:
 
     @property
     def refused(self) -> bool:
-        return self.exchange.ended is not None and self.exchange.ended.status in REFUSED
+        """For something in its body."""
+        if (ended := self.exchange.ended) is None:
+            return False
+        return ended.status in REFUSED and not refuses_key(Reply(status=ended.status, error=str(ended.error)))
 
     def findings(self, body: Json, traits: Traits | None, explain: bool) -> list[Finding]:
         """What is new. With `explain`, also every older fault that can be why the request was refused."""

@@ -25,6 +25,7 @@ from ..conversation.settings import Settings
 from ..conversation.tree import Conversation
 from ..protocols import PROTOCOLS
 from ..protocols.protocol import Protocol
+from ..protocols.reply import FINISHED
 from ..vendors.adapting import STANDARD_FIELDS
 from ..vendors.request import build_request
 from ..vendors.vendor import Vendor
@@ -94,6 +95,8 @@ def python_script(conversation: Conversation, config: Config) -> str:
         guarded=literal([to.variable, *secrets]),
         strict=settings.strict,
         needs_reasoning=traits.needs_reasoning and settings.adapt,
+        named=literal(settings.tool_choice) if forced and settings.tool_choice in toolbox.offered else "",
+        finished=_rows([literal(ending) for ending in FINISHED], 7),
         forbidden=settings.tool_choice == "none",
         no_run=not settings.run_tools,
         arguments_are_text=protocol.arguments_type is str,
@@ -110,7 +113,7 @@ def python_script(conversation: Conversation, config: Config) -> str:
         options=literal(later, taken=10),
         forced=literal(forced, taken=9) if forced else "",
         functions=literal(functions, taken=12),
-        samples=literal(_samples()) if "sample_weather" in needed else "",
+        samples=_samples() if "sample_weather" in needed else "",
         echo=literal(echoed) if traits.echo is not None and settings.adapt else "",
         history=literal(protocol.with_system([], settings.system), 4, 11),
         prompts=literal(prompts, taken=10),
@@ -185,7 +188,7 @@ def _functions(toolbox: Toolbox, offline: bool) -> tuple[dict[str, Code], set[st
         if tool.source == BUILT_IN:
             code, part = key, key if key == "calculate" else "sample_weather" if offline else "live_weather"
         elif re.fullmatch(r"(?!MCP )[^/\\:]+\.(?i:py)", tool.source):
-            code, part = f"from_file({literal(tool.source)}, {literal(key)})", "from_file"
+            code, part = f"from_file({literal(tool.source)}, {literal(tool.name_at_source or key)})", "from_file"
         elif tool.canned is not None:
             code, part = f"lambda **arguments: {literal(tool.canned)}", "canned"
         else:
@@ -195,10 +198,15 @@ def _functions(toolbox: Toolbox, offline: bool) -> tuple[dict[str, Code], set[st
     return functions, needed
 
 
-def _samples() -> list[Code]:
+def _samples() -> str:
     cities = read_toml(Path(weather_samples.__file__).with_suffix(".toml"))["cities"]
     rows = [literal([c["en"][0], c["zh"][0], c["now"][1], CONDITIONS[c["now"][0]][0]]) for c in cities]
-    return [Code(", ".join(rows[at : at + 2])) for at in range(0, len(rows), 2)]
+    return _rows(rows, 2)
+
+
+def _rows(items: list[str], count: int) -> str:
+    """A list with `count` items on each line."""
+    return literal([Code(", ".join(items[at : at + count])) for at in range(0, len(items), count)])
 
 
 def _fill(**values: object) -> str:

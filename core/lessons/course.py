@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+from ...base.catalogue import Phrase, phrase
 from ...base.errors import InputError
-from ...tools.tool import BUILT_IN, Tool
+from ...tools.tool import Tool
+from ...tools.toolbox import DEFINITION_FIELDS
 from ..chat.loan import Loan
 from ..chat.session import Session
 from ..conversation.records import NoteKind
@@ -14,13 +16,8 @@ from .lesson import Lesson, Task, lessons, lessons_done
 
 SOURCE = "lesson"
 
-PLAIN_TOGGLES: SettingValues = {
-    "tool_choice": "auto",
-    "parallel": True,
-    "step": False,
-    "run_tools": True,
-    "offline": True,
-}
+PLAIN_TOGGLES: SettingValues = {"tool_choice": "auto", "parallel": True, "offline": True}
+"""None of them loosens a safety setting: only the user does that."""
 
 
 class Course:
@@ -32,9 +29,9 @@ class Course:
         self._seen = 0
         self._loan = Loan(session.setup, SOURCE)
         settings = replace(session.settings, **PLAIN_TOGGLES, protocol=session.setup.traits.protocols[0])
-        own_off = [key for key, tool in session.toolbox.tools.items() if not tool.enabled and tool.source != BUILT_IN]
+        off = [key for key, tool in session.toolbox.tools.items() if not tool.enabled]
         tools = [Tool(**definition, source=SOURCE) for definition in lesson.tools]
-        self._loan.impose(settings, tools, {key: {"enabled": False} for key in own_off})
+        self._loan.impose(settings, tools, {key: {"enabled": False} for key in off})
         session.begin(Conversation())
         session.record()
         session.setup.record_in(session.conversation)
@@ -50,6 +47,16 @@ class Course:
     @property
     def hint(self) -> str:
         return self.task.hint[self.lang] if self.task else self.conclusion
+
+    @property
+    def obstacles(self) -> list[tuple[Phrase, str]]:
+        """The user's safety settings under which this lesson cannot be done, each with the command that undoes it."""
+        tools = self.session.toolbox.tools
+        off = [tools[key].name for key in self.lesson.needs if key in tools and not tools[key].enabled]
+        found = [(phrase("lesson.tool-off", name=name), f"/tool {name}") for name in off]
+        if self.lesson.runs_tools and not self.session.settings.run_tools:
+            found.append((phrase("lesson.no-run"), "/no-run off"))
+        return found
 
     @property
     def conclusion(self) -> str:
@@ -83,5 +90,12 @@ class Course:
         return self.passed > before
 
     def close(self) -> None:
-        """Give the user back their own toggles and tool edits."""
-        self._loan.give_back(whatever_the_user_did=[*PLAIN_TOGGLES, "protocol"])
+        """Undo the lesson's toggles, and what its tasks had the user set. All else that the user set stays."""
+        asked_for: list[str] = []
+        for task in self.lesson.tasks:
+            name = task.given.partition("=")[0]
+            if task.check == "setting" and task.given == f"{name}={getattr(self.session.settings, name)}":
+                asked_for.append(name)
+            elif task.check == "reworded":
+                asked_for += DEFINITION_FIELDS
+        self._loan.give_back(asked_for)

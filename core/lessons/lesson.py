@@ -35,6 +35,9 @@ class Lesson:
     view: str = "messages"
     needs_room: bool = False
     """On a small screen, the view gets all of it."""
+    needs: list[str] = field(default_factory=list)
+    """The tools that must be on."""
+    runs_tools: bool = True
     tools: list[Json] = field(default_factory=list)
     lenient: Translations | None = None
     """The conclusion when the vendor accepted a broken history."""

@@ -16,11 +16,13 @@ FINISHED = (
     *("end_turn", "tool_use", "stop_sequence", "pause_turn"),  # Anthropic
     *("eos", "eos_token", "end", "tool_call", "complete", "finished", "normal"),  # other servers' words for the same
 )
-# After these, not even the words are an answer. Gemini adds a colon and a cause.
+# The server's own trouble, so that the request is worth sending again.
+BROKE_DOWN = ("error", "failed", "cancelled", "network_error", "insufficient_system_resource", "abort", "aborted")
+# After these, not even the words are an answer.
 FAILED = (
     *("content_filter", "function_call_filter", "sensitive", "safety", "recitation", "prohibited_content"),
-    *("error", "network_error", "insufficient_system_resource", "abort", "aborted", "repetition"),
-    *("refusal", "schema_enforcement_failed", "model_context_window_exceeded", "model_length"),
+    *BROKE_DOWN,
+    *("repetition", "refusal", "schema_enforcement_failed", "model_context_window_exceeded", "model_length"),
 )
 AT_TOKEN_CAP = ("length", "max_tokens", "max_output_tokens")
 CUT_SHORT = (*AT_TOKEN_CAP, "model_context_window_exceeded", "model_length")
@@ -44,6 +46,11 @@ class Reply:
     """Arguments, by call id, that the messages have no place for because they are not JSON."""
     adaptations: list[Phrase] = field(default_factory=list)
     """How the messages were changed so that the vendor takes them back."""
+
+    @property
+    def ending(self) -> str:
+        """The finish reason as the lists above spell it. Gemini adds a colon and a cause."""
+        return (self.finish or "").partition(":")[0].lower()
 
     @property
     def blank(self) -> bool:
@@ -129,9 +136,9 @@ class ReplyBuilder(ABC):
     def failed(self, body: object) -> None:
         self.reply.error, self.reply.error_details = error_words(body)[:2000], error_object(body)
 
-    def spoils_words(self, finish: str) -> bool:
+    def spoils_words(self) -> bool:
         """For an ending that is not normal. Words that only reached the request's own token cap still stand."""
-        return finish.partition(":")[0].lower() in FAILED
+        return self.reply.ending in FAILED
 
     @property
     def _finished_normally(self) -> bool:
@@ -166,16 +173,16 @@ class ReplyBuilder(ABC):
             else:
                 reply.error = phrase("reply.closed-early")
         # Mending would turn a filtered call's missing arguments into {}, which is not what arrived.
-        if not reply.error and (self._finished_normally or reply.finish in CUT_SHORT):
+        if not reply.error and (self._finished_normally or reply.ending in CUT_SHORT):
             self.mend()
         reply.messages = self.messages()
         parts = [part for message in reply.messages for part in self._read(message)]
         reply.text = "".join(part.text for part in parts if isinstance(part, Text))
         calls = [Call(c.id, c.name, reply.unparsed.get(c.id, c.arguments)) for c in parts if isinstance(c, Call)]
         if not reply.error and not self._finished_normally:
-            if reply.finish in CUT_SHORT and any(parse_object(call.arguments) is None for call in calls):
+            if reply.ending in CUT_SHORT and any(parse_object(call.arguments) is None for call in calls):
                 reply.error = phrase("reply.arguments-cut")
-            elif calls or not reply.text.strip() or self.spoils_words(as_str(reply.finish)):
+            elif calls or not reply.text.strip() or self.spoils_words():
                 reply.error = self._unfinished()
         if not reply.error and not all(call.name for call in calls):
             reply.error = phrase("reply.nameless-call")

@@ -168,8 +168,9 @@ class ResponsesReplyBuilder(ReplyBuilder):
             self.reply.error = error_words(data.get("error")) or phrase("reply.failed")
             self.reply.error_details = as_dict(data.get("error"))
 
-    def spoils_words(self, finish: str) -> bool:
-        return finish not in AT_TOKEN_CAP  # here every other ending is a reason for `incomplete`, or a worse status
+    def spoils_words(self) -> bool:
+        # Here every other ending is a reason for `incomplete`, or a worse status.
+        return self.reply.ending not in AT_TOKEN_CAP
 
     def _complete(self, item: Json, final: Json) -> None:
         item |= {key: value for key, value in final.items() if value or not item.get(key)}

@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from ...base.catalogue import Phrase
 from ...base.jsontext import Json
 from ...base.redaction import secrets_in_headers, secrets_in_json, secrets_in_query
 from ..protocols import PROTOCOLS
@@ -78,6 +79,8 @@ class Vendor:
     """Those with which its own SDK is sent to a relay."""
     sdk_path: str = ""
     """What that SDK adds to such a URL."""
+    fault: Phrase | None = None
+    """What is wrong with the key or address that the user gave it."""
 
     @property
     def secrets(self) -> list[str]:
@@ -92,7 +95,7 @@ class Vendor:
     @property
     def ready(self) -> bool:
         """Only a hosted vendor that names a key variable insists on a key."""
-        return bool(self.key) or not self.keys or not self.hosted
+        return not self.fault and (bool(self.key) or not self.keys or not self.hosted)
 
     def traits(self, model: str, protocol: str | None = None) -> Traits:
         matching = [

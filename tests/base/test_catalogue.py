@@ -1,10 +1,18 @@
+import ast
 import json
+import re
+from fnmatch import fnmatchcase
+from functools import cache
 from string import Formatter
 
+from support import ROOT
 from toolglass.base.catalogue import LANGUAGES, Phrase, in_language, phrase, sections, tr
 from toolglass.base.jsontext import encode
 
 ENTRIES = {f"{section}.{name}": entry for section, read in sections().items() for name, entry in read().items()}
+ONLY_IN_RECORDINGS = {"reply.gave-up"}
+ROOMS = ("base", "cli", "core", "themes", "tools", "tui")
+WORDERS = ("InputError", "phrase", "tr")
 
 
 def holes(template):
@@ -33,3 +41,68 @@ def test_values_stay_text_and_an_unknown_code_still_shows():
 
 def test_english_has_a_singular():
     assert [tr("tools.reloaded", path="a", count=n) for n in (1, 2)] == ["reloaded a: 1 tool", "reloaded a: 2 tools"]
+
+
+@cache
+def modules():
+    paths = (path for room in ROOMS for path in (ROOT / room).rglob("*.py"))
+    return {path.relative_to(ROOT): ast.parse(path.read_text("utf-8")) for path in paths}
+
+
+def spelled(tree):
+    """Every string in the code, with a star for each hole of an f-string."""
+    if isinstance(tree, ast.JoinedStr):
+        yield "".join(part.value if isinstance(part, ast.Constant) else "*" for part in tree.values)
+    elif isinstance(tree, ast.Constant) and isinstance(tree.value, str):
+        yield tree.value
+    for child in ast.iter_child_nodes(tree):
+        if not (isinstance(tree, ast.JoinedStr) and isinstance(child, ast.Constant)):
+            yield from spelled(child)
+
+
+def is_wording(node, first=ast.expr):
+    return isinstance(node, ast.Call) and getattr(node.func, "id", "") in WORDERS and isinstance(node.args[0], first)
+
+
+def codes_of(argument, function):
+    if isinstance(argument, ast.IfExp):
+        return codes_of(argument.body, function) + codes_of(argument.orelse, function)
+    if isinstance(argument, ast.Name):  # chosen a few lines above
+        given_at_once = {call.args[0].value for call in ast.walk(function) if is_wording(call, ast.Constant)}
+        return sorted({text for text in spelled(function) if re.fullmatch(r"[a-z]+\.[\w-]+", text)} - given_at_once)
+    return [next(spelled(argument), "")]
+
+
+def wordings(tree, function=None):
+    """Each call that takes a code, with the codes that it can be given."""
+    if is_wording(tree):
+        yield tree, codes_of(tree.args[0], function)
+    for child in ast.iter_child_nodes(tree):
+        yield from wordings(child, tree if isinstance(tree, ast.FunctionDef | ast.AsyncFunctionDef) else function)
+
+
+def test_every_error_and_phrase_names_a_real_code_and_gives_its_values():
+    faults, seen = [], 0
+    for path, tree in modules().items():
+        for call, codes in wordings(tree):
+            seen, given = seen + 1, {keyword.arg for keyword in call.keywords}
+            for code in codes or [""]:
+                if not any(fnmatchcase(known, code) for known in ([code] if code in ENTRIES else ENTRIES)):
+                    faults.append(f"{path}:{call.lineno}: not a code: {code}")
+                elif code in ENTRIES and (missing := holes(ENTRIES[code]["en"]) - given):
+                    faults.append(f"{path}:{call.lineno}: {code} gets no value for {missing}")
+    assert seen > 300 and not faults
+
+
+def test_every_entry_is_used_or_can_be_in_a_recording():
+    strings = {text for tree in modules().values() for text in spelled(tree)}
+    patterns = {text for text in strings if "*" in text and text.partition(".")[0] in sections()}
+
+    def used(code):
+        section, _, name = code.partition(".")
+        matching = {pattern for pattern in patterns if fnmatchcase(code, pattern)}
+        # A pattern such as `run.*` takes in a whole section, so there the name must be spelled somewhere too.
+        named = section == "finding" or name.removeprefix("role_") in strings
+        return code in strings or matching - {f"{section}.*"} or (matching and named)
+
+    assert {code for code in ENTRIES if not used(code)} == ONLY_IN_RECORDINGS

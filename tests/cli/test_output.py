@@ -77,7 +77,7 @@ def test_on_a_full_disk_ask_answers_warns_and_exits_1(monkeypatch, flags):
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-@pytest.mark.parametrize("command", PRINTING)
+@pytest.mark.parametrize("command", [*PRINTING, "--help", "--version", "ask -h"])
 def test_a_full_stdout_gets_a_message(command):
     with Path("/dev/full").open("wb") as full:
         done = in_a_process(command, full)

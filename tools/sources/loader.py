@@ -12,13 +12,13 @@ from ...base.catalogue import Phrase, Words, phrase
 from ...base.errors import InputError
 from ...base.files import read_json
 from ...base.redaction import Secrets
-from ..tool import Tool
+from ..tool import LEGAL_NAME, Tool
 from ..toolbox import Toolbox
 from .merging import Merger
+from .sent_names import SentNames
 from .stamps import Stamps, stamps_of
 
 if TYPE_CHECKING:
-    from .mcp_names import SentNames
     from .mcp_server import McpServer
     from .python_file import PythonFile
 
@@ -28,6 +28,7 @@ POLL_SECONDS = 0.3
 @dataclass
 class _File:
     path: Path
+    names: SentNames
     stamps: Stamps = field(default_factory=dict)
     code: "PythonFile | None" = None
     loading: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -49,14 +50,13 @@ class Sources:
         if path.suffix.lower() not in (".py", ".json"):
             raise InputError("tools.not-a-tools-file", path=path)
         key = path.resolve()
-        file = self._files.get(key) or _File(path)
+        file = self._files.get(key) or _File(path, SentNames(path.stem))
         with self._masking_errors():
             async with file.loading:
                 await self._load(file)
         self._files[key] = file
 
     async def add_mcp(self, command_or_url: str) -> None:
-        from .mcp_names import SentNames
         from .mcp_target import McpTarget
 
         if command_or_url in self._targets:
@@ -124,14 +124,21 @@ class Sources:
             error.args = (error.phrase,)
             raise
 
-    def _provide_mcp(self, source: str, tools: list[Tool], names: "SentNames") -> None:
+    def _provide_code(self, file: _File, tools: list[Tool]) -> None:
+        """A legal name that is taken stays an error here, since the user can rename their own function."""
+        source, legal = str(file.path), {tool.name for tool in tools if LEGAL_NAME.fullmatch(tool.name)}
+        self._provide(source, file.names.apply(tools, self._merger.names_apart_from(source) - legal))
+
+    def _provide_mcp(self, source: str, tools: list[Tool], names: SentNames) -> None:
+        self._provide(source, names.apply(tools, self._merger.names_apart_from(source)))
+
+    def _provide(self, source: str, tools: list[Tool]) -> None:
         known = {tool.name for tool in self._merger.given.get(source, ())}
-        tools = names.apply(tools, self._merger.names_apart_from(source))
         self._merger.provide(source, tools)
         if renamed := [f"{t.name_at_source} → {t.name}" for t in tools if t.name_at_source and t.name not in known]:
-            self._notify(phrase("tools.mcp-renamed", source=source, names=renamed[:3], count=len(renamed)))
+            self._notify(phrase("tools.renamed", source=source, names=renamed[:3], count=len(renamed)))
 
-    def _follow_mcp(self, source: str, tools: list[Tool], names: "SentNames") -> None:
+    def _follow_mcp(self, source: str, tools: list[Tool], names: SentNames) -> None:
         self._notify(phrase("tools.mcp-changed", source=source, count=len(tools)))
         try:
             self._provide_mcp(source, tools, names)
@@ -147,7 +154,7 @@ class Sources:
             except InputError as error:
                 file.stamps = stamps
                 if file.code:  # its text is kept, but what it imports is read again when its process restarts
-                    self._merger.provide(str(file.path), file.code.tools())
+                    self._provide_code(file, file.code.tools())
                 self._notify(phrase("tools.reload-failed", error=error))
             else:
                 self._notify(phrase("tools.reloaded", path=file.path, count=len(self._merger.given[str(file.path)])))
@@ -167,7 +174,7 @@ class Sources:
         self._running.append(code)
         try:
             await code.load()
-            self._merger.provide(source, _some(code.tools(), source))
+            self._provide_code(file, _some(code.tools(), source))
         except InputError:
             await code.close()
             raise

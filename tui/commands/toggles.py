@@ -19,6 +19,8 @@ CHOICE_MEANINGS = {"auto": "the model decides", "none": "it must not call", "req
 def _readiness(vendor: Vendor) -> tuple[str, str]:
     if vendor.name in (PRACTICE, LOCAL):
         return "● needs no key", "ok"
+    if vendor.fault:
+        return f"✗ {vendor.fault}", "error"
     if not vendor.hosted:
         return f"◐ on this machine, if it runs at {vendor.url.split('/')[2]}", "muted"
     return ("● ready", "ok") if vendor.ready else (f"○ set {vendor.keys[0]}", "muted")
@@ -37,6 +39,9 @@ async def vendor(app: Toolglass, name: str) -> None:
         name = picked.value
     session.configure(replace(session.settings, vendor=name))
     if session.vendor.ready:
+        return
+    if session.vendor.fault:
+        app.flash(session.vendor.fault, "warning")
         return
     app.flash(f"{session.vendor.title} needs a key. Set {session.vendor.keys[0]}, or paste it with /key.", "warning")
     if asked:

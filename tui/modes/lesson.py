@@ -41,6 +41,8 @@ def _lesson_lines(course: Course, width: int) -> list[Line]:
         if not course.passed:
             lines += say(lesson.goal[lang], "muted", width)
         lines += say(course.task.instruction[lang], "bold", width)
+        for why, command in course.obstacles:
+            lines += wrap([Span(f"{why} ", "warning"), *buttons((command, command))], width)
     else:
         lines = wrap([*title, *buttons((course.suggestion, course.suggestion))], width) + say(
             course.conclusion, "ok", width, "✓ "

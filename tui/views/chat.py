@@ -40,7 +40,7 @@ class ChatView(View):
         if not story:
             return self.cached(
                 "welcome",
-                (scene.feed.settings, scene.feed.vendor.ready),
+                (scene.feed.settings, scene.feed.vendor.ready, scene.feed.vendor.fault),
                 lambda: [Block(lambda w: welcome_lines(scene, w))],
             )
         step = story[index]

@@ -23,6 +23,8 @@ def welcome_lines(scene: Scene, width: int) -> list[Line]:
         )
     if vendor.name == PRACTICE:
         lines += gap + say(tr("screen.welcome-practice"), "muted", width)
+    elif vendor.fault:
+        lines += gap + say(str(vendor.fault), "warning", width)
     elif not vendor.ready:
         needs = Span(tr("screen.welcome-key", title=vendor.title, variable=vendor.keys[0]) + " ", "warning")
         lines += gap + wrap([needs, *buttons((tr("screen.welcome-paste"), "/key"))], width)

@@ -219,3 +219,17 @@ async def test_verdicts_against_a_seeded_random_server(server, chat, write_suite
     while len(sent) < 20:
         sent.append((await finished(prepare(bench_context(session), suite), 4)).data()["comparisons"][0]["verdict"])
     assert sent == expected[:20]
+
+
+async def test_a_temperature_that_the_vendor_refuses_is_named_before_the_run(server, ready, write_suite, tmp_path):
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home/config.toml").write_text(f'[vendors.mine]\nlike = "kimi"\nurl = "{server.url}"')
+    variants = (
+        '[[variants]]\nname = "cold"\ntemperature = 0\n[[variants]]\nname = "hot"\ntemperature = 1\nvendor = "mine"'
+    )
+    bench = await ready(write_suite(variants, cases=1))
+    (warning,) = bench.warnings
+    assert warning.startswith("hot runs without its temperature")
+    await bench.run(1)
+    assert [request.body.get("temperature") for request in server.received] == [0, None]
+    assert warning in Report(bench).notes

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
+from screen import running
 from support import ModelServer, answers, calls, change, says
 from toolglass.base.errors import InputError
 from toolglass.base.redaction import MASK, Secrets, secrets_in_json, secrets_in_query
@@ -32,10 +33,10 @@ HELLO = {"content": [{"type": "text", "text": "Hello"}], "stop_reason": "end_tur
 @pytest.fixture
 def relay():
     """A server that is not set up as any vendor."""
-    running = ModelServer()
-    running.otherwise = lambda request: answers(HELLO) if request.path.endswith("/messages") else says("Hello")
-    yield running
-    running.stop()
+    server = ModelServer()
+    server.otherwise = lambda request: answers(HELLO) if request.path.endswith("/messages") else says("Hello")
+    yield server
+    server.stop()
 
 
 def write_config(text):
@@ -283,3 +284,57 @@ def test_a_moved_local_server_keeps_its_path():
 def test_a_regions_own_variable_starts_on_that_region(variable, vendor, monkeypatch):
     monkeypatch.setenv(variable, MINE)
     assert Config().settings({}).vendor == vendor
+
+
+BAD_DOTENVS = [
+    (b"\0GITCRYPT\0\x8f\xfe\x01\xd3\0", "custom", "It may say which vendor"),
+    (b"OPENAI_API_KEY=your key here", "openai", "Copy the key again"),
+    (b"OPENAI_API_KEY: sk-secret-123", "openai", "OPENAI_API_KEY=value"),
+    (b"OPENAI_API_KEY=sk-secret-123\nOPENAI_BASE_URL=relay", "openai", "OPENAI_BASE_URL is not a URL"),
+    (b"OPENAI_API_KEY=sk-secret-123\nOPENAI_BASE_URL: http://localhost", "openai", "OPENAI_BASE_URL=value"),
+    (b"LLM_BASE_URL=your url here", "custom", "LLM_BASE_URL is not a URL"),
+    (b"LLM_BASE_URL: http://localhost", "custom", "LLM_BASE_URL=value"),
+    (b"LLM_BASE_URL=http://localhost\nLLM_API_KEY=your key here", "custom", "Copy the key again"),
+    (b"LLM_BASE_URL=http://localhost\nLLM_MODEL: m", "custom", "LLM_MODEL=value"),
+    (b"LLM_BASE_URL=http://localhost\nLLM_EXTRA_BODY={", "custom", "one JSON object"),
+]
+
+
+@pytest.mark.parametrize(("content", "vendor", "words"), BAD_DOTENVS)
+def test_a_bad_key_or_address_stops_its_own_vendor_and_no_other_steps_in(content, vendor, words, relay, monkeypatch):
+    write_config(f'[vendors.mine]\nurl = "{relay.url}"\nmodel = "m"\nkey_variable = "MINE_API_KEY"')
+    monkeypatch.setenv("MINE_API_KEY", MINE)
+    Path(".env").write_bytes(content)
+    assert Config().settings({}, fall_back=True).vendor == vendor and not Config().vendor(vendor).ready
+    for command in ("export demo -f markdown", "export demo -f python", "export demo -f curl", "ask hi --offline"):
+        assert run(*command.split()).exit_code == 0
+    done = run("ask", "hi")
+    assert done.exit_code == 2 and words in done.stderr and "secret" not in done.stderr and not relay.received
+    assert run("ask", "hi", "--vendor", "mine").stdout == "Hello\n"
+
+
+@pytest.mark.parametrize(("content", "vendor", "words"), BAD_DOTENVS[:2])
+async def test_the_screen_says_what_is_wrong_with_the_vendor_and_replays_all_the_same(content, vendor, words):
+    Path(".env").write_bytes(content)
+    async with running((240, 48)) as user:
+        await user.sees(f"{vendor} (unusable)")
+        await user.enter("hi")
+        assert words in user.app.notice[0] and not user.messages
+        await user.press("ctrl+u")
+        await user.enter("/replay demo")
+        await user.sees("REPLAY")
+
+
+def test_a_bad_address_in_the_config_stops_only_the_vendors_at_it():
+    write_config('[vendors.a]\nurl = "gateway"\n[vendors.b]\nlike = "a"')
+    assert run("ask", "hi", "--offline").exit_code == 0
+    for name in "ab":
+        with pytest.raises(InputError, match=r"vendors\.a\.url is not a URL"):
+            Config().ready_vendor(name)
+
+
+def test_a_pasted_key_takes_the_place_of_a_bad_one():
+    write_dotenv(OPENAI_API_KEY="your key here")
+    config = Config()
+    config.set_key("openai", MINE)
+    assert config.ready_vendor("openai").key == MINE

@@ -175,3 +175,19 @@ async def test_real_servers_are_caught_disobeying(chat, monkeypatch, variable, f
     await session.send("What is the weather in Paris and in Tokyo?")
     print(session.conversation.messages[-1], codes(session))
     assert code in codes(session)
+
+
+@pytest.mark.parametrize(
+    ("error", "explained"),
+    [
+        ({"message": "No."}, True),
+        ({"message": "API key not valid. Please pass a valid API key."}, False),
+        ({"message": "No.", "details": [{"reason": "API_KEY_INVALID"}]}, False),
+    ],
+)
+async def test_a_400_about_the_key_is_not_blamed_on_the_history(server, unanswered, error, explained):
+    await unanswered.send("A lenient server takes this.")
+    assert codes(unanswered) == ["missing-result"]
+    server.script = [answers([{"error": error}], 400)]
+    await unanswered.send("And now?")
+    assert (codes(unanswered) == ["missing-result", "missing-result"]) is explained

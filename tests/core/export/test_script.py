@@ -10,11 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support import KEY, answers, change, edit_tool
+from support import KEY, answers, calls, change, edit_tool
 from toolglass.base.text import printable
+from toolglass.core.chat.approvals import Supervisor
 from toolglass.core.chat.opening import open_file
 from toolglass.core.export import export
 from toolglass.core.export.script import literal
+from toolglass.tools.tool import LEGAL_NAME
 
 FOREIGN = {
     "OPENAI_API_KEY": "foreign-1",
@@ -231,3 +233,45 @@ async def test_an_opened_requests_own_fields_are_kept(server, chat, tmp_path):
     server.script = [reply("chat", ANSWER["chat"])]
     load(session, tmp_path, "__main__")
     assert server.received[0].body == body
+
+
+@pytest.mark.parametrize("protocol", ["chat", "responses", "anthropic"])
+async def test_a_named_choice_is_enforced_for_the_request_that_carries_it(server, chat, protocol, tmp_path):
+    server.script = [reply(protocol, items[protocol]) for items in (ANSWER, CALLING, CALLING, ANSWER)]
+    session = chat(protocol=protocol, tool_choice="get_weather")
+    await session.send("6*7?")
+    first, second = [line for line in load(session, tmp_path, "__main__")["printed"].split("\n") if "result:" in line]
+    assert "tool_choice is get_weather" in first and second.endswith(RESULT)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "body"),
+    [
+        ("chat", {"choices": [{"message": CALLING["chat"][0], "finish_reason": "content_filter"}]}),
+        ("responses", {"output": CALLING["responses"], "status": "incomplete"}),
+        ("anthropic", {"role": "assistant", "content": CALLING["anthropic"], "stop_reason": "max_tokens"}),
+    ],
+)
+async def test_the_calls_of_an_unfinished_reply_do_not_run(server, chat, run, protocol, body):
+    server.script = [reply(protocol, ANSWER[protocol]), answers(body)]
+    session = chat(protocol=protocol)
+    await session.send("6*7?")
+    done = run(session, "python")
+    assert done.returncode == 1 and "its calls were not run" in done.stdout and "result:" not in done.stdout
+
+
+async def test_a_function_with_a_chinese_name_is_sent_under_a_legal_one_and_still_runs(server, chat, tmp_path):
+    code, reports = tmp_path / "mine.py", []
+    code.write_text('def 查天气(): return "晴"\ndef 查时间(): return "九点"\ndef tool(): return 1\n', "utf-8")
+    session = chat(Supervisor(approve=True))
+    session.supervisor.report = reports.append
+    await session.load_tools([code])
+    sent = {tool.name_at_source: name for name, tool in session.toolbox.offered.items() if tool.name_at_source}
+    assert len(set(sent.values()) - {"tool"}) == 2 and all(map(LEGAL_NAME.fullmatch, sent.values()))
+    assert f"查天气 → {sent['查天气']}" in str(reports[0])
+
+    code.write_text('def 查时间():\n    return "十点"\n', "utf-8")
+    server.script = [calls((sent["查时间"], {}))]
+    await session.send("几点了？")
+    assert session.conversation.runs[0].ended.result == '"十点"'
+    assert load(session, tmp_path)["run_tool"](sent["查时间"], "{}") == "十点"

@@ -208,7 +208,7 @@ def test_bad_settings_name_the_cause_and_never_the_key(config, dotenv, words):
     write_config(config)
     Path(".env").write_text(dotenv)
     with pytest.raises(InputError, match=words) as raised:
-        Config()
+        Config().ready_vendor(Config().settings({}).vendor)
     assert "secret" not in str(raised.value)
 
 

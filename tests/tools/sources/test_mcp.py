@@ -12,9 +12,9 @@ from support import KEY, calls
 from toolglass.base.errors import InputError
 from toolglass.core.chat.approvals import Action, Decision, Supervisor
 from toolglass.tools.lint import hints
-from toolglass.tools.sources.mcp_names import SentNames
 from toolglass.tools.sources.mcp_results import read_result
 from toolglass.tools.sources.mcp_target import McpTarget
+from toolglass.tools.sources.sent_names import SentNames
 from toolglass.tools.tool import LEGAL_NAME, Tool
 
 TOKEN = "shop9f8e7d6c5b4a39281706"

@@ -1,4 +1,4 @@
-"""MCP allows names that vendors refuse, such as `files.read`, and two servers may use one name."""
+"""Vendors refuse names that MCP and Python allow, such as `files.read` and `查天气`. Two servers may share a name."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -9,10 +9,10 @@ from ..tool import LEGAL_NAME, LONGEST_NAME, Tool
 
 
 class SentNames:
-    """The names under which one server's tools are sent. Once given, a name stays with its tool."""
+    """The names under which one source's tools are sent. Once given, a name stays with its tool."""
 
-    def __init__(self, server: str) -> None:
-        self._server = server
+    def __init__(self, source: str) -> None:
+        self._source = source
         self._names: dict[str, str] = {}
 
     def apply(self, tools: list[Tool], taken: Collection[str]) -> list[Tool]:
@@ -27,7 +27,7 @@ class SentNames:
 
     def _candidates(self, name: str) -> Iterator[str]:
         yield name if LEGAL_NAME.fullmatch(name) else _legal(name)
-        yield (full := _legal(f"{_legal(self._server)[:20]}_{name}"))
+        yield (full := _legal(f"{_legal(self._source)[:20]}_{name}"))
         for number in count(2):
             yield f"{full[: LONGEST_NAME - len(str(number)) - 1]}_{number}"
 
