@@ -10,7 +10,8 @@ from toolglass.base.errors import InputError
 from toolglass.base.text import printable
 from toolglass.core.export import export
 from toolglass.core.export.curl import _quoted
-from toolglass.core.vendors.tap import Tap
+from toolglass.core.protocols import read_request
+from toolglass.core.vendors.tap import Sender, Tap
 
 pytestmark = pytest.mark.skipif(not (shutil.which("curl") and shutil.which("sh")), reason="needs curl and sh")
 
@@ -88,6 +89,7 @@ def test_the_shell_reads_back_any_body(body):
 async def test_another_programs_spelling_is_sent_as_it_was(server, chat, run, content):
     session = chat()
     await session.send("hi")
-    Tap(session.conversation, session.config.secrets).start("POST", f"{server.url}/chat/completions", {}, content)
+    url, tap = f"{server.url}/chat/completions", Tap(session.conversation, session.config.secrets)
+    tap.start("POST", url, {}, content, Sender("custom"), read_request(url, content))
     assert run(session, "curl", 2).returncode == 0
     assert server.received[-1].content == content
