@@ -72,6 +72,16 @@ def server(monkeypatch):
 
 
 @pytest.fixture
+def upstream():
+    """A watched program's own vendor, which toolglass knows nothing of."""
+    from support import ModelServer
+
+    running = ModelServer()
+    yield running
+    running.stop()
+
+
+@pytest.fixture
 async def chat():
     """Makes sessions from flags, and closes them afterwards."""
     from support import new_session

@@ -147,6 +147,8 @@ def _trust(spelled: bytes) -> ssl.SSLContext:
 
 def _unreachable(flight: Flight, error: BaseException) -> Unreachable:
     code = "reply.no-server" if is_loopback(flight.url) else "reply.no-route"
+    if isinstance(error, ssl.SSLCertVerificationError):
+        code = "watch.untrusted"
     why = type(error).__name__ if isinstance(error, ValueError) and not isinstance(error, OSError) else str(error)
     return Unreachable(phrase(code, host=_host(flight), why=why or type(error).__name__))
 

@@ -3,6 +3,7 @@
 
 import re
 import signal
+import ssl
 import subprocess
 import sys
 import textwrap
@@ -11,8 +12,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+import trustme
 
-from support import KEY, ModelServer
+from support import KEY
 from toolglass.core.recordings.file import read_conversations
 
 WATCH = [sys.executable, "-c", "from toolglass.core.practice import transport; transport.PACE = 0\n"
@@ -51,13 +53,6 @@ def watch(script, *flags, **options):
     Path("agent.py").write_text(textwrap.dedent(script), "utf-8")
     command = [*WATCH, *flags, "--", sys.executable, "agent.py"]
     return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=60, **{"input": ""} | options)
-
-
-@pytest.fixture
-def upstream():
-    running = ModelServer()
-    yield running
-    running.stop()
 
 
 @pytest.mark.parametrize("script", [OPENAI, ANTHROPIC], ids=["openai", "anthropic"])
@@ -173,3 +168,18 @@ def test_the_program_and_its_children_end_with_us(name):
         assert process.stdout.readline() == b"1\n"
         process.send_signal(getattr(signal, name))
         assert process.communicate(timeout=20)[0] == b""  # the pipe closes only when every one of them has gone
+
+
+def test_the_relay_trusts_the_certificates_that_the_program_does_and_no_others(upstream):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path("ca.pem")
+    upstream.socket = context.wrap_socket(upstream.socket, server_side=True)
+    script = f"""
+        import ssl, httpx, requests
+        for post, own in ((httpx.post, ssl.create_default_context(cafile="ca.pem")), (requests.post, "ca.pem")):
+            for verify in (own, False, True):
+                print(post("https://127.0.0.1:{upstream.server_port}/chat/completions", json={ASK}, verify=verify).status_code)
+    """
+    done = watch(script)
+    assert done.stdout.split() == ["200", "200", "502"] * 2 and "is not trusted" in done.stderr

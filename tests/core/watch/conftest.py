@@ -4,19 +4,11 @@ from contextlib import asynccontextmanager
 import aiohttp
 import pytest
 
-from support import ModelServer, until
+from support import until
 from toolglass.base.reporter import Reporter
 from toolglass.core.config.config import Config
 from toolglass.core.vendors.client import Client
 from toolglass.core.watch.watch import Watch, WatchPlan
-
-
-@pytest.fixture
-def upstream():
-    """The program's own vendor, which toolglass knows nothing of."""
-    running = ModelServer()
-    yield running
-    running.stop()
 
 
 class Watching:
