@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
-from ...base.jsontext import Json, as_dict, as_str, dicts_in
+from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps
 from ..protocols.protocol import Protocol, RawResult, ReasoningForm
 from ..vendors.request import thinking_in
 from ..vendors.vendor import Traits
@@ -18,6 +18,18 @@ _IN_PLACE_OF_CONTENT = ("tool_calls", "function_call", "audio", "refusal", "reas
 _REASONING = ("reasoning", "thinking", "redacted_thinking")
 _PYTHON_REPR = re.compile(r"\s*(?:\[*\{(?:'[^'\n]*'|-?\d+): |\[+'[^'\n]*'(?:, |\]))")
 _ESCAPE = re.compile(r"\\\\|\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2})|\\u[0-9a-fA-F]{4}")
+
+
+def examine_form(entry: Examined, protocol: Protocol) -> Iterator[Finding]:
+    """What the doctor cannot read, it must not pass. A part is only a warning, since vendors keep adding kinds."""
+    if entry.role not in protocol.roles and entry.role != "latest_reminder":  # DeepSeek's own
+        role, roles = dumps(entry.message.get("role")), ", ".join(protocol.roles)
+        yield found("unknown-form", "role", entry.index, role=role, roles=roles, protocol=protocol.title)
+    content = entry.message.get("content")
+    if isinstance(content, list) and not _is_parts(content):
+        return  # `examine_content` says so
+    for kind in protocol.unknown_kinds(entry.message):
+        yield found("unknown-form", "part", entry.index, tolerated=True, kind=dumps(kind), protocol=protocol.title)
 
 
 def examine_content(entry: Examined, protocol: Protocol) -> Iterator[Finding]:

@@ -32,6 +32,13 @@ def declared_tools(body: Json, protocol: Protocol) -> dict[str, object]:
     return {as_str(tool.get("name")): tool.get(protocol.definitions.schema_key) for tool in tools}
 
 
+def functions_in(body: Json) -> list[Json]:
+    """The name, schema and other fields of each function."""
+    return [_fields(tool) for tool in dicts_in(body.get("tools")) if _is_function(tool)] + dicts_in(
+        body.get("functions")
+    )
+
+
 def examine_tools(body: Json, protocol: Protocol) -> Iterator[Finding]:
     tools = body.get("tools") or []
     if not isinstance(tools, list):

@@ -9,22 +9,41 @@ from ..protocols.protocol import Protocol
 from ..protocols.reply import CUT_SHORT, Reply
 from ..vendors.vendor import Traits
 from .calls import CallExaminer
-from .contents import examine_content, examine_reasoning
+from .contents import examine_content, examine_form, examine_reasoning
 from .definitions import examine_choice, examine_tools
 from .finding import Finding, found
 from .messages import Examined, read_message, read_messages
 from .pairing import Pairing
+from .vendor_rules import VendorRules
 
 RECALLED = 8  # how many of the turn's earlier replies a repeated call is looked for in
 
 
-def examine_request(body: Json, protocol: Protocol, traits: Traits | None = None) -> list[Finding]:
-    """Everything wrong with a request body, in the order of its messages. Give `traits` if the vendor is known."""
-    return [
+def examine_request(
+    body: Json, protocol: Protocol, traits: Traits | None = None, rules: VendorRules | None = None
+) -> list[Finding]:
+    """Everything wrong with a request body, in the order of its messages.
+
+    Give `traits` if the vendor is known. The `rules` are by default that vendor's.
+    """
+    rules = rules or VendorRules.of(protocol, traits)
+    findings = [
         *examine_tools(body, protocol),
+        *rules.in_tools(body),
         *examine_choice(body, protocol),
         *examine_history(body, protocol, traits),
+        *examine_refusals(body, rules),
     ]
+    return sorted(rules.sharpened(findings), key=lambda finding: -1 if finding.index is None else finding.index)
+
+
+def examine_refusals(body: Json, rules: VendorRules, start: int = 0) -> list[Finding]:
+    """What the vendors refuse in the body's fields, and in the messages from `start` on."""
+    if not any(traits.refusals for traits in rules.vendors):
+        return []
+    # A rule may concern a message's neighbour.
+    entries = read_messages(_history(body, rules.protocol), rules.protocol, max(start - 1, 0))
+    return [finding for finding in rules.in_request(body, entries) if finding.index is None or finding.index >= start]
 
 
 def examine_history(body: Json, protocol: Protocol, traits: Traits | None, start: int = 0) -> list[Finding]:
@@ -36,6 +55,7 @@ def examine_history(body: Json, protocol: Protocol, traits: Traits | None, start
         return [finding for finding in examine_history(body, protocol, traits) if (finding.index or 0) >= start]
     findings += CallExaminer(body, protocol, is_reply=False).examine(entries, start)
     for entry in entries:
+        findings += examine_form(entry, protocol)
         findings += examine_content(entry, protocol)
     if traits and not stored:
         findings += examine_reasoning(entries, body, protocol, traits)

@@ -4,21 +4,22 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from ...base.jsontext import Json
+from ...base.jsontext import Json, as_str
 from ..conversation.entries import Exchange, Item, Message
-from ..conversation.records import Origin
+from ..conversation.records import NoteKind, Origin
 from ..protocols.reply import Reply
 from ..vendors.advice import refuses_key
 from ..vendors.vendor import Traits
 from .definitions import examine_choice, examine_tools
-from .examine import examine_history, examine_request
+from .examine import examine_history, examine_refusals, examine_request
 from .finding import ERRORS, Finding
+from .vendor_rules import VendorRules
 
 REFUSED = (400, 422)  # the other 4xx are about keys, quotas and addresses
 _WANTS_REASONING = re.compile("thinking mode must be passed back|reasoning_content is missing")
 
 # These were judged when the reply came, against the tools of that time.
-_OF_A_REPLY = ("bad-json", "schema-violation", "unknown-tool", "leaked-call", "repeated-call")
+_OF_A_REPLY = ("bad-json", "schema-violation", "unknown-tool", "leaked-call", "repeated-call", "unknown-form")
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,29 @@ class NewInExchange:
         start = self.exchange.carried - len(self.origins)
         if not self.previous or self.previous.carried != start:
             start = 0
-        new = [*self._in_tools(), *filter(self._is_new, examine_history(body, protocol, traits, start))]
-        old = [f for f in examine_request(body, protocol, traits) if self._explains(f, traits)] if explain else []
-        return sorted(dict.fromkeys(new + old), key=lambda finding: finding.severity)
+        rules = VendorRules.of(protocol, traits)
+        if explain and not (traits and traits.refusals):  # a relay may have passed on any vendor's refusal
+            rules = VendorRules.of_everyone(protocol, as_str(body.get("model")))
+        in_history = examine_history(body, protocol, traits, start)
+        in_history += [finding for finding in examine_refusals(body, rules, start) if finding.index is not None]
+        findings = rules.sharpened([*self._in_fields(rules), *filter(self._is_new, in_history)])
+        if explain:
+            findings += [f for f in examine_request(body, protocol, traits, rules) if self._explains(f, traits)]
+        if ended and ended.status is not None and ended.status < 300 and not ended.error:
+            findings = [finding.let_through() for finding in findings]
+        return sorted(dict.fromkeys(findings), key=lambda finding: finding.severity)
 
-    def _in_tools(self) -> list[Finding]:
+    def _in_fields(self, rules: VendorRules) -> list[Finding]:
         now, before = self.exchange, self.previous
-        findings = list(examine_choice(now.fields, now.protocol))
+        findings = [*examine_choice(now.fields, now.protocol), *rules.in_request(now.fields)]
         known = set(examine_choice(before.fields, before.protocol)) if before and findings else set()
+        # Another vendor or model has other rules.
+        same_rules = before is not None and _addressee(before) == _addressee(now)
+        if before and same_rules and findings:
+            known |= set(rules.in_request(before.fields))
+        if not (before and same_rules and before.fields.get("tools") is now.fields.get("tools")):
+            findings += rules.in_tools(now.fields)
+            known |= set(rules.in_tools(before.fields) if before and same_rules and findings else ())
         # A field that did not change is the same object from one exchange to the next.
         if not before or before.fields.get("tools") is not now.fields.get("tools"):
             findings += examine_tools(now.fields, now.protocol)
@@ -67,11 +83,17 @@ class NewInExchange:
         )
 
     def _explains(self, finding: Finding, traits: Traits | None) -> bool:
+        if finding.refused_by and (finding.code.startswith("refused-") or finding.severity is NoteKind.ERROR):
+            return True
         if finding.code == "bad-json":
             return traits is not None and "unparsable-arguments" in traits.refuses
         if finding.code == "duplicate-id":
             return finding.case != "reused" or self.exchange.protocol.pairing.reply_spans_messages
         return finding.code in ERRORS  # even as a warning: this vendor may be one that does not tolerate it
+
+
+def _addressee(exchange: Exchange) -> tuple[object, ...]:
+    return exchange.record.vendor, exchange.record.protocol, exchange.fields.get("model")
 
 
 def new_in(exchange: Exchange, items: Mapping[int, Item], examined: Callable[[Exchange], bool]) -> NewInExchange:

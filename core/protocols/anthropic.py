@@ -21,6 +21,11 @@ class Anthropic(Protocol):
     sdk = "anthropic"
     sdk_keywords = ("model", "system", "tools", "tool_choice", "max_tokens")
     finish_field = "stop_reason"
+    roles = ("user", "assistant", "system")
+    part_kinds = (
+        r"text|image|document|(redacted_)?thinking|(\w+_)?tool_(use|result|reference|addition|removal|listing)"
+        "|search_result|container_upload|compaction|fallback"
+    )
     result_id_key = "tool_use_id"
     arguments_type = dict
     reasoning = ReasoningForm.BLOCK

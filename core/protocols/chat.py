@@ -18,6 +18,7 @@ class Chat(Protocol):
     path = "/chat/completions"
     sdk_keywords = ("model", "tools", "tool_choice", "parallel_tool_calls")
     finish_field = "finish_reason"
+    part_kinds = "text|refusal|thinking|reference|file|video|input_(audio|video)|(image|audio|video|document)_url"
     result_id_key = "tool_call_id"
     reasoning = ReasoningForm.FIELD
     definitions = DefinitionRules(nested=True)

@@ -1,5 +1,6 @@
 """All that differs between model APIs. To add one, subclass Protocol and list it in `PROTOCOLS`."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from enum import StrEnum
 from urllib.parse import urlsplit
 
 from ...base.catalogue import Phrase
-from ...base.jsontext import Json, as_str
+from ...base.jsontext import Json, as_str, dicts_in
 from .offer import Offer
 from .parts import Part, Result, Text, plain
 from .reply import ReplyBuilder
@@ -85,6 +86,10 @@ class Protocol(ABC):
     finish_field: str
     token_cap_field = "max_tokens"
 
+    roles: tuple[str, ...] = ("system", "developer", "user", "assistant", "tool", "function")
+    part_kinds: str
+    """A pattern for the types of the parts that a message's content may have."""
+
     call_id_key = "id"
     result_id_key: str
     result_content_key = "content"
@@ -154,6 +159,12 @@ class Protocol(ABC):
     def author(self, message: Json) -> str:
         """The role, also of a message that has none: "assistant" for the model's, "tool" for a bare result."""
         return as_str(message.get("role"))
+
+    def unknown_kinds(self, message: Json) -> list[str]:
+        """The types in a message that this protocol is not known to have."""
+        parts = [] if message.get("role") == "tool" else dicts_in(message.get("content"))
+        kinds = (as_str(part.get("type")) for part in parts)
+        return [kind for kind in kinds if kind and not re.fullmatch(self.part_kinds, kind)]
 
     @abstractmethod
     def raw_calls(self, message: Json) -> list[RawCall]: ...

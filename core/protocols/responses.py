@@ -1,5 +1,6 @@
 """OpenAI Responses: the history is a flat list of items, and each call and result is an item of its own."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 
 from ...base.catalogue import phrase
@@ -15,6 +16,10 @@ TEXT_DELTAS = {
     "reasoning_text.delta": ("reasoning", "content", "reasoning_text"),
     "reasoning_summary_text.delta": ("reasoning", "summary", "summary_text"),
 }
+ITEM_KINDS = (
+    r"message|item_reference|additional_tools|configuration_update|current_time_reminder"
+    r"|(reasoning|compaction|mcp|program)\w*|\w+_(call|output)"
+)
 
 
 class Responses(Protocol):
@@ -26,6 +31,8 @@ class Responses(Protocol):
     sdk_keywords = ("model", "instructions", "tools", "tool_choice", "parallel_tool_calls", "store")
     finish_field = "status"
     token_cap_field = "max_output_tokens"
+    roles = ("system", "developer", "user", "assistant", "tool")
+    part_kinds = r"(input|output)_\w+|refusal|(reasoning|summary)_text"
     call_id_key = result_id_key = "call_id"
     result_content_key = "output"
     reasoning = ReasoningForm.ITEM
@@ -48,6 +55,12 @@ class Responses(Protocol):
         if role := as_str(message.get("role")):
             return role
         return "tool" if as_str(message.get("type")).endswith("_output") else "assistant"
+
+    def unknown_kinds(self, message: Json) -> list[str]:
+        if message.get("role") == "tool":  # results are items here
+            return ["role: tool"]
+        kind = plain(message.get("type", "message" if "role" in message or "id" in message else None))
+        return super().unknown_kinds(message) if re.fullmatch(ITEM_KINDS, kind) else [kind]
 
     def raw_calls(self, message: Json) -> list[RawCall]:
         if message.get("type") not in ("function_call", "custom_tool_call"):

@@ -13,6 +13,7 @@ from ...base.catalogue import Phrase
 from ...base.jsontext import Json
 from ...base.redaction import secrets_in_headers, secrets_in_json, secrets_in_query
 from ..protocols import PROTOCOLS
+from .refusals import Refusal, refusals_of
 
 PRACTICE, LOCAL, CUSTOM = "practice", "local", "custom"
 
@@ -49,9 +50,13 @@ class Traits:
     """The most strict `tools` and `unions` in a request, the `keywords` that it refuses, and the `formats` it takes."""
     body: Json = field(default_factory=dict)
     """Fields for every request."""
+    refusals: tuple[Refusal, ...] = field(default=(), compare=False)
+    """From `refusals.toml`."""
+    vendor: str = field(default="", compare=False)
+    """The name under which findings speak of it."""
 
 
-TRAIT_NAMES = tuple(trait.name for trait in fields(Traits))
+TRAIT_NAMES = tuple(trait.name for trait in fields(Traits) if trait.compare)
 
 
 @dataclass(frozen=True)
@@ -101,7 +106,11 @@ class Vendor:
         matching = [
             r for r in self.rules if re.search(r.get("model", ""), model) and r.get("protocol") in (None, protocol)
         ]
-        return Traits(**{name: rule[name] for rule in matching for name in TRAIT_NAMES if name in rule})
+        return Traits(
+            **{name: rule[name] for rule in matching for name in TRAIT_NAMES if name in rule},
+            refusals=refusals_of(self.kind, model, protocol),
+            vendor=shipped().get(self.kind, self).title.partition(" (")[0],  # its regions share their rules
+        )
 
 
 def is_loopback(url: str) -> bool:
