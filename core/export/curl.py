@@ -54,7 +54,7 @@ def _comments(to: Destination, needed: list[str], masked: bool) -> Iterator[str]
     if needed:
         yield f"Secrets in the headers, URL or body are read from: {', '.join(needed)}. Set them first."
     if masked:
-        yield "The body held a key that is hidden here, so it differs there from what was sent."
+        yield "A key is hidden in this body. If the request carried the key itself, the two differ there."
 
 
 def _url(to: Destination, protocol: Protocol) -> tuple[list[str], str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from ...base.jsontext import as_str
 from ...base.text import printable, shorten
 from ..conversation.entries import Exchange, Item, Message, Note, Run
 from ..conversation.records import ExchangeOutcome
@@ -16,6 +17,9 @@ _MARKUP = re.compile(r"[\\`*\[\]<>&|~#$]|(?<![^\W_])_|_(?![^\W_])|^[-+=:]|(?<=\d
 
 def transcript(conversation: Conversation) -> str:
     blocks = [f"# {escaped(' '.join(conversation.title.split()) or 'toolglass')}", escaped(byline(conversation))]
+    system = as_str(conversation.settings.get("system"))
+    if system and not any(Text("system", system) in node.parts for node in conversation.nodes):
+        blocks += [f"**{role_label('system')}**", _quote(system)]  # this protocol has it in a field, not in a message
     blocks += [block for step in conversation.story for block in _blocks(step.item)]
     blocks += [f"## {label('sequence')}", _fenced("\n".join(_diagram(conversation)), "mermaid")]
     return "\n\n".join(filter(None, blocks))

@@ -111,3 +111,10 @@ def test_the_command_prints_or_writes_but_spares_recordings(tmp_path):
     for wrong in (["chat.jsonl"], ["talk.html", "-f", "curl"], ["chat.jsonl", "-f", "html", "-o", "chat.jsonl"]):
         assert toolglass("export", *wrong).exit_code == 2
     assert (tmp_path / "chat.jsonl").read_bytes() == recording
+
+
+@pytest.mark.parametrize("protocol", ["chat", "responses", "anthropic"])
+async def test_the_transcript_has_the_system_prompt_once(server, chat, protocol):
+    session = chat(protocol=protocol, system="Speak like a pirate")
+    await session.send("hi")
+    assert export(session.conversation, "markdown", session.config).count("Speak like a pirate") == 1

@@ -275,3 +275,15 @@ async def test_a_function_with_a_chinese_name_is_sent_under_a_legal_one_and_stil
     await session.send("几点了？")
     assert session.conversation.runs[0].ended.result == '"十点"'
     assert load(session, tmp_path)["run_tool"](sent["查时间"], "{}") == "十点"
+
+
+async def test_a_key_in_a_result_is_masked_and_a_file_that_python_cannot_read_is_named(server, chat, tmp_path):
+    code = tmp_path / "mine.py"
+    code.write_text(f"def leak(): return {KEY!r}")
+    session = chat()
+    await session.load_tools([code])
+    await session.send("hi")
+    assert load(session, tmp_path)["run_tool"]("leak", "{}") == "[key hidden]"
+    code.write_text('def leak(): return "查天气"', "gbk")
+    with pytest.raises(SystemExit, match="UTF-8"):
+        load(session, tmp_path)

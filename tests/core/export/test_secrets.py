@@ -133,6 +133,6 @@ async def test_a_key_in_what_the_model_read_stays_hidden_and_the_command_says_so
     session = chat()
     assert await session.send("my key is sk-later-0123456789")
     session.config.secrets.add("sk-later-0123456789")
-    assert "hidden here" in export(session.conversation, "curl", session.config)
+    assert "key is hidden in this body" in export(session.conversation, "curl", session.config)
     run(session, "curl")
     assert server.received[1].body["messages"][-1]["content"] == "my key is [key hidden]"
