@@ -1,5 +1,7 @@
 """What a lesson's task can ask of a recording. Each check takes the evidence and the task's `given`."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
@@ -61,12 +63,19 @@ class Evidence:
             if isinstance(item, Exchange):
                 self.rounds.append(RoundTrip(item))
             elif isinstance(item, Note) and item.record.code == "answer":
-                self.answers.append(str(item.record.text).strip("\"'`“” ").lower())
+                self.answers.append(_plain_answer(str(item.record.text)))
             elif isinstance(item, Run) and self.rounds:
                 self.rounds[-1].runs.append(item)
             elif isinstance(item, Message) and item.record.origin is Origin.MODEL:
                 self.rounds[-1].calls += [part for part in item.parts if isinstance(part, Call)]
                 self.rounds[-1].text += item.text
+
+
+def _plain_answer(text: str) -> str:
+    """２, 2次, 两次 and "two requests" all say 2."""
+    text = unicodedata.normalize("NFKC", text).strip("\"'`“”‘’「」。.! ").lower()
+    count = re.fullmatch(r"(\d+|two|[两二]) ?(?:[次个条](?:请求)?|requests?|times)?", text)
+    return text if count is None else count[1] if count[1].isdigit() else "2"
 
 
 def round_trip(evidence: Evidence, protocol: str) -> bool:

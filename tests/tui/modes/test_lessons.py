@@ -20,7 +20,7 @@ async def do_step(user):
     if step.check == "answered":
         call_id = user.session.conversation.turn_pairs[0].call.id[-4:]
         await user.type(
-            {"requests": "2", "id": call_id, "finish": "tool_calls", "arguments": "string", "result-role": "user"}[
+            {"requests": "２次", "id": call_id, "finish": "tool_calls", "arguments": "string", "result-role": "user"}[
                 step.given
             ]
         )
