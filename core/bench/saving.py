@@ -32,6 +32,8 @@ async def add_cases(context: BenchContext, path: Path, cases: Iterable[Case], lo
     known = [(case.messages, case.expect) for case in suite.cases]
     new_cases = []
     for case in cases:
+        if any(old.messages == case.messages and old.expect != case.expect for old in suite.cases):
+            raise InputError("suite.has-this-prompt", path=path)
         if (case.messages, case.expect) not in known:
             known.append((case.messages, case.expect))
             new_cases.append(case)

@@ -80,7 +80,7 @@ async def test_adding_keeps_the_users_text_and_brings_a_missing_tool(chat, write
     assert [c.expect for c in (await load_suite(bench_context(session), path)).cases] == [[], [SUM]]
 
     before = path.read_bytes()
-    with pytest.raises(InputError, match="expect different things"):
+    with pytest.raises(InputError, match="has this prompt already"):
         await add_cases(bench_context(session), path, [case("Hi", SUM)])
     assert path.read_bytes() == before
 
