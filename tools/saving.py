@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..base.jsontext import Json, alike, as_dict, dumps, parse_object
 from .definitions import OUR_KEY, SCHEMA_KEYS, entry_lists, read_entry
-from .tool import BUILT_IN, Tool, ToolAddress
+from .tool import FOLLOWS_CODE, Tool, ToolAddress
 from .toolbox import Toolbox
 
 
@@ -16,8 +16,8 @@ def saved_form(toolbox: Toolbox, documents: Mapping[Path, object], path: Path, o
     unsaved = dict(toolbox.tools)
     if loaded := next((known for known in documents if known.resolve() == path.resolve()), None):
         document = _updated(documents[loaded], str(loaded), toolbox, unsaved)
-        # An untouched built-in comes back by itself, and the file may be one that the user's program reads.
-        others = [key for key, tool in unsaved.items() if tool.source != BUILT_IN or toolbox.edits.get(key)]
+        # An untouched tool with code comes back by itself, and the file may be one that the user's program reads.
+        others = [key for key, tool in unsaved.items() if not tool.run or toolbox.edits.get(key)]
         files = set(map(str, documents))
         return _extended(document, [_new_entry(toolbox, key, unsaved[key].source in files) for key in others])
     entries: dict[str, object] = {}  # two files may speak of one tool
@@ -41,7 +41,7 @@ def _updated(document: object, source: str, toolbox: Toolbox, unsaved: dict[str,
     for listed in entry_lists(document, source):
         for entry in listed:
             if (written := read_entry(entry, source)) and (key := _key_of(written, toolbox)) in toolbox.tools:
-                _update(as_dict(entry), written, toolbox.tools[key])
+                _update(as_dict(entry), written, toolbox.tools[key], toolbox.originals[key])
                 unsaved.pop(key, None)
     return document
 
@@ -52,7 +52,7 @@ def _key_of(written: Tool, toolbox: Toolbox) -> str:
     return original.name if original and original.origin == origin else written.name
 
 
-def _update(entry: Json, written: Tool, tool: Tool) -> None:
+def _update(entry: Json, written: Tool, tool: Tool, original: Tool) -> None:
     fields = as_dict(entry.get("function")) or entry
     if tool.name != written.name:
         fields["name"] = tool.name
@@ -64,15 +64,21 @@ def _update(entry: Json, written: Tool, tool: Tool) -> None:
         fields.pop("result", None)
         entry.pop("result", None)
         entry.update(_result_field(tool.canned))
-    if (tool.enabled, tool.read_only) != (written.enabled, written.read_only):
+    copied = _copied(tool, original) if written.stands_for == original.origin else written.copied
+    if (tool.enabled, tool.read_only, copied) != (written.enabled, written.read_only, written.copied):
         entry.pop(OUR_KEY, None)
-        entry.update(_our_field(tool, written.stands_for))
+        entry.update(_our_field(tool, written.stands_for, copied))
+
+
+def _copied(tool: Tool, original: Tool) -> tuple[str, ...]:
+    return tuple(tool.checksum(field) for field in FOLLOWS_CODE if tool.checksum(field) == original.checksum(field))
 
 
 def _new_entry(toolbox: Toolbox, key: str, has_own_file: bool = False) -> Json:
     tool = toolbox.tools[key]
     origin = toolbox.originals[key].origin if tool.run or has_own_file else None
-    return {"type": "function", "function": tool.definition} | _result_field(tool.canned) | _our_field(tool, origin)
+    ours = _our_field(tool, origin, _copied(tool, toolbox.originals[key]) if origin else ())
+    return {"type": "function", "function": tool.definition} | _result_field(tool.canned) | ours
 
 
 def _result_field(canned: str | None) -> Json:
@@ -82,8 +88,10 @@ def _result_field(canned: str | None) -> Json:
     return {"result": value if value is not None and dumps(value) == canned else canned}
 
 
-def _our_field(tool: Tool, origin: ToolAddress | None) -> Json:
+def _our_field(tool: Tool, origin: ToolAddress | None, copied: tuple[str, ...]) -> Json:
     ours: Json = {"source": origin.source, "tool": origin.name} if origin else {}
+    if copied:
+        ours["copied"] = " ".join(copied)
     if not tool.enabled:
         ours["enabled"] = False
     if not tool.read_only:

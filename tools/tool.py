@@ -1,15 +1,17 @@
 """A tool has two halves: a definition that the model reads, and code that only this program runs."""
 
 import re
+import zlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from ..base import limits
-from ..base.jsontext import Json, alike
+from ..base.jsontext import Json, alike, encode
 
 BUILT_IN = "built-in"
+FOLLOWS_CODE = ("description", "parameters")
 LONGEST_NAME = 64
 LEGAL_NAME = re.compile(f"[A-Za-z0-9_-]{{1,{LONGEST_NAME}}}")
 
@@ -52,10 +54,15 @@ class Tool:
     """What its MCP server or Python file calls it, if it cannot be sent under that name."""
     stands_for: ToolAddress | None = None
     """For a saved definition, the tool that has its code."""
+    copied: tuple[str, ...] = ()
+    """For a saved definition, the checksum of each field that was saved as that code had it."""
 
     def __eq__(self, other: object) -> bool:
         """To Python 1 equals true, but not to a schema."""
         return isinstance(other, Tool) and vars(self) == vars(other) and alike(self.parameters, other.parameters)
+
+    def checksum(self, field: str) -> str:
+        return f"{zlib.crc32(encode([field, getattr(self, field)])):08x}"
 
     @property
     def origin(self) -> ToolAddress:

@@ -6,7 +6,7 @@ from typing import cast
 
 from ...base.jsontext import Json, alike
 from ...tools.tool import Tool
-from ...tools.toolbox import ToolEdit
+from ...tools.toolbox import Toolbox, ToolEdit
 from ..conversation.settings import RULES, WHO_ANSWERS, Settings
 from .setup import Setup
 
@@ -25,6 +25,7 @@ class Loan:
         toolbox.provide(self._source, tools)
         toolbox.set_edits(edits)
         self._imposed, self._imposed_edits = settings, dict(toolbox.edits)
+        self._setup.loan = self
         self._setup.made_stricter.clear()
         self._setup.switched_off.clear()
 
@@ -34,6 +35,7 @@ class Loan:
         That names settings, and fields of a tool.
         """
         now, toolbox = self._setup.settings, self._setup.toolbox
+        self._setup.loan = None
         undone = {name for name in RULES if alike(getattr(now, name), getattr(self._imposed, name))}
         undone = (undone - self._setup.made_stricter) | (RULES.keys() & asked_for)
         if (now.vendor, now.model) not in ((s.vendor, s.model) for s in (self._imposed, self._own)):
@@ -47,6 +49,22 @@ class Loan:
         toolbox.set_edits({key: edit for key, edit in edits.items() if edit})
         if self._setup.settings.tool_choice in borrowed - toolbox.offered.keys():
             self._setup.take(replace(self._setup.settings, tool_choice=self._own.tool_choice))
+
+    def toolbox_to_save(self) -> Toolbox:
+        """For the user's own file: the tools as they are now, with all that the loan set aside or switched off."""
+        now = self._setup.toolbox
+        toolbox = now.copy()
+        toolbox.provide(self._source, [])
+        own = toolbox.originals.keys()
+        borrowed = {t.name: t for t in now.provided_by(self._source) if t.name not in own or now.edited(t.name)}
+        hidden = {tool.name for tool in now.provided_by(self._source)} - borrowed.keys()
+        edits = self._own_edits | {key: now.edits.get(key, {}) for key in borrowed}
+        for key in now.edits.keys() - borrowed.keys() - hidden:
+            shown = {name: value for name, value in now.edits[key].items() if name != "enabled"}
+            edits[key] = cast(ToolEdit, self._own_edit(key, ()) | shown)
+        toolbox.provide(self._source, borrowed.values())
+        toolbox.set_edits(edits)
+        return toolbox
 
     def _own_edit(self, key: str, asked_for: Collection[str]) -> ToolEdit:
         """The edit from before the loan, with each field that the user has changed since."""

@@ -97,11 +97,13 @@ def _adopt(
     tools: list[Tool],
     edits: dict[str, ToolEdit],
 ) -> Loan:
-    """Definitions from a file come without code, and give way to tools that the user loaded."""
+    """Definitions from a file come without code, and give way to tools that the user loaded, as edited."""
     toolbox, loan = session.toolbox, Loan(session.setup, OPENED)
     opened = {tool.name for tool in toolbox.provided_by(OPENED)}
     loaded = {name for name, tool in toolbox.originals.items() if tool.source != BUILT_IN} - opened
     for key, tool in toolbox.tools.items():
+        if key in loaded and key in toolbox.edits:
+            edits[key] = toolbox.edits[key] | edits.get(key, {})
         if not tool.enabled:
             edits[key] = {**edits.get(key, {}), "enabled": False}
     safe = {name: rule.safe for name, rule in RULES.items() if rule.safe is not None}
@@ -111,6 +113,8 @@ def _adopt(
     session.begin(conversation)  # which notes the settings that the history was written for
     loan.impose(replace(settings, **held | given), [tool for tool in tools if tool.name not in loaded], edits)
     session.history.check_vendor()
+    if files := sorted({tool.source for tool in toolbox.provided_by(OPENED) if tool.source.lower().endswith(".py")}):
+        session.report(phrase("opened.no-code", files=files))
     if stricter := [
         name for name, value in safe.items() if name not in held | given and getattr(settings, name) == value
     ]:
@@ -130,7 +134,7 @@ def open_request(
     conversation = Conversation(secrets=session.config.secrets)
     if body.keys() != {protocol.history_field}:  # a whole request says which tools there are; a bare array does not
         built_in = {key for key, tool in session.toolbox.originals.items() if tool.source == BUILT_IN}
-        edits = {key: {"enabled": False} for key in built_in - {tool.name for tool in tools}}
+        edits = {key: {**edits.get(key, {}), "enabled": False} for key in built_in - {tool.name for tool in tools}}
         fields, definitions = body | {protocol.history_field: None}, [tool.definition for tool in tools]
         as_read = asdict(replace(settings, model=as_str(body.get("model"))) if settings.vendor == LOCAL else settings)
         conversation.apply(

@@ -21,6 +21,7 @@ from ..vendors.vendor import Traits, Vendor
 
 if TYPE_CHECKING:
     from ...tools.sources.loader import Sources
+    from .loan import Loan
 
 
 class Setup:
@@ -29,6 +30,7 @@ class Setup:
         self.settings = settings
         self.toolbox = Toolbox(builtin_tools(settings.lang, settings.offline, config.weather_urls))
         self.sources: Sources | None = None
+        self.loan: Loan | None = None
         self.made_stricter: set[str] = set()
         self.switched_off: set[str] = set()
         """The safety settings and the tools, by name, that the user has restricted since the last loan began."""

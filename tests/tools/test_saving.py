@@ -128,3 +128,24 @@ def test_a_saved_edit_does_not_hide_the_files_next_change():
     for description in ("saved", "later"):
         merger.provide("f", [Tool("a", description, {})])
     assert toolbox.tools["a"].description == "later"
+
+
+def test_what_nobody_edited_in_a_saved_entry_follows_the_code():
+    def with_code(schema, document=None):
+        toolbox = Toolbox()
+        merger = Merger(toolbox)
+        merger.provide("mine.py", [Tool("note", "Old.", schema, run=print), Tool("other", "Old.", schema, run=print)])
+        if document:
+            merger.provide(str(FILE), read_definitions(json.loads(dumps(document)), str(FILE)))
+        return toolbox
+
+    toolbox = with_code({"type": "object"})
+    edit(toolbox, "note", description="Mine.")
+    document = saved_form(toolbox, {}, FILE)
+    later = with_code(SCHEMA, document)
+    assert [(d["description"], d["parameters"]) for d in later.definitions] == [("Mine.", SCHEMA), ("Old.", SCHEMA)]
+    assert not later.edited("other")
+    document = saved_form(later, {FILE: document}, FILE)
+    document[1]["function"]["description"] = "Typed in the file."
+    latest = with_code({"type": "object", "required": []}, document).tools["other"]
+    assert (latest.description, latest.parameters) == ("Typed in the file.", {"type": "object", "required": []})

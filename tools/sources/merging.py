@@ -7,7 +7,7 @@ tool as an edit, so the tool keeps its code.
 from dataclasses import replace
 
 from ...base.errors import InputError
-from ..tool import BUILT_IN, Tool, ToolAddress
+from ..tool import BUILT_IN, FOLLOWS_CODE, Tool, ToolAddress
 from ..toolbox import Toolbox, differences
 
 
@@ -40,7 +40,8 @@ class Merger:
         toolbox, edits = self._toolbox, dict(self._toolbox.edits)
         for origin in saved.keys() | self._laid_on.keys():
             if (original := toolbox.originals.get(origin.name)) and original.origin == origin:
-                news = differences(self._laid_on.get(origin, original), saved.get(origin, original))
+                then, now = (_up_to_date(tools.get(origin, original), original) for tools in (self._laid_on, saved))
+                news = differences(then, now)
                 edits[origin.name] = differences(original, replace(toolbox.tools[origin.name], **news))
         names = [edits.get(key, {}).get("name", key) for key in toolbox.originals]
         for key, edit in edits.items():
@@ -49,6 +50,12 @@ class Merger:
                 del edits[key]["name"]
         self._laid_on = saved
         toolbox.set_edits(edits)
+
+
+def _up_to_date(saved: Tool, original: Tool) -> Tool:
+    """A field that nobody has edited since it was copied from the code follows the code."""
+    unedited = [field for field in FOLLOWS_CODE if saved.checksum(field) in saved.copied]
+    return replace(saved, **{field: getattr(original, field) for field in unedited})
 
 
 def _check_distinct(tools: list[Tool]) -> None:

@@ -85,3 +85,26 @@ async def test_a_call_that_meets_a_slow_pattern_ends_and_the_chat_goes_on(server
         await user.enter("go")
         await until(lambda: len(server.received) == 2)
         await user.sees("not run: bad arguments")
+
+
+@pytest.mark.parametrize("opened", ["r.json", "earlier.jsonl"])
+async def test_an_opened_file_neither_drops_the_users_edits_nor_gets_them_out_of_their_file(opened, server):
+    Path("mine.py").write_text('def note(text: str):\n    """Add a note."""\ndef other(): ...')
+    request = {"model": "m", "messages": [{"role": "user", "content": "Hi"}], "tools": [{"name": "calculate"}]}
+    Path("r.json").write_text(json.dumps(request))
+    saved = [
+        {"name": name, "description": "我改过的说明，请保留。", "toolglass": {"source": source}}
+        for name, source in (("note", "mine.py"), ("calculate", "built-in"))
+    ]
+    Path("tools.json").write_text(json.dumps(saved, ensure_ascii=False), "gbk")
+    async with running() as user:
+        user.session.record(Path("earlier.jsonl"))
+        await user.enter("hello")
+    async with running() as user:
+        for line in ("/load mine.py", "/load tools.json", f"/open {opened}"):
+            await user.enter(line)
+        assert user.session.toolbox.offered["note"].description == saved[0]["description"]
+        await user.enter("/save-tools")
+        await user.click("Replace")
+    again = json.loads(Path("tools.json").read_text("gbk"))
+    assert [(tool["name"], tool["description"]) for tool in again] == [(t["name"], t["description"]) for t in saved]
