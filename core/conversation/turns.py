@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import dropwhile, takewhile
 
 from ...base.jsontext import parse_object
 from ...base.text import shorten
@@ -16,6 +17,12 @@ def last_turn(path: Sequence[Item]) -> list[Item]:
     return list(path[next(starts, len(path)) :])
 
 
+def rest_of_turn(path: Sequence[Item], start: Item) -> list[Item]:
+    """From `start` up to the next prompt."""
+    rest = dropwhile(lambda item: item is not start, path)
+    return list(takewhile(lambda item: not (isinstance(item, Message) and item.is_prompt), rest))
+
+
 def last_asking(path: Sequence[Item]) -> Item | None:
     """Where the model was last asked afresh: at a prompt, or at the end of a history that was opened."""
     for at in reversed(range(len(path))):
@@ -27,6 +34,12 @@ def last_asking(path: Sequence[Item]) -> Item | None:
         if isinstance(item, Note) and item.record.kind is NoteKind.EDIT and not item.record.source and after_file:
             return item
     return None
+
+
+def since_asked(path: Sequence[Item]) -> list[Item]:
+    """The part of the last turn that a rerun does again."""
+    start = last_asking(path)
+    return list(dropwhile(lambda item: item is not start, path))
 
 
 def spell(call: Call) -> str:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from ...base.errors import InputError
 from ...core.chat.branches import is_unfinished, rerun
 from ...core.conversation.tree import Conversation
-from ...core.conversation.turns import last_turn
 from ..app import Toolglass
 from ..draw.lines import Block, Line, Span, blank, fit, rule, wrap
 from ..modes.chat import ChatMode
@@ -40,7 +39,7 @@ async def retry(app: Toolglass, _: str) -> None:
     if is_unfinished(session.conversation):
         await session.proceed()
     else:
-        app.scene.before_rerun = last_turn(session.conversation.path)
+        app.scene.keep_for_comparison()
         await rerun(session)
 
 

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 from ...base.catalogue import tr
 from ...base.errors import InputError
-from ...base.files import write_file
+from ...base.files import encode_like, read_raw, write_file
 from ...base.jsontext import Json, as_dict, as_str, dumps, loads
 from ...base.text import counted
 from ...core.chat.branches import rerun
-from ...core.conversation.turns import last_turn
 from ...tools.runner import run_tool
 from ...tools.saving import saved_form
 from ...tools.schemas.validate import schema_fault
@@ -72,7 +71,7 @@ async def _edited(app: Toolglass, key: str, pressed: str, edit: ToolEdit) -> Non
         await session.cancel()  # a turn that waits at a pause is the one to run again
         session.check_can_send()
         app.panes.follow()
-        app.scene.before_rerun = last_turn(session.conversation.path)
+        app.scene.keep_for_comparison()
         await rerun(session)
 
 
@@ -183,8 +182,10 @@ async def save_tools(app: Toolglass, name: str) -> None:
     if path.suffix.lower() != ".json":
         raise InputError("tools.save-as-json")
     documents, opened = setup.sources.documents if setup.sources else {}, app.session.conversation.opened
-    document = saved_form(setup.toolbox, documents, path, opened.fields if opened else None)
+    is_loaded = any(known.resolve() == path.resolve() for known in documents)
+    toolbox = setup.loan.toolbox_to_save() if setup.loan and is_loaded else setup.toolbox
+    document = saved_form(toolbox, documents, path, opened.fields if opened else None)
     setup.config.secrets.refuse(document)
-    text = dumps(document, indent=2) + "\n"
+    text = encode_like(read_raw(path) if is_loaded and path.is_file() else b"", dumps(document, indent=2) + "\n")
     if await write_or_ask(app, path, lambda may_replace: write_file(path, text, may_replace)):
         app.flash(tr("tools.saved", path=path))

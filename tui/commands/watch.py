@@ -6,10 +6,12 @@ from dataclasses import replace
 from ...base.catalogue import phrase, tr
 from ...base.errors import InputError
 from ...base.jsontext import alike, dumps, encode, loads, parse_object
-from ...core.conversation.entries import Note
+from ...core.conversation.entries import Exchange, Note
 from ...core.conversation.records import NoteKind
+from ...core.conversation.turns import last_turn, rest_of_turn
 from ...core.doctor.examine import examine_request
 from ...core.protocols import read_request
+from ...core.recordings.documents import RequestFile
 from ...core.watch.answers import typed_answer
 from ...core.watch.matching import Strand
 from ..dialogs.editor import Editor
@@ -83,10 +85,19 @@ async def live(mode: WatchMode, vendor: str) -> None:
         await mode.return_to_program()
         return
     wanted = session.config.vendor(vendor or session.settings.vendor).name
-    if (exchange := scene.selected_exchange or scene.conversation.last_exchange) is None:
-        raise InputError("watch.no-request")
+    conversation, exchange = scene.conversation, scene.selected_exchange
+    held = mode.held and read_request(mode.held.flight.url, mode.held.flight.content)
+    if held and not exchange:
+        request, name = RequestFile(held[0], session.config.secrets.hide_in(held[1])), tr("watch.held-name")
+    else:
+        # The turn's first request is where the model chose. A later one holds that choice already.
+        turn = (item for item in last_turn(conversation.path) if isinstance(item, Exchange))
+        if (exchange := exchange or next(turn, conversation.last_exchange)) is None:
+            raise InputError("watch.no-request")
+        request, name = RequestFile(exchange.protocol, exchange.body), tr("watch.request-name", number=exchange.number)
     session.configure(replace(session.settings, vendor=wanted))
-    mode.take_into_chat(exchange)
+    mode.take_into_chat(request, name)
+    scene.seen_outcome = rest_of_turn(conversation.path, exchange) if exchange else []
 
 
 async def conversations(mode: WatchMode, number: str) -> None:

@@ -2,19 +2,20 @@
 
 import asyncio
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...base.catalogue import phrase, tr
 from ...base.errors import InputError
 from ...base.reporter import Reporter
 from ...core.chat.opening import open_request
-from ...core.conversation.entries import Exchange
+from ...core.config.recorded import OPENED
 from ...core.conversation.tree import Conversation
 from ...core.recordings.documents import RequestFile
 from ...core.vendors.vendor import PRACTICE
 from ...core.watch.flight import Flight
 from ...core.watch.matching import Strand
 from ...core.watch.watch import Watch, WatchPlan
+from ...tools.toolbox import ToolEdit
 from ..app import Toolglass
 from ..bars import beat_lines
 from ..commands import Command, Handler
@@ -52,6 +53,8 @@ class WatchMode(ChatMode):
         """Whether the user chose the conversation that is shown."""
         self.held: Held | None = None
         self._shown_at = -SHORTEST_SHOWING
+        self._edits: dict[str, ToolEdit] = {}
+        """What the user made of the program's tools in the chat, for the next request that is taken there."""
         self._one_at_a_time = asyncio.Lock()
         self._feed = WatchedFeed(Conversation(secrets=app.session.config.secrets), app.session.config.vendors)
         self.watch.observer.changed.append(lambda: app.touch(FRAME))
@@ -178,17 +181,21 @@ class WatchMode(ChatMode):
 
     # Taking a request into the chat
 
-    def take_into_chat(self, exchange: Exchange) -> None:
-        app, conversation = self.app, self._feed.conversation
-        document = RequestFile(exchange.protocol, exchange.body)
-        seen = [run.pair for run in conversation.runs if run.pair]
-        self._loan = open_request(app.session, document, tr("watch.request-name", number=exchange.number), {}, seen)
+    def take_into_chat(self, request: RequestFile, name: str) -> None:
+        app, toolbox = self.app, self.app.session.toolbox
+        seen = [run.pair for run in self._feed.conversation.runs if run.pair]
+        self._loan = open_request(app.session, request, name, {}, seen)
+        for tool in toolbox.provided_by(OPENED):
+            if (edit := self._edits.get(tool.name)) and tool.name in toolbox.tools:
+                app.session.edit_tool(tool.name, replace(toolbox.tools[tool.name], **edit))
         app.scene.feed, app.scene.selected = app.session, None
         app.prompt.focus()
         app.flash(phrase("watch.in-chat"))
 
     async def return_to_program(self) -> None:
         await self.stop()
+        toolbox = self.app.session.toolbox
+        self._edits |= {tool.name: toolbox.edits.get(tool.name, {}) for tool in toolbox.provided_by(OPENED)}
         self.leave()
         self._loan = None
         self.app.session.begin(Conversation())

@@ -6,7 +6,7 @@ from typing import ClassVar
 from ...base.jsontext import Json
 from ...base.text import counted
 from ...core.conversation.entries import Item
-from ...core.conversation.turns import last_turn, outcome_of
+from ...core.conversation.turns import outcome_of, since_asked
 from ...core.protocols.offer import tool_name
 from ...tools.lint import estimate_tokens, hints
 from ...tools.tool import BUILT_IN, Tool
@@ -65,7 +65,7 @@ class ToolsView(View):
         summary = f"{tools} on · an estimated {self._tokens:,} tokens in every request  "
         offers = buttons(("rerun the last turn · ctrl+r", "/retry"), ("save", "/save-tools")) if scene.live else []
         lines = wrap([Span(summary, "muted"), *offers], width)
-        after = last_turn(scene.conversation.path)
+        after = since_asked(scene.conversation.path)
         if scene.before_rerun and after[:1] == scene.before_rerun[:1]:
             lines += [
                 blank(),

@@ -6,9 +6,10 @@ from itertools import dropwhile, islice
 from typing import ClassVar
 
 from ...base.catalogue import language
-from ...core.conversation.entries import Exchange, Item
+from ...core.conversation.entries import Exchange, Item, Note
 from ...core.conversation.records import now
 from ...core.conversation.tree import Conversation
+from ...core.conversation.turns import outcome_of, since_asked
 from ...core.protocols import PROTOCOLS
 from ...core.protocols.protocol import Protocol
 from ..draw.json import JsonLayout, nodes_in
@@ -36,6 +37,14 @@ class Scene:
     placeholder: Callable[[int], list[Line]] | None = None
     """What the empty chat shows in place of the welcome."""
     before_rerun: list[Item] = field(default_factory=list)
+    seen_outcome: list[Item] = field(default_factory=list)
+    """For a request taken from a watched program, what came of it there."""
+
+    def keep_for_comparison(self) -> None:
+        """Call this before the last turn is run again."""
+        turn = since_asked(self.conversation.path)
+        never_sent = bool(turn) and isinstance(turn[0], Note) and not outcome_of(turn)
+        self.before_rerun = turn + self.seen_outcome if never_sent else turn
 
     @property
     def conversation(self) -> Conversation:

@@ -8,6 +8,7 @@ from pathlib import Path
 from screen import User, new_app
 from support import until
 from toolglass.base.reporter import Reporter
+from toolglass.core.conversation.turns import outcome_of
 from toolglass.core.watch.watch import WatchPlan
 from toolglass.tui.modes.watch import WatchMode
 
@@ -122,3 +123,33 @@ async def test_one_key_takes_a_request_into_the_chat_with_the_results_seen_and_r
         await user.press("ctrl+l")
         assert user.app.scene.conversation is theirs and len(theirs.exchanges) == 2
         assert (user.session.settings, list(user.session.toolbox.offered.values())) == before
+
+
+async def test_rewording_a_programs_tool_asks_for_the_choice_again_and_outlasts_a_return():
+    async with watched() as user:
+        await user.enter("Weather in Oslo?")
+        await answered(user)
+        await user.sees("request 2 sent")
+        await user.press("ctrl+l")
+        await user.enter("/describe get_weather")
+        await user.press("end", *" Now", "ctrl+r")
+        await until(lambda: user.session.conversation.runs and not user.session.busy)
+        first = user.session.conversation.exchanges[0].body
+        assert [message["role"] for message in first["messages"]] == ["user"]
+        assert outcome_of(user.app.scene.before_rerun)[0] == 'get_weather {"city": "Oslo"}'
+        await user.press("ctrl+l", "ctrl+l")
+        assert user.session.toolbox.offered["get_weather"].description == "Weather. Now"
+
+
+async def test_the_held_request_is_the_one_taken_into_the_chat():
+    async with watched(step=True) as user:
+        await user.enter("Weather in Oslo?")
+        await until(lambda: user.app.mode.held)
+        await user.press("enter")
+        await until(lambda: user.app.mode.held and b"Sunny" in user.app.mode.held.flight.content)
+        await user.press("ctrl+l")
+        assert [node.record.message["role"] for node in user.session.conversation.nodes] == [
+            "user",
+            "assistant",
+            "tool",
+        ]
