@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from ..base.catalogue import LANGUAGES
+from ..base.catalogue import LANGUAGES, use_language
 from ..core.conversation.settings import RULES, SettingValues
 
 FILE = click.Path(dir_okay=False, path_type=Path, allow_dash=True)
@@ -65,6 +65,8 @@ def chat_options(command: Callable[..., None]) -> Callable[..., None]:
             return earlier.get(name) if value is None else value
 
         settings = {name: value for name in RULES if name in given and (value := take(name)) is not None}
+        if "lang" in settings:  # at once, for the errors that come before there is a session
+            use_language(settings["lang"])
         flags = Flags(settings, take("tools"), take("mcp"), take("theme"), bool(take("present")))
         command(flags=flags, **given)
 

@@ -100,7 +100,10 @@ def launch(
         finally:
             gc.enable()
             if watch:
+                from .watch import say_where_recorded
+
                 await watch.close()
+                say_where_recorded(watch.watch)
             await session.close()
 
     status = asyncio.run(run())

@@ -9,7 +9,7 @@ import click
 from .options import FILE, Flags, chat_options
 
 if TYPE_CHECKING:
-    from ..core.watch.watch import WatchPlan
+    from ..core.watch.watch import Watch, WatchPlan
 
 PATIENCE = 2.0
 """Nobody reads stderr that closely, so the trace may wait this long for a quiet moment."""
@@ -20,7 +20,7 @@ PATIENCE = 2.0
 @click.option(
     "--headless", is_flag=True, help="No screen: the trace goes to stderr, and the exit status is the program's."
 )
-@click.option("--check", is_flag=True, help="With --headless: exit 1 if the doctor found an error.")
+@click.option("--check", is_flag=True, help="With --headless: exit 1 on a doctor's error, or if requests are missing.")
 @click.option("--record", type=FILE, help="Write all of the run's conversations to this new file.")
 @click.option("--answer-from", type=FILE, help="Answer from this recording, and send nothing.")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Listen on this port.")
@@ -112,18 +112,37 @@ async def _headless(plan: "WatchPlan", flags: Flags, check: bool, yes: bool) -> 
         finally:
             await run.close()
             signal.signal(signal.SIGINT, usual)
+    return _conclude(run, status, check)
+
+
+def _conclude(run: "Watch", status: int, check: bool) -> int:
+    """Sum the run up. Returns our exit status, where `status` is the program's."""
+    from ..base.catalogue import tr
+    from .headless import diagnostic
+
+    observer, colour = run.observer, "red" if check else "yellow"
     if run.program and not observer.requests:
-        diagnostic(tr("watch.nothing-seen"), "yellow")
+        diagnostic(str(run.why_nothing_seen), colour)
     else:
         diagnostic(
             tr("watch.summary", requests=observer.requests, conversations=observer.count, errors=observer.errors),
             dim=True,
         )
+    if run.unasked:
+        diagnostic(tr("watch.unasked", count=run.unasked, name=run.plan.answer_from), colour)
+    say_where_recorded(run)
+    if check and observer.errors:
+        return 1
+    incomplete = check and (run.unasked or not observer.requests)
     unsaved = run.recorder is not None and run.recorder.failing
-    if run.recorder and observer.requests:
-        diagnostic(
-            tr("headless.not-saved" if unsaved else "watch.saved", path=run.recorder.path),
-            "red" if unsaved else None,
-            dim=not unsaved,
-        )
-    return 1 if (check and observer.errors) or (unsaved and not status) else status
+    return status or (1 if incomplete or unsaved else 0)
+
+
+def say_where_recorded(run: "Watch") -> None:
+    from ..base.catalogue import tr
+    from .headless import diagnostic
+
+    if run.recorder and run.recorder.failing:
+        diagnostic(tr("headless.not-saved", path=run.recorder.path), "red")
+    elif run.recorder and run.observer.count:
+        diagnostic(tr("watch.saved", path=run.recorder.path), dim=True)

@@ -22,7 +22,7 @@ from .variables import REFERENCE, Variables
 CUSTOM_KEY = "LLM_API_KEY"
 NOWHERE = "http://unusable.invalid"
 """Stands in for an address that is no URL."""
-_KEY = re.compile(r"[!-~]*")
+SENDABLE_KEY = re.compile(r"[!-~]*")
 
 
 class Directory:
@@ -58,7 +58,7 @@ class Directory:
 
     def set_key(self, name: str, key: str) -> None:
         """One that the user has typed."""
-        if not _KEY.fullmatch(key):
+        if not SENDABLE_KEY.fullmatch(key):
             raise InputError("config.odd-key", source=phrase("config.the-key"))
         self._keep_key(name, key)
         self._mark_fault(name)
@@ -92,7 +92,7 @@ class Directory:
             key = self._variables.in_environment(reference[1]) if own else ""
             if not own:
                 self.withheld[vendor.name] = phrase("config.foreign-reference", variable=variable, other=reference[1])
-        if _KEY.fullmatch(key := key or self._saved.get(vendor.url, "")):
+        if SENDABLE_KEY.fullmatch(key := key or self._saved.get(vendor.url, "")):
             self._keep_key(vendor.name, key)
         else:
             odd = phrase("config.odd-key", source=variable or phrase("config.the-key"))

@@ -59,4 +59,6 @@ def repair_lines(exchange: Exchange) -> list[str]:
 def answerer(exchange: Exchange) -> str:
     """The model that was asked, or whatever stood in for one."""
     vendor = exchange.record.vendor
+    if vendor == "you":  # a prompt is labelled "you" too
+        return tr("watch.you-as-model")
     return vendor if vendor in NOT_MODELS else str(exchange.fields.get("model"))

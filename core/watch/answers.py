@@ -3,7 +3,8 @@
 import difflib
 import hashlib
 import json
-from collections import defaultdict, deque
+import re
+from collections import Counter, defaultdict, deque
 from urllib.parse import urlsplit
 
 from ...base.catalogue import Words
@@ -21,6 +22,8 @@ from ..protocols.protocol import Protocol
 from .flight import Answer, Answerer, Flight
 
 MOST_DIFFERENCE_LINES = 40
+_LIKE_JSON = re.compile(r'\s*(\{|\[\s*[\[{"])')
+"""Words may start with a bracket too: a link, or a footnote."""
 
 
 def refusal(status: int, words: Words) -> Answer:
@@ -47,7 +50,9 @@ def typed_answer(flight: Flight, text: str) -> Answer:
 def _calls_in(text: str) -> list[tuple[str, str]]:
     try:
         value = loads(text)
-    except ValueError:
+    except ValueError as error:
+        if _LIKE_JSON.match(text):
+            raise InputError("watch.broken-call", why=str(error)) from None
         return []
     given = value if isinstance(value, list) else [value]
     if not all(as_dict(call).keys() == {"name", "arguments"} for call in given):
@@ -73,6 +78,8 @@ class RecordedAnswers:
                 self._by_content[_digest_of(request.protocol, request.body)].append(request)
         if not self._by_content:
             raise InputError("watch.no-answers", name=name)
+        self.unasked = {request for recorded in self._by_content.values() for request in recorded}
+        """The recorded requests that the program has not made."""
 
     def answer(self, flight: Flight) -> Answer:
         """A request that was recorded several times gets those answers in turn, and then the last again."""
@@ -84,6 +91,7 @@ class RecordedAnswers:
         if not recorded:
             raise self._mismatch(flight, request)
         found = recorded.popleft() if len(recorded) > 1 else recorded[0]
+        self.unasked.discard(found)
         assert found.ended and found.ended.status
         content_type = found.ended.headers.get("content-type", "application/json")
         return Answer(Answerer.RECORDING, found.ended.status, content_type, [bytes_of(c.text) for c in found.chunks])
@@ -93,20 +101,22 @@ class RecordedAnswers:
         if not request or not candidates:
             path = urlsplit(flight.url).path
             return InputError("watch.never-recorded", name=self._name, method=flight.method, path=path)
-        protocol, body = request
-        messages = body[protocol.history_field]
+        new = _lines(request[1])
+        wanted = Counter(new)
 
-        def closeness(exchange: Exchange) -> tuple[int, int]:
-            same = sum(old == new for old, new in zip(exchange.messages, messages, strict=False))
-            return same, -abs(exchange.carried - len(messages))
+        def distance(exchange: Exchange) -> tuple[int, bool]:
+            """The lines that only one of the two has. Of equals, one that is yet to be asked for is the likelier."""
+            had = Counter(_lines(exchange.body))
+            return (had - wanted).total() + (wanted - had).total(), exchange not in self.unasked
 
-        nearest = max(candidates, key=closeness)
-        old, new = (
-            json.dumps(b, indent=1, sort_keys=True, ensure_ascii=False).split("\n") for b in (nearest.body, body)
-        )
+        old = _lines(min(candidates, key=distance).body)
         lines = list(difflib.unified_diff(old, new, lineterm="", n=1))[2:]
         difference = [line[:300] for line in lines if not line.startswith("@@")][:MOST_DIFFERENCE_LINES]
         return InputError("watch.no-match", name=self._name, difference=difference)
+
+
+def _lines(body: Json) -> list[str]:
+    return json.dumps(body, indent=1, sort_keys=True, ensure_ascii=False).split("\n")
 
 
 def _digest_of(protocol: Protocol, body: Json) -> bytes:

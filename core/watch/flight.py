@@ -65,6 +65,10 @@ class Flight:
     def protocol(self) -> Protocol | None:
         return protocol_at(self.url) if self.method == "POST" else None
 
+    @property
+    def refused(self) -> bool:
+        return self.status is not None and self.status >= 400
+
     def header(self, name: str) -> str:
         return next((value for key, value in self.headers if key.lower() == name), "")
 

@@ -7,8 +7,11 @@ prompt is left out, since an agent may change it on a hand-off.
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from ...base.jsontext import Json
+from ..conversation.entries import Exchange, Note
+from ..conversation.records import NoteKind
 from ..conversation.tree import Conversation
 from ..protocols.parts import Call, Result, Text
 from ..protocols.protocol import Protocol
@@ -27,6 +30,13 @@ class Strand:
     """Whether its last request got no reply, so that the same again is a retry."""
     size: int = 0
     keys: list[Hashable] = field(default_factory=list)
+
+    @property
+    def went_wrong(self) -> bool:
+        """Whether its last request got an error, or a finding of the doctor's."""
+        since = takewhile(lambda item: not isinstance(item, Exchange), reversed(self.conversation.path))
+        findings = (NoteKind.WARNING, NoteKind.ERROR)
+        return self.failed or any(isinstance(item, Note) and item.record.kind in findings for item in since)
 
 
 def prefixes(protocol: Protocol, messages: Sequence[Json], start: int = 0) -> list[int]:

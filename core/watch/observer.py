@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from urllib.parse import urlsplit
 from weakref import WeakKeyDictionary
 
 from ...base import limits
@@ -20,6 +19,7 @@ from ..protocols import read_request
 from ..protocols.protocol import Protocol
 from ..vendors.tap import Sender, Tap
 from ..vendors.vendor import CUSTOM, Vendor
+from .attribution import vendor_of
 from .flight import Answerer, Flight
 from .history import catch_up, record_setup
 from .matching import Matcher, Strand, prefixes
@@ -198,7 +198,7 @@ class Observer:
         reply.status, reply.error = flight.status, flight.error or reply.error
         if reader.too_large or flight.reply_bytes > limits.REPLY_BYTES:
             reply.error = phrase("watch.reply-not-kept", mb=limits.REPLY_BYTES // limits.MB)
-        cancelled = flight.hung_up and not reply.finish
+        cancelled = flight.hung_up and not (reply.finish or flight.refused)
         if reader.builder:
             reader.builder.finish()
         seen.tap.at = flight.ended or now()
@@ -217,11 +217,7 @@ class Observer:
         self._make_room()
 
     def _vendor(self, flight: Flight) -> Vendor | None:
-        """Known by its address, so that the doctor can apply its rules."""
-        if flight.vendor:
-            return flight.vendor
-        address = urlsplit(flight.url).netloc
-        return next((v for v in self._config.vendors.values() if urlsplit(v.url).netloc == address), None)
+        return flight.vendor or vendor_of(flight, self._config.vendors.values())
 
     def _vendor_name(self, flight: Flight) -> str:
         return vendor.name if (vendor := self._vendor(flight)) else CUSTOM

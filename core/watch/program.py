@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 
 from ...base.errors import InputError
 from ...base.processes import GRACE_SECONDS, supervised, terminate_tree
+from ..config.directory import SENDABLE_KEY
 from ..protocols import PROTOCOLS
 from ..vendors.vendor import shipped
 from .routing import PLACEHOLDER, VARIABLES, Router
@@ -39,6 +40,8 @@ def environment(relay: str, router: Router, model: str) -> dict[str, str]:
         keys = [variable.key for variable in VARIABLES.values()] + [k for v in shipped().values() for k in v.keys]
         usual = dict.fromkeys(keys, PLACEHOLDER) | {"LLM_MODEL": model}
         env |= {name: value for name, value in usual.items() if not env.get(name) and name not in dotenv}
+        # A tutorial's "your key here" cannot go in a header, and the program's SDK would stop at it.
+        env |= {name: PLACEHOLDER for name in keys if not SENDABLE_KEY.fullmatch(env.get(name) or dotenv[name])}
     if any(name.lower() in ("http_proxy", "all_proxy") for name in env):  # a proxy cannot reach our loopback
         for name in [name for name in ("no_proxy", "NO_PROXY") if env.get(name)] or ["no_proxy"]:
             if env.get(name) != "*":

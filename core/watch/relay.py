@@ -7,7 +7,9 @@ import os
 import re
 import secrets
 import socket
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from contextlib import aclosing
 
 from aiohttp import web
 
@@ -27,6 +29,8 @@ from .upstream import Unreachable, Upstream
 
 HOST = "127.0.0.1"
 HOOK_HEADER = "x-toolglass"
+ERROR_PATIENCE = 2.0
+"""The most seconds for which a vendor's error waits here for the rest of its body."""
 OWN_HEADERS = frozenset(
     (
         "host",
@@ -126,13 +130,16 @@ class Relay:
                 flight.status, flight.reply_headers = incoming.status, incoming.headers
                 response.set_status(incoming.status, incoming.reason)
                 response.headers.extend((k, v) for k, v in incoming.headers if k.lower() not in OWN_HEADERS)
-                await response.prepare(request)
-                async for chunk in incoming.chunks:
-                    flight.reply_bytes += len(chunk)
-                    if flight.reply_bytes <= limits.REPLY_BYTES:
-                        flight.chunks.append((now(), chunk))
-                    self._observer.heard(flight)
-                    await response.write(chunk)
+                chunks = self._kept(flight, incoming.chunks)
+                if flight.refused:
+                    chunks = _gathered(chunks)
+                else:
+                    await response.prepare(request)
+                async with aclosing(chunks):
+                    async for chunk in chunks:
+                        if not response.prepared:
+                            await response.prepare(request)
+                        await response.write(chunk)
         except Unreachable as error:
             flight.error, answer = error.words, refusal(502, error.words)
             response.set_status(answer.status)
@@ -144,6 +151,33 @@ class Relay:
                 raise ConnectionResetError from None
             flight.error = error.words
             request.transport.close()  # the program must find the reply cut, just as it came
+
+    async def _kept(self, flight: Flight, chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes, None]:
+        async for chunk in chunks:
+            flight.reply_bytes += len(chunk)
+            if flight.reply_bytes <= limits.REPLY_BYTES:
+                flight.chunks.append((now(), chunk))
+            self._observer.heard(flight)
+            yield chunk
+
+
+async def _gathered(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes, None]:
+    """An error's body, in one piece if it comes promptly. An SDK that means to retry hangs up at the status line."""
+    early, deadline = bytearray(), time.monotonic() + ERROR_PATIENCE
+    coming = asyncio.ensure_future(anext(chunks, None))
+    try:
+        while len(early) < limits.REPLY_BYTES and (left := deadline - time.monotonic()) > 0:
+            await asyncio.wait([coming], timeout=left)
+            if not coming.done() or coming.exception() or (chunk := coming.result()) is None:
+                break
+            early += chunk
+            coming = asyncio.ensure_future(anext(chunks, None))
+        yield bytes(early)
+        while (chunk := await coming) is not None:
+            yield chunk
+            coming = asyncio.ensure_future(anext(chunks, None))
+    finally:
+        coming.cancel()
 
 
 async def _read(request: web.BaseRequest, entrance: str, path: str) -> Flight:

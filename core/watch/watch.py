@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from ...base.catalogue import Phrase, phrase
 from ...base.errors import InputError
 from ...base.jsontext import as_str
 from ...base.reporter import Reporter
@@ -64,6 +65,17 @@ class Watch:
     def url(self) -> str:
         """The base URL for a program that is started by hand."""
         return f"{self.relay.url}/v1"
+
+    @property
+    def unasked(self) -> int:
+        """How many answers of `answer_from` were not asked for."""
+        return len(self._answers.unasked) if self._answers else 0
+
+    @property
+    def why_nothing_seen(self) -> Phrase:
+        if self.program and self.program.status:
+            return phrase("watch.failed-early", status=self.program.status)
+        return phrase("watch.nothing-seen")
 
     async def start(self, client: Client, settings: Settings, reporter: Reporter) -> None:
         secret, stand_in = user_secret(self._config.home), None

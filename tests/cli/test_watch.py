@@ -1,12 +1,14 @@
 """Unchanged programs under `toolglass watch --headless`."""
 # ruff: noqa: E501 (findings name the lines of the scripts in here)
 
+import os
 import re
 import signal
 import ssl
 import subprocess
 import sys
 import textwrap
+from contextlib import suppress
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -183,3 +185,61 @@ def test_the_relay_trusts_the_certificates_that_the_program_does_and_no_others(u
     """
     done = watch(script)
     assert done.stdout.split() == ["200", "200", "502"] * 2 and "is not trusted" in done.stderr
+
+
+@pytest.mark.parametrize("key", ["你的密钥", "your api key"])
+def test_a_tutorials_stand_in_for_a_key_stops_nothing_where_no_key_is_needed(key):
+    Path(".env").write_text(f"LLM_BASE_URL={NOWHERE}/v1\nLLM_API_KEY={key}\n", "utf-8")
+    script = f"""
+        import os, dotenv, httpx
+        dotenv.load_dotenv()
+        headers = {{"authorization": "Bearer " + os.environ["LLM_API_KEY"]}}
+        print(httpx.post(os.environ["LLM_BASE_URL"] + "/chat/completions", json={ASK}, headers=headers).status_code)
+    """
+    for flags in (["--offline", "--record", "run.jsonl"], ["--answer-from", "run.jsonl"]):
+        done = watch(script, *flags)
+        assert (done.returncode, done.stdout) == (0, "200\n"), done.stderr
+
+
+@pytest.mark.parametrize("flags", [["--step"], ["--vendor", "nobody"]])
+def test_an_error_at_the_start_follows_lang(flags):
+    done = watch("pass", "--lang", "zh", *flags)
+    assert done.returncode == 2 and re.search("[一-龥]", done.stderr)
+
+
+def test_check_fails_when_no_request_is_seen_or_a_recorded_answer_is_not_asked_for():
+    once = f"import httpx; httpx.post('{NOWHERE}/chat/completions', json={ASK})\n"
+    assert watch(once * 3, "--offline", "--check", "--record", "run.jsonl").returncode == 0
+    assert watch("pass", "--check").returncode == 1
+    for flags, status in (([], 0), (["--check"], 1)):
+        done = watch(once, "--answer-from", "run.jsonl", *flags)
+        assert done.returncode == status and "2 answers in run.jsonl were not asked for" in done.stderr
+
+
+def test_a_program_that_fails_before_any_request_is_said_to_have_failed():
+    done = watch("raise SystemExit(3)", "--check")
+    assert done.returncode == 3 and done.stderr.startswith("Your program ended with status 3 before")
+    assert "httpx" not in done.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_quitting_the_screen_prints_where_the_run_is_recorded():
+    import pty
+
+    script = f"import httpx; httpx.post('{NOWHERE}/chat/completions', json={ASK})"
+    ours, theirs = pty.openpty()
+    command = [*WATCH[:-1], "--offline", "--record", "run.jsonl", "--", sys.executable, "-c", script]
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        try:
+            shown = b""
+            while b"ended with status 0" not in shown:
+                shown += os.read(ours, 65536)
+            os.write(ours, b"\x11")
+            with suppress(OSError):  # how Linux reports the end of a terminal's output
+                while data := os.read(ours, 65536):
+                    shown += data
+        finally:
+            process.kill()
+            os.close(ours)
+    assert b"Recorded in run.jsonl" in shown.rpartition(b"\x1b[?1049l")[2]

@@ -67,9 +67,14 @@ async def edit(mode: WatchMode, _: str) -> None:
 
 async def result(mode: WatchMode, text: str) -> None:
     held = _held(mode)
+
+    def check(typed: str) -> list[str]:
+        typed_answer(held.flight, typed)
+        return []
+
     if not text and (
         edited := await mode.app.push_screen_wait(
-            Editor(tr("watch.answer-title"), "", None, {"ctrl+s": tr("watch.send")})
+            Editor(tr("watch.answer-title"), "", check, {"ctrl+s": tr("watch.send")})
         )
     ):
         text = edited[1]

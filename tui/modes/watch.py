@@ -52,6 +52,8 @@ class WatchMode(ChatMode):
         self.pinned = False
         """Whether the user chose the conversation that is shown."""
         self.held: Held | None = None
+        self._queued: set[Flight] = set()
+        """Those that wait behind the held one."""
         self._shown_at = -SHORTEST_SHOWING
         self._edits: dict[str, ToolEdit] = {}
         """What the user made of the program's tools in the chat, for the next request that is taken there."""
@@ -73,7 +75,8 @@ class WatchMode(ChatMode):
 
     async def _run_program(self) -> None:
         status = await self.watch.run_program(lambda: self.app.touch(FRAME))
-        if status or not self.watch.observer.requests:  # what it printed is then what the user needs
+        explained = any(strand.went_wrong for strand in self.watch.observer.strands.values())
+        if (status and not explained) or not self.watch.observer.requests:  # what it printed is then what is needed
             self.app.panes.show("output")
         self.app.touch()
 
@@ -163,7 +166,17 @@ class WatchMode(ChatMode):
     async def _hold(self, flight: Flight) -> None:
         if not self.app.session.settings.step:
             return
+        self._queued.add(flight)
+        self.app.touch()
+        try:
+            await self._hold_in_turn(flight)
+        finally:
+            self._queued.discard(flight)
+            self.app.touch()
+
+    async def _hold_in_turn(self, flight: Flight) -> None:
         async with self._one_at_a_time:
+            self._queued.remove(flight)
             if strand := await self.watch.observer.show_held(flight):
                 self.show(strand)
             self.held = Held(flight, asyncio.get_running_loop().create_future())
@@ -243,6 +256,8 @@ class WatchMode(ChatMode):
         if self.held:
             caller = self.held.flight.caller
             words = tr("watch.held", caller=phrase("watch.held-from", caller=caller) if caller else "")
+            if self._queued:
+                words += " " + tr("watch.more-held", count=len(self._queued))
             choices = buttons(
                 (tr("watch.send-it"), "/continue"), (tr("watch.edit-it"), "/edit"), (tr("watch.answer-it"), "/result")
             )
@@ -263,4 +278,4 @@ class WatchMode(ChatMode):
             ]
         if self._program_runs:
             return say(tr("watch.waiting"), "muted", width)
-        return say(tr("watch.nothing-seen"), "warning", width)
+        return say(str(self.watch.why_nothing_seen), "warning", width)

@@ -5,13 +5,16 @@ import json
 import re
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support import answers, calls, says
 from toolglass.base import limits
+from toolglass.core.config.config import Config
 from toolglass.core.conversation.entries import Note
 from toolglass.core.conversation.summaries import manner_of
+from toolglass.core.export.curl import curl_command
 from toolglass.core.recordings.file import read_conversations
 
 SUM = ("calculate", {"expression": "1+1"})
@@ -133,3 +136,37 @@ async def test_a_recording_answers_by_content_in_any_order_and_shows_what_differ
     assert [content for _, content in reversed(again)] == live and len(upstream.received) == 3
     assert response.status == 400 and '+ "temperature": 1' in json.loads(body)["error"]["message"]
     assert '"a"' not in json.loads(body)["error"]["message"] and run.watch.observer.errors == 1
+
+
+async def test_a_request_with_no_match_is_compared_with_the_one_that_differs_least(watching, upstream):
+    async with watching(record=Path("run.jsonl")) as run:
+        await ask(run, upstream, user("1+1? EDITED"))
+        await ask(run, upstream, user("1+1?"), CALLED, RESULT)
+    async with watching(answer_from=Path("run.jsonl")) as run:
+        body = {"model": "m", "messages": [user("1+1?")], "tools": TOOLS}
+        _, reply = await run.post(f"{upstream.url}/chat/completions", body)
+    assert b"EDITED" in reply and b"call_0" not in reply and run.watch.unasked == 2
+
+
+@pytest.mark.parametrize(
+    ("variables", "path", "vendor", "key"),
+    [
+        (["OPENAI", "ANTHROPIC"], "/v1/messages", "anthropic", "ANTHROPIC_API_KEY"),
+        (["OPENAI", "ANTHROPIC"], "/v1/chat/completions", "openai", "OPENAI_API_KEY"),
+        (["OPENAI"], "/v1/messages", "custom", "LLM_API_KEY"),
+        (["ANTHROPIC"], "/v1/chat/completions", "custom", "LLM_API_KEY"),
+        (["OPENAI"], "/other/v1/chat/completions", "custom", "LLM_API_KEY"),
+    ],
+)
+async def test_at_a_gateway_an_export_names_no_other_vendors_key(
+    watching, upstream, monkeypatch, variables, path, vendor, key
+):
+    gateway = f"http://127.0.0.1:{upstream.server_port}"
+    for name in variables:
+        monkeypatch.setenv(f"{name}_BASE_URL", gateway + ("/v1" if name == "OPENAI" else ""))
+        monkeypatch.setenv(f"{name}_API_KEY", f"sk-{name}-12345678")
+    async with watching() as run:
+        await run.post(gateway + path, {"model": "m", "max_tokens": 9, "messages": [user("Hi")]})
+        (conversation,) = await run.settled()
+    assert conversation.exchanges[0].record.vendor == vendor
+    assert set(re.findall(r"\w+_API_KEY", curl_command(conversation, Config(), None))) == {key}

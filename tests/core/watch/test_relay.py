@@ -212,3 +212,35 @@ async def test_a_vendor_whose_url_is_the_relays_own_is_refused(watching, monkeyp
     with pytest.raises(InputError, match="ask itself"):
         async with watching(stand_in=True):
             pass
+
+
+async def hang_up_at_the_status(run, url):
+    """As an SDK does when it means to retry."""
+    async with aiohttp.ClientSession() as http:
+        told = {"x-toolglass": json.dumps({"url": url})}
+        response = await http.post(f"{run.watch.relay.url}/hook", json=ASK, headers=told)
+        response.close()
+    return response.status
+
+
+async def test_an_error_that_the_program_does_not_read_is_recorded_whole_and_replayed(watching):
+    pieces = [bytes([byte]) for byte in b'{"error": {"message": "Slow down, please."}}' + b" " * 200]
+    head = f"HTTP/1.1 429 Busy\r\ncontent-length: {len(pieces)}\r\n\r\n".encode()
+    async with await raw_server([], head, pieces) as server, watching() as run:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/chat/completions"
+        assert await hang_up_at_the_status(run, url) == 429
+        ended = (await run.settled())[0].exchanges[0].ended
+    assert ended.outcome == "error" and "Slow down, please." in str(ended.error)
+    async with watching(answer_from=run.watch.recorder.path) as again:
+        response, body = await again.post(url, ASK)
+    assert (response.status, body) == (429, b"".join(pieces))
+
+
+async def test_an_error_whose_body_stalls_still_reaches_the_program(watching, upstream, monkeypatch):
+    monkeypatch.setattr("toolglass.core.watch.relay.ERROR_PATIENCE", 0.01)
+    release = threading.Event()
+    upstream.script = [Canned(["Busy", release], status=503)]
+    async with watching() as run:
+        assert await hang_up_at_the_status(run, f"{upstream.url}/chat/completions") == 503
+        assert (await run.settled())[0].exchanges[0].ended.outcome == "error"
+    release.set()

@@ -5,6 +5,8 @@ import textwrap
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+import pytest
+
 from screen import User, new_app
 from support import until
 from toolglass.base.reporter import Reporter
@@ -32,16 +34,16 @@ AGENT = """
 
 
 @asynccontextmanager
-async def watched(**flags):
-    Path("agent.py").write_text(textwrap.dedent(AGENT))
+async def watched(script=AGENT, ready="» Ask:", size=(160, 48), **flags):
+    Path("agent.py").write_text(textwrap.dedent(script))
     app = new_app(offline=True, **flags)
     mode = WatchMode(app, WatchPlan([sys.executable, "agent.py"], stand_in=True))
     await mode.listen(Reporter())
     await app.enter(lambda: mode)
     try:
-        async with app.run_test(size=(160, 48)) as pilot:
+        async with app.run_test(size=size) as pilot:
             user = User(pilot)
-            await user.sees("» Ask:")
+            await user.sees(ready)
             yield user
         assert not app.faults, app.faults[0]
     finally:
@@ -153,3 +155,39 @@ async def test_the_held_request_is_the_one_taken_into_the_chat():
             "assistant",
             "tool",
         ]
+
+
+async def test_a_typed_call_with_broken_json_is_refused_and_a_typed_answer_has_its_own_label():
+    async with watched(step=True) as user:
+        await user.enter("Weather in Oslo?")
+        await user.sees("is held")
+        await user.enter('/result {"name": "get_weather", "arguments": {"city": "Lima"}')
+        await user.sees("starts like JSON but is not valid")
+        assert not user.app.mode.held.released.done() and not user.app.scene.conversation.exchanges
+        await user.press("ctrl+u")
+        await user.enter("/result [1] says sunny.")
+        await answered(user)
+        await user.sees("you, as the model")
+        assert "GOT [1] says sunny" in user.app.scene.output
+
+
+POST = """
+    import os, threading, httpx
+    def post(role):
+        body = {"model": "m", "messages": [{"role": role, "content": "hello"}]}
+        httpx.post(os.environ["LLM_BASE_URL"] + "/chat/completions", json=body, timeout=60)
+"""
+
+
+async def test_the_requests_that_wait_behind_a_held_one_are_counted():
+    script = POST + "    for _ in range(3): threading.Thread(target=post, args=['user']).start()"
+    async with watched(script, "2 more wait behind it", step=True) as user:
+        await user.press("enter")
+        await user.sees("1 more waits behind it")
+
+
+@pytest.mark.parametrize(("call", "shown"), [("post('tool')", "messages"), ("post('user')", "output"), ("0", "output")])
+async def test_after_a_crash_the_output_is_shown_unless_the_last_request_explains_it(call, shown):
+    async with watched(POST + f"    {call}; 1 / 0", "ended with status 1", (80, 24)) as user:
+        await until(lambda: not any(worker.is_running and "_run_program" in worker.name for worker in user.app.workers))
+        assert user.app.panes.shown == shown
