@@ -2,6 +2,7 @@
 
 A conversion or an edit writes the messages again on a new branch, and leaves the requests and runs on the old one.
 The story follows each such message back, and puts them in again where they happened.
+What a watched program's request carried stays before that request, even once the program's history has lost it.
 """
 
 from bisect import bisect_left
@@ -11,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from itertools import takewhile
 
+from ...base.jsontext import encode
 from ..protocols.parts import Call, Result, Text
 from .entries import Exchange, Item, Message, Note, Pair, Run
 from .records import NoteKind, Origin
@@ -39,6 +41,8 @@ class Step:
     """The entries that it stands for: those that it was rewritten from, then its own."""
     supplied: bool = False
     """A message that no turn produced: it came from a file, an edit or a conversion."""
+    former: bool = False
+    """A message that a watched program's history once held, and holds no longer."""
     request: Exchange | None = None
     """For a message that the model really wrote, the exchange that brought it."""
     reply: list[Message] = field(default_factory=list)
@@ -177,22 +181,26 @@ class _Retelling:
         self._new: list[Step] = []
         self._next = 0
         """The first old step that has not been passed."""
+        self._open: dict[int, Message] = {}
+        """By their place in the old story, the messages that are being replaced."""
         self._places: dict[tuple[str, str], list[int]] = defaultdict(list)
         """For each gist, the old steps that hold it and are not yet accounted for."""
-        for at, step in enumerate(old):
-            if isinstance(step.item, Message):
-                for gist in _gists(step.item):
-                    self._places[gist].append(at)
 
     def retell(self, kept: list[Message], note: Note, written: list[Message]) -> list[Step]:
         """`kept` are the messages before the first change, which the two branches share."""
         shared = set(kept)
-        self._next = next(
-            (at for at, step in enumerate(self._old) if isinstance(step.item, Message) and step.item not in shared),
-            len(self._old),
-        )
+        for at, step in enumerate(self._old):
+            if isinstance(step.item, Message) and step.item not in shared and not step.former:
+                self._open[at] = step.item
+        self._next = next(iter(self._open), len(self._old))
+        later = (step.item for step in self._old[self._next :])
+        watched = any(isinstance(item, Exchange) and item.record.caller is not None for item in later)
+        if watched and note.record.kind is NoteKind.EDIT:
+            return self._add_changes(note, written)
         self._new = self._old[: self._next]
-        self._places = {gist: [at for at in places if at >= self._next] for gist, places in self._places.items()}
+        for at, message in self._open.items():
+            for gist in _gists(message):
+                self._places[gist].append(at)
         if note.record.kind is NoteKind.EDIT:
             self._new.append(step_of(note))
         for message in written:
@@ -203,6 +211,21 @@ class _Retelling:
             self._new.append(step_of(note))
         return self._new
 
+    def _add_changes(self, note: Note, written: list[Message]) -> list[Step]:
+        """The old story whole, then the note and the messages that differ."""
+        steps = [replace(step, former=True) if at in self._open else step for at, step in enumerate(self._old)]
+        places: dict[bytes, list[int]] = defaultdict(list)
+        for at, message in self._open.items():
+            places[encode(message.record.message)].append(at)
+        changed = []
+        for message in reversed(written):  # a history is trimmed from its start, so of two alike the later is left
+            if message.record.origin is Origin.COPY and (alike := places[encode(message.record.message)]):
+                old = self._old[at := alike.pop()]
+                steps[at] = replace(old, item=message, ids=(*old.ids, message.record.id))
+            else:
+                changed.append(step_of(message))
+        return [*steps, step_of(note), *reversed(changed)]
+
     def _follow(self, message: Message) -> None:
         step = step_of(message)
         gists = [] if message.record.origin is Origin.EDIT else _gists(message)
@@ -212,7 +235,7 @@ class _Retelling:
             step.ids = self._pass_to(max(found) + 1) + step.ids
             step.supplied = self._old[found[0]].supplied
         else:
-            messages = (at for at in range(self._next, len(self._old)) if isinstance(self._old[at].item, Message))
+            messages = (at for at in range(self._next, len(self._old)) if at in self._open)
             self._pass_to(following := next(messages, len(self._old)))
             # Reasoning, or a system prompt that was no message before, goes with what follows it.
             if message.record.origin is not Origin.EDIT and (step.kind is StepKind.SYSTEM or not gists):
@@ -227,6 +250,6 @@ class _Retelling:
 
     def _pass_to(self, end: int) -> tuple[int, ...]:
         """Keep the requests, runs and notes on the way. Returns the ids of the messages passed."""
-        passed, self._next = self._old[self._next : end], max(self._next, end)
-        self._new += [step for step in passed if not isinstance(step.item, Message)]
-        return tuple(key for step in passed if isinstance(step.item, Message) for key in step.ids)
+        passed, self._next = range(self._next, end), max(self._next, end)
+        self._new += [self._old[at] for at in passed if at not in self._open]
+        return tuple(key for at in passed if at in self._open for key in self._old[at].ids)

@@ -91,8 +91,13 @@ class Conversation:
         if head != self.head:
             self.apply(HeadMoved(head=head))
 
-    def rewrite(self, protocol: str, messages: list[Json], note: Noted, most: int | None = None) -> None:
-        """Make `messages` the array, on a branch that shares all it can with this one, or at `most` so many."""
+    def rewrite(
+        self, protocol: str, messages: list[Json], note: Noted, most: int | None = None, origin: Origin | None = None
+    ) -> None:
+        """Make `messages` the array, on a branch that shares all it can with this one, or at `most` so many.
+
+        `origin` is that of the changed ones, if it is not the note's kind.
+        """
         old = self.nodes
         shared = shared_length(self.unmasked_messages[:most], messages) if protocol == self.protocol else 0
         untouched = {id(node.unmasked): node.record for node in old[shared:]}
@@ -104,7 +109,7 @@ class Conversation:
             if same := untouched.get(id(message)):
                 self.append(replace(same, protocol=protocol, message=message, origin=Origin.COPY, at=note.at))
             else:
-                self.add_messages(protocol, [message], Origin(note.kind))
+                self.add_messages(protocol, [message], origin or Origin(note.kind))
 
     def apply(self, given: Record) -> None:
         # The tap masks a stream, since a key can span its chunks.

@@ -3,7 +3,7 @@
 import json
 
 from ...base.catalogue import language, phrase
-from ...base.jsontext import Json, as_str, parse_object
+from ...base.jsontext import Json, as_str, dumps, parse_object
 from ...base.text import shorten
 from ...tools.builtin import builtin_tools
 from ...tools.runner import RunStatus
@@ -59,7 +59,7 @@ def _rewrite_if_changed(conversation: Conversation, protocol: Protocol, messages
         note = Noted(kind=NoteKind.EDIT, text=phrase("watch.you-edited-history", index=same))
     else:
         note = _how_it_changed(conversation, protocol, same, rewritten)
-    conversation.rewrite(protocol.name, rewritten, note)
+    conversation.rewrite(protocol.name, rewritten, note, origin=Origin.EDIT if by_user else Origin.CONVERTED)
     return known
 
 
@@ -69,7 +69,13 @@ def _how_it_changed(conversation: Conversation, protocol: Protocol, index: int, 
         calls = [spell(pair.call) for node in dropped for pair in node.pairs.values()]
         said = shorten(" ".join([*(node.text for node in dropped), *calls]), 200)
         return Noted(kind=NoteKind.EDIT, text=phrase("watch.reply-left-out", said=said))
-    if prefixes(protocol, old[index:]) != prefixes(protocol, new[index:]) or not dropped[0].from_model:
+    kept = set(map(id, new))
+    gone = [node for node in dropped if id(node.record.message) not in kept]
+    if edited := [node.record.message for node in gone if node.record.origin is Origin.EDIT]:
+        said, number = shorten(" ".join(map(dumps, edited)), 300), len(conversation.exchanges)
+        return Noted(kind=NoteKind.EDIT, text=phrase("watch.edit-not-kept", number=number, said=said, index=index))
+    only_replies = dropped[0].from_model and all(node.from_model for node in gone)
+    if not only_replies or prefixes(protocol, old[index:]) != prefixes(protocol, new[index:]):
         return Noted(kind=NoteKind.EDIT, text=phrase("watch.history-changed", index=index))
     lost = sorted(_names(_essence(old[index:])) - _names(_essence(new[index:])))
     if len(new) < len(old) and any(isinstance(part, Thought) for node in dropped for part in node.parts):

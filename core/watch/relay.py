@@ -109,6 +109,7 @@ class Relay:
             if self.hold and flight.protocol and not flight.rest:
                 await self.hold(flight)
                 flight.started = now()
+                self._router.after_hold(flight)
         except asyncio.CancelledError:
             self._observer.abandoned(flight)
             raise

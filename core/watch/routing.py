@@ -83,6 +83,14 @@ class Router:
         except InputError as error:
             flight.answer, flight.error = refusal(400, error.phrase), error.phrase
 
+    def after_hold(self, flight: Flight) -> None:
+        """A recording's answer was for the request as it came, so an edited one is looked up afresh."""
+        if self.answers and flight.edited_from is not None:
+            try:
+                flight.answer, flight.error = self.answers.answer(flight), None
+            except InputError as error:
+                flight.answer, flight.error = refusal(400, error.phrase), error.phrase
+
     def _send_to_stand_in(self, flight: Flight, vendor: Vendor) -> None:
         """Nothing that could hold the program's key goes along: neither its query nor its other headers."""
         protocol = flight.protocol

@@ -94,8 +94,8 @@ class ChatView(View):
             return [label, *plain_blocks(message.text + others, target=target)]
         if not message.from_model:
             return []
-        nodes = self.scene.conversation.nodes
-        label_blocks = [] if message.index and nodes[message.index - 1].from_model else [self._label("assistant")]
+        before = self.scene.conversation.nodes[message.index - 1 : message.index]
+        label_blocks = [] if before and before[0].from_model else [self._label("assistant")]
         return [*label_blocks, *self._parts(message.record.id, message.parts, message.pairs, message, None)]
 
     def _label(self, name: str, status: str = "") -> Block:

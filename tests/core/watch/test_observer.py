@@ -11,11 +11,18 @@ from hypothesis import strategies as st
 
 from support import answers, calls, says
 from toolglass.base import limits
+from toolglass.base.redaction import Secrets
 from toolglass.core.config.config import Config
-from toolglass.core.conversation.entries import Note
+from toolglass.core.conversation.entries import Exchange, Message, Note
+from toolglass.core.conversation.records import Origin
 from toolglass.core.conversation.summaries import manner_of
+from toolglass.core.conversation.tree import Conversation
 from toolglass.core.export.curl import curl_command
+from toolglass.core.export.markdown import transcript
+from toolglass.core.protocols import PROTOCOLS
 from toolglass.core.recordings.file import read_conversations
+from toolglass.core.vendors.tap import Sender, Tap
+from toolglass.core.watch.history import catch_up
 
 SUM = ("calculate", {"expression": "1+1"})
 TOOLS = [{"type": "function", "function": {"name": "calculate", "parameters": {"type": "object"}}}]
@@ -170,3 +177,65 @@ async def test_at_a_gateway_an_export_names_no_other_vendors_key(
         (conversation,) = await run.settled()
     assert conversation.exchanges[0].record.vendor == vendor
     assert set(re.findall(r"\w+_API_KEY", curl_command(conversation, Config(), None))) == {key}
+
+
+def edit_the_first(run, old, new):
+    async def hold(flight):
+        await run.watch.observer.show_held(flight)
+        flight.edited_from, flight.content = flight.content, flight.content.replace(old, new)
+        run.watch.relay.hold = None
+
+    run.watch.relay.hold = hold
+
+
+async def test_the_programs_own_history_after_an_edit_is_not_passed_off_as_what_was_sent(watching, upstream):
+    upstream.script = [calls(SUM)]
+    async with watching() as run:
+        edit_the_first(run, b"stock please", b"stock please EDITED")
+        await ask(run, upstream, user("stock please"))
+        await ask(run, upstream, user("stock please"), CALLED, RESULT)
+    for conversation in (*run.conversations, *read_conversations(run.watch.recorder.path)):
+        assert conversation.nodes[0].text == "stock please" and conversation.nodes[0].record.origin != "edit"
+        assert re.search("Request 1 carried your edit: .*stock please EDITED", notes(conversation)[-1])
+        first, second, _ = re.split(r"\*request \d sent", transcript(conversation))
+        assert re.findall("^> stock.*", first, re.M) == ["> stock please EDITED"]
+        assert re.findall("^> stock.*", second, re.M) == ["> stock please"] and second.count("**Call 1**") == 1
+
+
+@settings(max_examples=max(25, settings().max_examples // 4))
+@given(st.lists(st.sampled_from(["go on", "trim", "reword", "shorten", "new system", "respell"]), max_size=6))
+def test_whatever_a_program_does_to_its_history_each_text_stands_before_the_first_request_that_sent_it(changes):
+    conversation, protocol, history = Conversation(), PROTOCOLS["chat"], [{"role": "system", "content": "Rules"}]
+    for turn, change in enumerate(["go on", *changes]):
+        if change == "trim" and len(history) > 3:
+            del history[1:3]
+        elif change in ("reword", "shorten", "new system"):
+            at = {"reword": 1, "shorten": -2, "new system": 0}[change]
+            history[at] = history[at] | {"content": f"Changed {turn}"}
+        elif change == "respell":
+            history[-1] = history[-1] | {"name": "agent"}
+        history.append(user(f"Question {turn}"))
+        body = json.loads(json.dumps({"model": "m", "messages": history}))
+        catch_up(conversation, protocol, body, 0)
+        Tap(conversation, Secrets()).start("POST", "/", {}, b"", Sender("custom"), (protocol, body))
+        history.append({"role": "assistant", "content": f"Answer {turn}"})
+        conversation.add_messages("chat", history[-1:], Origin.MODEL)
+    shown, sent = [], set()
+    for item in (step.item for step in conversation.story):
+        if isinstance(item, Message):
+            shown.append(item.text)
+        elif isinstance(item, Exchange):
+            sent |= {message["content"] for message in item.messages}
+            assert sorted(shown) == sorted(sent)
+    assert sum(step.kind == "request" for step in conversation.story) == len(changes) + 1
+
+
+async def test_an_edited_request_gets_the_recordings_answer_to_what_it_now_is(watching, upstream):
+    upstream.otherwise = lambda request: says(f"To {request.body['messages'][0]['content']}")
+    async with watching(record=Path("run.jsonl")) as run:
+        for name in ("Ann", "Bob"):
+            await ask(run, upstream, user(name))
+    async with watching(answer_from=Path("run.jsonl")) as run:
+        edit_the_first(run, b"Ann", b"Bob")
+        await ask(run, upstream, user("Ann"))
+    assert [message["content"] for message in run.conversations[0].messages] == ["Bob", "To Bob"]
