@@ -6,6 +6,7 @@ FILE_BYTES = 32 * MB
 RECORDING_BYTES = 512 * MB
 WATCHED_BYTES = 64 * MB  # of a watched program's conversations, in memory
 HEADER_BYTES = 64 * 1024
+LITERAL_BYTES = 4 * MB  # of one printed Python value, whose syntax tree is a hundred times its size
 JSON_DEPTH = 100
 EVENT_BYTES = 8 * MB
 REPLY_BYTES = 64 * MB  # as sent: a streamed token costs about 250 bytes of framing

@@ -1,67 +1,106 @@
 """`toolglass check`: the doctor, on a file."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..base.catalogue import LANGUAGES, tr, use_language
+from ..base.errors import InputError
 from .options import FILE
+
+if TYPE_CHECKING:
+    from ..base.redaction import Secrets
+    from ..core.doctor import Finding
+    from ..core.doctor.checker import Checker, Report
+    from ..core.recordings.documents import Document
 
 
 @click.command()
 @click.argument("file", type=FILE)
 @click.option("--json", "as_json", is_flag=True, help="Print a list of {code, severity, index, message}.")
+@click.option("--fix", is_flag=True, help="Print the request with every certain fix made.")
+@click.option("--conversation", "number", type=click.IntRange(1), metavar="N", help="Only this one of several.")
 @click.option("--vendor", metavar="NAME", help="Apply this vendor's own rules too.")
 @click.option("--model", metavar="ID", help="The model; by default the file's.")
 @click.option("--lang", type=click.Choice(LANGUAGES, False), help="The language of the findings.")
-def check(file: Path, as_json: bool, **given: Any) -> None:
+def check(file: Path, as_json: bool, fix: bool, number: int | None, **given: Any) -> None:
     """Explain a request, a messages array or a recording.
 
-    A FILE of - is standard input. Nothing is sent or run. The exit status is 1 if an error is found.
+    FILE may also be a log, a printed list, a curl command, JSON Lines or a HAR file; - is standard input. Nothing is
+    sent or run. The exit status is 1 if an error is found.
     """
     from ..core.config.config import Config
-    from ..core.conversation.entries import Exchange
     from ..core.doctor.checker import Checker
-    from ..core.recordings.documents import RecordingFile, RequestFile, read_document
-
-    pass
+    from ..core.recordings.documents import read_document
     from .headless import diagnostic, result, result_json
 
     earlier = click.get_current_context().find_root().params
     vendor, model, lang = (given[name] or earlier.get(name) for name in ("vendor", "model", "lang"))
     config = Config()
     use_language(config.settings({"lang": lang, "offline": True}).lang)
+    if fix and as_json:
+        raise InputError("doctor.fix-json")
     checker = Checker(config.vendors, config.vendor(vendor) if vendor else None, model)
-    document, healthy = read_document(file), tr("doctor.healthy")
-
-    def where(conversation: int, exchange: Exchange) -> str:
-        several = isinstance(document, RecordingFile) and len(document.conversations) > 1
-        which = tr("doctor.conversation", number=conversation) if several else ""
-        facts = which, tr("doctor.request", number=exchange.number), exchange.record.caller
-        return f"[{', '.join(filter(None, facts))}] "
-
-    if isinstance(document, RequestFile):
-        findings = [("", finding) for finding in checker.request(document.body, document.protocol)]
-    else:
-        findings = [
-            (where(number, exchange), finding)
-            for number, conversation in enumerate(document.conversations, 1)
-            for exchange, finding in checker.recording(conversation)
-        ]
-        if not any(conversation.exchanges for conversation in document.conversations):
-            healthy = tr("doctor.unsent")
-    rows = [
-        {"code": f.code, "severity": f.severity, "index": f.index, "message": f"{at}{f.phrase}"} for at, f in findings
-    ]
-    errors = sum(row["severity"] == "error" for row in rows)
+    document = read_document(file)
+    if fix:
+        _fix(checker, document, file, number, config.secrets)
+        return
+    report = _examine(checker, document, file, number)
+    errors = sum(finding.severity == "error" for _, finding in report.findings)
     if as_json:
-        result_json(rows)
-    elif rows:
-        for row in rows:
-            result(f"{row['severity']} {row['code']}\n  {row['message']}")
-        diagnostic(tr("doctor.summary", errors=errors, warnings=len(rows) - errors))
+        rows = [
+            {"code": f.code, "severity": f.severity, "index": f.index, "message": f"{at}{f.phrase}"}
+            for at, f in report.findings
+        ]
+        result_json(config.secrets.hide_in(rows))
+    elif report.findings:
+        for at, finding in report.findings:
+            result(config.secrets.hide(_worded(finding, at)))
+        diagnostic(tr("doctor.summary", errors=errors, warnings=len(report.findings) - errors))
     else:
-        result(healthy)
+        result(tr("doctor.healthy" if report.requests else "doctor.unsent"))
+        if report.requests > 1:
+            diagnostic(tr("doctor.checked", count=report.requests))
+        for words in report.unchecked if report.requests else ():
+            diagnostic(str(words))
     if errors:
+        raise SystemExit(1)
+
+
+def _examine(checker: "Checker", document: "Document", file: Path, number: int | None) -> "Report":
+    from ..core.protocols.captured.requests import Requests, choose_request
+    from ..core.recordings.file import choose_conversation
+
+    if isinstance(document, Requests):
+        return checker.requests(Requests([choose_request(document, file, number)[0]]) if number else document, file)
+    choose_conversation(document.conversations, file, number)  # which refuses a number that is too high
+    return checker.conversations(document.conversations, number)
+
+
+def _worded(finding: "Finding", at: str = "") -> str:
+    source = f"\n  {tr('doctor.source', source=finding.refused_by.source)}" if finding.refused_by else ""
+    return f"{finding.severity} {finding.code}\n  {at}{finding.phrase}{source}"
+
+
+def _fix(checker: "Checker", document: "Document", file: Path, number: int | None, secrets: "Secrets") -> None:
+    from ..core.protocols.captured.requests import choose_request
+    from ..core.recordings.documents import RecordingFile
+    from .headless import diagnostic, result_json
+
+    if isinstance(document, RecordingFile):
+        raise InputError("doctor.fix-recording")
+    if number is None and len(document.found) > 1:
+        raise InputError("doctor.fix-one", path=file, count=len(document.found))
+    request, _ = choose_request(document, file, number)
+    done = checker.mend(request)
+    for verdict, findings in ((tr("doctor.mended"), done.mended), (tr("doctor.left"), done.left)):
+        for finding in findings:
+            diagnostic(secrets.hide(f"{verdict}: {_worded(finding)}"))
+    if done.mended:
+        history = request.protocol.history_field
+        result_json(secrets.hide_in(done.body[history] if done.body.keys() == {history} else done.body))
+    else:
+        diagnostic(tr("doctor.nothing-mended" if done.left else "doctor.healthy"))
+    if any(finding.severity == "error" for finding in done.left):
         raise SystemExit(1)

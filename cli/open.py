@@ -14,7 +14,7 @@ from .options import FILE, Flags, chat_options, which_conversation
 def open_(file: Path | None, conversation: int | None, flags: Flags) -> None:
     """Continue a recording, or start from a request or a messages array.
 
-    With no FILE, browse your recordings.
+    FILE may hold its requests in any form that `check` reads. With no FILE, browse your recordings.
     """
     from .screen import launch
 

@@ -207,7 +207,10 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
             return
         if text.startswith("/"):
             self.command(text)
-            return
+        elif not self.mode.takes_request(text):
+            self.send_typed(text)
+
+    def send_typed(self, text: str) -> None:
         try:
             self.mode.check_text(text)
         except InputError as error:

@@ -8,7 +8,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from ...base.catalogue import Phrase, phrase
-from ...base.jsontext import alike, as_str, parse_object
+from ...base.errors import InputError
+from ...base.jsontext import Json, alike, as_str, parse_object
 from ...tools.definitions import read_definitions
 from ...tools.runner import RunStatus, failure
 from ...tools.tool import BUILT_IN, Tool
@@ -18,14 +19,17 @@ from ..conversation.entries import Pair
 from ..conversation.records import ExchangeEnded, ExchangeOutcome, NoteKind, Origin, RequestOpened, ToolEnded
 from ..conversation.settings import RULES, Scope, Settings, SettingValues, names_in
 from ..conversation.tree import Conversation
+from ..protocols.captured.requests import RequestFile, Requests, choose_request
 from ..protocols.parts import plain
-from ..recordings.documents import Document, RequestFile, read_document
+from ..recordings.documents import Document, read_document
 from ..recordings.file import choose_conversation
 from ..vendors.request import thinking_in, toggles_in
 from ..vendors.vendor import CUSTOM, LOCAL, PRACTICE, Vendor
 from .history import ChatHistory
 from .loan import Loan
 from .session import NOT_RUN, Session
+
+MOST_INVALID = 5
 
 
 def open_file(
@@ -35,10 +39,10 @@ def open_file(
     read: Document | None = None,
     number: int | None = None,
 ) -> Loan:
-    """Flags outrank what the file says. `number` picks a conversation. No tool is run and no code is loaded."""
+    """Flags outrank what the file says. `number` picks a conversation or request. Nothing is run or loaded."""
     document = read or read_document(path)
-    if isinstance(document, RequestFile):
-        return open_request(session, document, path.name, flags or {})
+    if isinstance(document, Requests):
+        return open_found(session, document, path.name, flags or {}, number)
     conversation, others = choose_conversation(document.conversations, path, number)
     loan = take_up(session, conversation, flags or {})
     if others:
@@ -49,6 +53,18 @@ def open_file(
     else:
         session.record()
     end_unfinished(session.history)
+    return loan
+
+
+def open_found(session: Session, requests: Requests, name: str, flags: SettingValues, number: int | None) -> Loan:
+    """One of the requests that were found in a file or a paste."""
+    request, others = choose_request(requests, name, number)
+    loan = open_request(session, request, name, flags)
+    if requests.unreadable:
+        lines = [each.line for each in requests.unreadable[:10]]
+        session.conversation.note(NoteKind.WARNING, phrase("reading.passed-over", path=name, lines=lines))
+    if others:
+        session.report(others)
     return loan
 
 
@@ -127,7 +143,7 @@ def open_request(
 ) -> Loan:
     """The results of the calls in `seen` become canned ones."""
     protocol, body = document.protocol, document.body
-    tools = read_definitions(body, name) if body.get("tools") or body.get("functions") else []
+    tools, invalid = _tools_in(body, name)
     tools = [_with_results(tool, seen) for tool in tools]
     settings = _settings_in(document, session.settings)
     edits = dict(session.toolbox.edits)
@@ -143,9 +159,27 @@ def open_request(
     conversation.add_messages(protocol.name, body[protocol.history_field], Origin.FILE)
     loan = _adopt(session, conversation, settings, flags, tools, edits)
     conversation.note(NoteKind.EDIT, _how_it_is_sent(session, name))
+    for error in invalid[:MOST_INVALID]:
+        conversation.note(NoteKind.WARNING, phrase("reading.invalid-tool", error=error))
     session.record()
     session.setup.record_in(conversation)
     return loan
+
+
+def _tools_in(body: Json, name: str) -> tuple[list[Tool], list[InputError]]:
+    """A definition that is not valid stays in the request alone: the user may want to see the vendor refuse it."""
+    tools: dict[str, Tool] = {}
+    invalid = []
+    for key in ("tools", "functions"):
+        given = body.get(key) or []
+        for entries in [[entry] for entry in given] if isinstance(given, list) else [given]:
+            try:
+                for tool in read_definitions({key: entries}, name):
+                    if tools.setdefault(tool.name, tool) is not tool:
+                        raise InputError("tools.twice", source=name, name=tool.name)
+            except InputError as error:
+                invalid.append(error)
+    return list(tools.values()), invalid
 
 
 def _with_results(tool: Tool, seen: Sequence[Pair]) -> Tool:

@@ -1,26 +1,41 @@
-"""Examining what a file holds: one request, or every exchange of a recording."""
+"""Examining what a file holds: requests, or every exchange of a recording."""
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
 from urllib.parse import urlsplit
 
+from ...base.catalogue import Phrase, phrase, tr
 from ...base.jsontext import Json, as_str
 from ..conversation.entries import Exchange, Message
 from ..conversation.records import ExchangeOutcome, Origin
 from ..conversation.tree import Conversation
+from ..protocols import CHAT, PROTOCOLS, protocol_at
+from ..protocols.captured.requests import RequestFile, Requests, why_no_request
 from ..protocols.protocol import Protocol
 from ..protocols.reply import Reply
 from ..vendors.vendor import CUSTOM, Traits, Vendor
 from .examine import examine_reply, examine_request
-from .finding import Finding
+from .finding import Finding, found
+from .mending import Mended, mend
 from .new_findings import NewInExchange, new_in
+from .vendor_rules import VendorRules
 
 # Ids as the vendors' own APIs spell them. Elsewhere these models have a slash, a tag or a size in their names.
 OWN_IDS = {
     "deepseek": r"deepseek-(chat|reasoner|(v[\d.]+-)?(flash|pro))",
     "kimi": r"kimi-k(2-thinking|2\.\d+|[3-9](\.\d+)?)(-[a-z]+)*",
 }
+
+
+@dataclass
+class Report:
+    requests: int = 0
+    findings: list[tuple[str, Finding]] = field(default_factory=list)
+    """Each with words that say where in the file it is, if there is more than one request."""
+    unchecked: list[Phrase] = field(default_factory=lambda: [phrase("doctor.unchecked")])
 
 
 @dataclass(frozen=True)
@@ -30,8 +45,63 @@ class Checker:
     model: str | None = None
     """`vendor` and `model`, when given, outrank what the file says."""
 
-    def request(self, body: Json, protocol: Protocol) -> list[Finding]:
-        return examine_request(body, protocol, self._traits(body, protocol, None))
+    def conversations(self, conversations: list[Conversation], only: int | None = None) -> Report:
+        report = Report()
+        for number, conversation in enumerate(conversations, 1):
+            if only in (None, number):
+                report.requests += len(conversation.exchanges)
+                which = tr("doctor.conversation", number=number) if len(conversations) > 1 else ""
+                for exchange, finding in self.recording(conversation):
+                    facts = which, tr("doctor.request", number=exchange.number), exchange.record.caller
+                    report.findings.append((f"[{', '.join(filter(None, facts))}] ", finding))
+        return report
+
+    def requests(self, requests: Requests, path: Path | str) -> Report:
+        report = Report(len(requests.found))
+        several = len(requests.found) + len(requests.unreadable) > 1
+        placed = []
+        for number, request in enumerate(requests.found, 1):
+            at = f"[{tr('reading.line', number=request.line)}, {tr('doctor.request', number=number)}] "
+            placed += [(request.line, at if several else "", finding) for finding in self.request(request)]
+        for line, why in ((each.line, each.why) for each in requests.unreadable):
+            placed.append(
+                (line, f"[{tr('reading.line', number=line)}] ", found("unreadable", "request", None, why=why))
+            )
+        report.findings = [(at, finding) for _, at, finding in sorted(placed, key=lambda each: each[0])]
+        if requests.foreign and (passed_over := why_no_request(requests, path)):
+            report.unchecked.append(passed_over.phrase)
+        if any(not (traits and traits.refusals) for traits in map(self._traits_of, requests.found)):
+            report.unchecked.append(phrase("doctor.unchecked-vendor"))
+        if any(request.body.keys() == {request.protocol.history_field} for request in requests.found):
+            report.unchecked.append(phrase("doctor.unchecked-tools"))
+        return report
+
+    def request(self, request: RequestFile) -> list[Finding]:
+        """If its vendor's rules are unknown, the findings say who would refuse it."""
+        protocol, traits = self._protocol_of(request), self._traits_of(request)
+        rules = None
+        if not (traits and traits.refusals):
+            rules = VendorRules.of_everyone(protocol, self.model or as_str(request.body.get("model")))
+        return examine_request(request.body, protocol, traits, rules)
+
+    def mend(self, request: RequestFile) -> Mended:
+        request = replace(request, protocol=self._protocol_of(request))
+        return mend(request.body, request.protocol, lambda body: self.request(replace(request, body=body)))
+
+    def _protocol_of(self, request: RequestFile) -> Protocol:
+        """Plain words look the same in two protocols, and then the vendor's own is meant."""
+        history = request.body[request.protocol.history_field]
+        plain = not request.body.get("tools") and all(
+            message.keys() == {"role", "content"} and message["role"] in ("user", "assistant") for message in history
+        )
+        if self.vendor and plain and request.protocol is CHAT and not protocol_at(request.url):
+            served = self.vendor.traits(self.vendor.model).protocols
+            if CHAT.name not in served and PROTOCOLS[served[0]].history_field == CHAT.history_field:
+                return PROTOCOLS[served[0]]
+        return request.protocol
+
+    def _traits_of(self, request: RequestFile) -> Traits | None:
+        return self._traits(request.body, self._protocol_of(request), self._vendor_at(request.url))
 
     def recording(self, conversation: Conversation) -> Iterator[tuple[Exchange, Finding]]:
         """The findings of every branch, each with the exchange in which it first arose."""
@@ -54,9 +124,14 @@ class Checker:
         name, url = exchange.record.vendor, exchange.record.url
         if name != CUSTOM and name in self.vendors:
             return self.vendors[name]
-        # Today's custom vendor need not be the recording's, so the address decides.
-        hosted = (vendor for vendor in self.vendors.values() if vendor.hosted)
-        return next((v for v in hosted if url.startswith(f"https://{urlsplit(v.url).netloc}/")), None)
+        return self._vendor_at(url)  # today's custom vendor need not be the recording's
+
+    def _vendor_at(self, url: str) -> Vendor | None:
+        host = url.removeprefix("https://").partition("/")[0]
+        for vendor in self.vendors.values() if url.startswith("https://") else ():
+            if vendor.hosted and any(fnmatchcase(host, own) for own in (urlsplit(vendor.url).netloc, *vendor.hosts)):
+                return vendor
+        return None
 
     def _traits(self, body: Json, protocol: Protocol, recorded: Vendor | None) -> Traits | None:
         model = self.model or as_str(body.get("model"))

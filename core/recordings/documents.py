@@ -1,4 +1,4 @@
-"""Reading what people bring: a recording, or a request captured in their own app."""
+"""Reading what people bring: a recording, or requests captured in their own app."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,10 +6,8 @@ from pathlib import Path
 from ...base import limits
 from ...base.errors import InputError
 from ...base.files import decode, parse_json, read_utf8
-from ...base.jsontext import Json
 from ..conversation.tree import Conversation
-from ..protocols import recognise
-from ..protocols.protocol import Protocol
+from ..protocols.captured.requests import Requests, as_request, find_requests, why_no_request
 from .file import is_recording, parse_conversations
 
 
@@ -19,26 +17,23 @@ class RecordingFile:
     conversations: list[Conversation]
 
 
-@dataclass(frozen=True)
-class RequestFile:
-    protocol: Protocol
-    body: Json
-
-
-Document = RecordingFile | RequestFile
+Document = RecordingFile | Requests
 
 
 def read_document(path: Path) -> Document:
-    """A bare array is made a body."""
+    """There is at least one conversation or request in it."""
     data = read_utf8(path, limits.RECORDING_BYTES)
     if is_recording(data):
         return RecordingFile(data, parse_conversations(data, path))
     if len(data) > limits.FILE_BYTES:
         raise InputError("recording.too-large", path=path, mb=limits.FILE_BYTES // limits.MB)
-    document = parse_json(decode(data, path), path)
-    if isinstance(document, dict | list):
-        protocol, body = recognise(document)
-        messages = protocol.history_in(body)
-        if isinstance(messages, list) and all(isinstance(message, dict) for message in messages):
-            return RequestFile(protocol, body | {protocol.history_field: messages})
+    text = decode(data, path)
+    requests = find_requests(text)
+    if requests.found:
+        return requests
+    if error := why_no_request(requests, path):
+        raise error
+    # A file that holds nothing else is taken for a request on less evidence than a stretch of a log.
+    if text.lstrip().startswith(("{", "[")) and (request := as_request(parse_json(text, path))):
+        return Requests([request])
     raise InputError("recording.not-a-document", path=path)

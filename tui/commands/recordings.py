@@ -6,13 +6,15 @@ from pathlib import Path
 
 from ...base.catalogue import tr
 from ...base.errors import InputError
-from ...base.text import counted
+from ...base.text import counted, shorten
 from ...core.chat.opening import open_file
 from ...core.conversation.records import Titled
 from ...core.conversation.tree import Conversation
 from ...core.export import FORMATS
 from ...core.export import export as render
 from ...core.export.saving import save_export
+from ...core.protocols.captured.requests import Requests
+from ...core.protocols.parts import plain
 from ...core.recordings import library
 from ...core.recordings.documents import RecordingFile, read_document
 from ...core.recordings.file import read_conversations
@@ -37,7 +39,9 @@ async def open_(app: Toolglass, name: str) -> None:
     own = _own_path(app)
     if path and not (own and path.resolve() == own.resolve()):
         read = await asyncio.to_thread(read_document, path)  # a bad file must leave this chat as it is
-        number = await _which(app, read.conversations) if isinstance(read, RecordingFile) else 1
+        number = (
+            await _which(app, read.conversations) if isinstance(read, RecordingFile) else await which_request(app, read)
+        )
         if number:
             await app.enter(lambda: ChatMode(app, open_file(app.session, path, read=read, number=number)))
 
@@ -48,6 +52,21 @@ async def _which(app: Toolglass, conversations: list[Conversation]) -> int | Non
         return 1
     options = [Option(str(number), f"{number} {each.title}") for number, each in enumerate(conversations, 1)]
     picked = await app.push_screen_wait(Picker(tr("watch.conversations"), options))
+    return int(picked.value) if picked else None
+
+
+async def which_request(app: Toolglass, requests: Requests) -> int | None:
+    """A log, a batch or a HAR file can hold several."""
+    if len(requests.found) == 1:
+        return 1
+    options = []
+    for number, request in enumerate(requests.found, 1):
+        history = request.body[request.protocol.history_field]
+        prompts = [message["content"] for message in history if message.get("role") == "user" and "content" in message]
+        title = shorten(app.session.config.secrets.hide(plain(prompts[0])), 100) if prompts else ""
+        facts = f"{tr('reading.line', number=request.line)} · {tr('reading.messages', count=len(history))}"
+        options.append(Option(str(number), f"{number} {title}", facts))
+    picked = await app.push_screen_wait(Picker(tr("reading.requests"), options))
     return int(picked.value) if picked else None
 
 

@@ -11,7 +11,7 @@ from ...core.conversation.records import NoteKind
 from ...core.conversation.turns import last_turn, rest_of_turn
 from ...core.doctor.examine import examine_request
 from ...core.protocols import read_request
-from ...core.recordings.documents import RequestFile
+from ...core.protocols.captured.requests import RequestFile
 from ...core.watch.answers import typed_answer
 from ...core.watch.matching import Strand
 from ..dialogs.editor import Editor

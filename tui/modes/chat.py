@@ -55,6 +55,20 @@ class ChatMode:
             raise InputError("screen.in-replay")
         self.app.session.check_can_send(text)
 
+    def takes_request(self, text: str) -> bool:
+        """If the line holds a request, ask what to do with it, and say so."""
+        from ...core.protocols.captured.requests import find_requests, may_hold_request
+
+        if not (self.can_send and may_hold_request(text)):
+            return False
+        requests = find_requests(text)
+        if not (requests.found or requests.foreign or requests.unreadable):
+            return False
+        from ..commands.pasting import offer
+
+        self.app.run_worker(offer(self.app, text, requests), group="command")
+        return True
+
     def on_empty_enter(self) -> None:
         pause = self.app.pauses.current
         if pause and pause.reason is not Reason.APPROVE:  # a stray Enter must not run the user's code

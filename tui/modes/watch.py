@@ -10,7 +10,7 @@ from ...base.reporter import Reporter
 from ...core.chat.opening import open_request
 from ...core.config.recorded import OPENED
 from ...core.conversation.tree import Conversation
-from ...core.recordings.documents import RequestFile
+from ...core.protocols.captured.requests import RequestFile
 from ...core.vendors.vendor import PRACTICE
 from ...core.watch.flight import Flight
 from ...core.watch.matching import Strand

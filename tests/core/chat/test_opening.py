@@ -137,3 +137,27 @@ async def test_a_rerun_a_repeat_and_a_case_are_of_the_opened_request_even_from_t
         "assistant",
         "tool",
     ]
+
+
+@pytest.mark.parametrize(
+    "tools",
+    [
+        [function("zeta", parameters={"type": "int"}), function("alpha")],
+        [function("calculate", parameters={"type": "array"})],
+        [function("zeta"), function("zeta")],
+        [function("no good")],
+        ["zeta", {"type": "function", "function": {"paramters": LOOSE}}],
+        function("zeta"),
+    ],
+)
+async def test_a_definition_that_is_not_valid_opens_and_is_sent_as_it_stands(server, chat, tools):
+    body = {"model": "m", "messages": ASKED, "tools": tools}
+    opened(session := chat(), body)
+    await session.proceed()
+    assert unstreamed(server.received[0].body) == unstreamed(body)
+
+
+async def test_a_number_picks_one_of_several_requests(chat):
+    Path("rows.jsonl").write_text("\n".join(json.dumps({"messages": [{"role": "user", "content": n}]}) for n in "ab"))
+    open_file(session := chat(offline=True), Path("rows.jsonl"), number=2)
+    assert session.conversation.messages == [{"role": "user", "content": "b"}]

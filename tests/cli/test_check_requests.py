@@ -1,0 +1,140 @@
+"""`check` on what people hold, with the vendors' rules, and `--fix`."""
+
+import json
+import re
+
+import pytest
+from click.testing import CliRunner
+
+from support import ROOT, SHARED, needs_shared
+from toolglass.cli.main import main
+from toolglass.core.protocols import PROTOCOLS
+from toolglass.core.protocols.parts import Call, Result, Text
+
+SAMPLES = ROOT / "tests/data/requests"
+CHAT, RESPONSES, ANTHROPIC = PROTOCOLS.values()
+ASK, CALL, RESULT = Text("user", "Go."), Call("call_1", "f", '{"a": 1}'), Result("call_1", '{"t": "北"}')
+USER = {"role": "user", "content": "Go."}
+ARRAY = {"name": "f", "parameters": {"type": "object", "properties": {"a": {"type": "array"}}}}
+NO_ITEMS = {"model": "m", "messages": [USER], "tools": [{"type": "function", "function": ARRAY}]}
+
+
+def run(document, *arguments):
+    text = document if isinstance(document, str) else json.dumps(document)
+    return CliRunner().invoke(main, ["check", "-", *arguments], input=text, catch_exceptions=False)
+
+
+@needs_shared
+def test_every_field_case_about_a_request(server, monkeypatch):
+    cases = {path.parent: json.loads(path.read_text("utf-8")) for path in (SHARED / "field").glob("*/case.json")}
+    cases = {folder: case for folder, case in cases.items() if case["command"][0] == "check"}
+    assert len(cases) >= 16
+    for folder, case in cases.items():
+        monkeypatch.chdir(folder)
+        done = CliRunner().invoke(main, case["command"], catch_exceptions=False)
+        assert done.exit_code in case["exit"], folder.name
+        assert all(re.search(pattern, done.output) for pattern in case["says"]), folder.name
+        assert not any(re.search(pattern, done.output) for pattern in case["never"]), folder.name
+    assert server.received == []
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "words"),
+    [
+        ("request.sh", 1, "(call_2) has no result"),
+        ("messages.txt", 1, "(call_2) has no result"),
+        ("debug.txt", 1, "(call_2) has no result"),
+        ("session.har", 1, "(call_2) has no result"),
+        ("train.jsonl", 1, "[line 2, request 2] Message 1"),
+        ("langchain.json", 2, "LangChain's own form"),
+        ("gemini.json", 2, "toolglass watch"),
+    ],
+)
+def test_a_sample_of_each_kind(name, status, words):
+    done = CliRunner().invoke(main, ["check", str(SAMPLES / name)], catch_exceptions=False)
+    assert done.exit_code == status and words in done.output and "sk-" not in done.output
+
+
+def test_one_of_several_can_be_chosen_and_a_broken_row_is_an_error():
+    rows = (SAMPLES / "train.jsonl").read_text("utf-8")
+    assert [run(rows, "--conversation", n).exit_code for n in "123"] == [0, 1, 2]
+    [row] = json.loads(run(rows[:-30], "--json").stdout)
+    assert (row["code"], row["severity"], row["message"][:8]) == ("unreadable", "error", "[line 2]")
+
+
+def test_the_vendor_is_known_by_flag_or_address_and_otherwise_named():
+    assert "f.a is an array with no items. OpenAI would refuse" in run(NO_ITEMS).stdout
+    assert [run(NO_ITEMS, *flags).exit_code for flags in ([], ["--vendor", "openai"], ["--vendor", "qwen"])] == [
+        0,
+        1,
+        0,
+    ]
+    done = run(f"curl https://api.openai.com/v1/chat/completions -d '{json.dumps(NO_ITEMS)}'")
+    assert done.exit_code == 1 and "Source: https://" in done.stdout
+
+
+def test_a_dialect_is_mentioned_only_for_a_model_named_like_the_vendors():
+    messages = CHAT.write([ASK, CALL, RESULT])
+    assert "Mistral would refuse" in run({"model": "mistral-large-4", "messages": messages}).stdout
+    assert run({"model": "gpt-4o", "messages": messages}, "--json").stdout == "[]\n"
+
+
+def test_plain_words_are_judged_in_the_vendors_own_protocol():
+    assert run([USER, {"role": "assistant", "content": ""}, USER], "--vendor", "anthropic").exit_code == 1
+
+
+def test_a_clean_bill_says_what_was_not_checked():
+    assert all(words in run([USER]).stderr for words in ("Not checked", "--vendor", "only a list"))
+    assert "--vendor" not in run({"model": "m", "messages": [USER]}, "--vendor", "qwen").stderr
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        [USER, {"role": "bot", "content": "Hi."}],
+        [{"content": "Hi."}],
+        [{"role": "user", "content": [{"type": "hologram"}]}],
+        {"input": [USER, {"type": "hologram"}]},
+        {"input": [USER, {"role": "tool", "content": "1"}]},
+        {"system": "x", "messages": [{"role": "user", "content": [{"type": "image_url"}]}]},
+    ],
+)
+def test_an_unknown_role_or_part_gets_no_clean_bill(document):
+    assert "unknown-form" in run(document).stdout
+
+
+def mangled(protocol, old, new):
+    text = json.dumps(protocol.write([ASK, CALL, RESULT]), ensure_ascii=False)
+    old, new = (json.dumps(value, ensure_ascii=False) for value in (old, new))
+    assert old in text
+    return json.loads(text.replace(old, new))
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS.values())
+def test_fix_gives_back_the_sound_history(protocol):
+    arguments = ({"a": 1}, CALL.arguments) if protocol is ANTHROPIC else (CALL.arguments, {"a": 1})
+    results = [(RESULT.content, new) for new in ({"t": "北"}, "{'t': '北'}", json.dumps({"t": "北"}))]
+    for old, new in [arguments, *results]:
+        done = run(mangled(protocol, old, new), "--fix")
+        assert (done.exit_code, json.loads(done.stdout)) == (0, protocol.write([ASK, CALL, RESULT]))
+        assert done.stderr.startswith("mended: ")
+
+
+def test_fix_moves_results_up_and_renames_both_ends_of_an_id():
+    other, answer = Call("call_2", "f", "{}"), Result("call_2", "2")
+    done = run(CHAT.write([ASK, CALL, other, Text("system", "Hm."), RESULT, answer]), "--fix", "--vendor", "mistral")
+    messages = json.loads(done.stdout)
+    assert [message["role"] for message in messages] == ["user", "assistant", "tool", "tool", "system"]
+    assert [message["content"] for message in messages[2:4]] == [RESULT.content, "2"]
+    assert run(messages, "--json", "--vendor", "mistral").stdout == "[]\n"
+
+
+def test_fix_says_what_it_left_and_makes_nothing_up():
+    done = run(NO_ITEMS, "--fix", "--vendor", "openai")
+    assert (done.exit_code, done.stdout) == (1, "") and done.stderr.startswith("left: ")
+    reply = {"role": "assistant", "content": "Hm."}
+    done = run(NO_ITEMS | {"messages": [USER, reply | {"tool_calls": []}]}, "--fix", "--vendor", "openai")
+    assert (done.exit_code, json.loads(done.stdout)) == (1, NO_ITEMS | {"messages": [USER, reply]})
+    assert "mended: " in done.stderr and "left: " in done.stderr
+    assert run({"messages": [USER], "tool_choice": "required"}, "--fix", "--vendor", "openai").stdout == ""
+    assert run((SAMPLES / "train.jsonl").read_text("utf-8"), "--fix").exit_code == 2
