@@ -27,6 +27,7 @@ async def test_a_pasted_request_opens_and_nothing_is_sent(server):
         await user.sees("the pasted text")
         assert [message["role"] for message in user.messages] == ["user", "assistant", "tool"]
         assert server.received == []
+        assert user.app.prompt.sent[-1].startswith("curl")
         assert THEIRS not in user.session.recorder.path.read_text("utf-8") + user.screen + str(user.app.prompt.sent)
 
 

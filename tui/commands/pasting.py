@@ -27,6 +27,7 @@ async def offer(app: Toolglass, text: str, requests: Requests) -> None:
     try:
         if choice == "open" and (number := await which_request(app, requests)):
             await app.enter(lambda: ChatMode(app, open_found(app.session, requests, tr("reading.paste"), {}, number)))
+            app.prompt.set_history([*app.prompt.sent, app.session.config.secrets.hide(text)])  # Up brings it back
             app.touch()
             return
     except InputError as error:
