@@ -5,7 +5,8 @@ from pathlib import Path
 
 from ...base import limits
 from ...base.errors import InputError
-from ...base.files import decode, parse_json, read_utf8
+from ...base.files import decode, read_utf8
+from ...base.jsontext import loads
 from ..conversation.tree import Conversation
 from ..protocols.captured.requests import Requests, as_request, find_requests, why_no_request
 from .file import is_recording, parse_conversations
@@ -34,6 +35,10 @@ def read_document(path: Path) -> Document:
     if error := why_no_request(requests, path):
         raise error
     # A file that holds nothing else is taken for a request on less evidence than a stretch of a log.
-    if text.lstrip().startswith(("{", "[")) and (request := as_request(parse_json(text, path))):
+    try:
+        document = loads(text)
+    except ValueError as why:
+        raise InputError("reading.no-request", path=path, why=why) from None
+    if request := as_request(document):
         return Requests([request])
     raise InputError("recording.not-a-document", path=path)
