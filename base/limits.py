@@ -12,6 +12,7 @@ EVENT_BYTES = 8 * MB
 REPLY_BYTES = 64 * MB  # as sent: a streamed token costs about 250 bytes of framing
 REPLY_CHUNKS = 500_000
 RESULT_BYTES = 8 * MB
+PRINTED_CHARACTERS = 20_000  # of what one call prints
 RESULT_TOO_LARGE = f"The result is larger than the limit of {RESULT_BYTES // MB} MB. Ask for less."
 
 CONNECT_SECONDS = 10.0

@@ -15,11 +15,13 @@ def call(tool: str, arguments: str, flags: Flags) -> None:
     import asyncio
 
     from ..tools.runner import run_tool
-    from .headless import open_session, result
+    from .headless import diagnostic, open_session, result
 
     async def run() -> bool:
         async with open_session(flags, needs_model=False) as session:
             outcome = await run_tool(session.toolbox.tools[session.toolbox.key_of(tool)], arguments)
+            if outcome.printed:
+                diagnostic(session.config.secrets.hide(outcome.printed).rstrip("\n"), dim=True)
             result(session.config.secrets.hide(outcome.content))
             return not outcome.status.failed
 

@@ -71,7 +71,9 @@ async def open_session(flags: Flags, approve: bool = False, needs_model: bool = 
     session = Session(config, config.settings(flags.settings, fall_back=not needs_model), Terminal(approve))
     use_language(session.settings.lang)
     try:
-        await session.load_tools(flags.tools, flags.mcp)
+        await flags.load_tools(session)
+        for python in session.toolbox.pythons:
+            diagnostic(str(python), dim=True)
         session.setup.check_choice()
         yield session
     finally:

@@ -4,12 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..base.catalogue import LANGUAGES, use_language
 from ..core.conversation.settings import RULES, SettingValues
+
+if TYPE_CHECKING:
+    from ..core.chat.session import Session
 
 FILE = click.Path(dir_okay=False, path_type=Path, allow_dash=True)
 
@@ -32,8 +35,10 @@ _OPTIONS = [
         "--no-adapt", "adapt", flag_value=False, default=None, help="Do not avoid a vendor's known conflicts."
     ),
     click.option("--lang", type=click.Choice(LANGUAGES, False), help="For lessons, findings and tools."),
-    click.option("--tools", type=FILE, multiple=True, help="Your own tools, from a .py or .json file."),
-    click.option("--mcp", metavar="COMMAND_OR_URL", multiple=True, help="The tools of an MCP server."),
+    click.option("--tools", type=click.Path(path_type=Path), metavar="FILE|MODULE[:NAME]", multiple=True, help="Your own tools: a .py or .json file, or a module."),
+    click.option("--python", metavar="PATH", help="The Python that runs them; by default your project's."),
+    click.option("--no-builtin", is_flag=True, default=None, help="Leave out our tools and our system prompt."),
+    click.option("--mcp", metavar="COMMAND|URL|FILE", multiple=True, help="An MCP server, or an mcpServers file."),
     click.option("--offline", is_flag=True, default=None, help="The practice vendor and sample weather."),
     click.option("--theme", metavar="NAME", help="dark, light, projector, colorblind, or a .toml file."),
     click.option("--present", is_flag=True, default=None, help="Presenter mode."),
@@ -48,6 +53,14 @@ class Flags:
     mcp: tuple[str, ...]
     theme: str | None
     present: bool
+    python: str | None = None
+    no_builtin: bool = False
+
+    async def load_tools(self, session: "Session") -> None:
+        session.setup.python = self.python
+        if self.no_builtin:
+            session.setup.leave_out_builtin()
+        await session.load_tools(self.tools, self.mcp)
 
 
 def chat_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -67,7 +80,7 @@ def chat_options(command: Callable[..., None]) -> Callable[..., None]:
         settings = {name: value for name in RULES if name in given and (value := take(name)) is not None}
         if "lang" in settings:  # at once, for the errors that come before there is a session
             use_language(settings["lang"])
-        flags = Flags(settings, take("tools"), take("mcp"), take("theme"), bool(take("present")))
+        flags = Flags(settings, take("tools"), take("mcp"), take("theme"), bool(take("present")), take("python"), bool(take("no_builtin")))
         command(flags=flags, **given)
 
     for option in reversed(_OPTIONS):

@@ -69,7 +69,7 @@ def launch(
         watch = None
         try:
             app = Toolglass(session, theme, [first] if first else [])
-            await session.load_tools(flags.tools, flags.mcp)
+            await flags.load_tools(session)
             if not (opening or replaying):
                 session.setup.check_choice()
             if opening:

@@ -74,6 +74,8 @@ class TracePrinter:
                 manner = f" ({manner_of(run)})" if manner_of(run) else ""
                 number = run.pair.number if run.pair else ""
                 self._print(f"  result {number}: {run_summary(run)}{manner} {shorten(record.result, 500)}")
+                for line in record.printed.splitlines():
+                    self._print(f"    {tr('project.printed')}{line}", dim=True)
                 if record.status is RunStatus.UNREACHABLE:
                     self._print("  --offline serves sample weather with no network.", "yellow")
             case Noted():

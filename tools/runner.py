@@ -1,7 +1,8 @@
 """From the JSON that a model wrote to the JSON that goes back: parse, validate, run, serialise."""
 
 import asyncio
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from ..base import limits
@@ -9,7 +10,7 @@ from ..base.errors import ServiceUnreachable, ToolError
 from ..base.jsontext import Json, dumps, loads, parse_object
 from .schemas.strict import drop_unset
 from .schemas.validate import violation
-from .tool import Serialised, Tool
+from .tool import PRINTED, Serialised, Tool
 
 
 class RunStatus(StrEnum):
@@ -45,6 +46,8 @@ class RunStatus(StrEnum):
 class Outcome:
     content: str
     status: RunStatus = RunStatus.OK
+    printed: str = ""
+    """For the user alone. The model does not get it."""
 
 
 def failure(message: str, status: RunStatus = RunStatus.ERROR) -> Outcome:
@@ -103,7 +106,25 @@ async def run_tool(tool: Tool, arguments: str) -> Outcome:
     return checked if isinstance(checked, Outcome) else await run_checked(tool, checked)
 
 
-async def run_checked(tool: Tool, arguments: Json) -> Outcome:
+async def run_checked(tool: Tool, arguments: Json, printed: list[str] | None = None) -> Outcome:
+    """`printed` is for a caller that wants what was printed even if it cancels the call."""
+    printed = [] if printed is None else printed
+    token = PRINTED.set(printed)
+    try:
+        return replace(await _run(tool, arguments), printed=printed_text(printed))
+    finally:
+        PRINTED.reset(token)
+
+
+def printed_text(pieces: list[str]) -> str:
+    text = "".join(pieces)
+    if len(text) <= limits.PRINTED_CHARACTERS:
+        return text
+    kept = text[: limits.PRINTED_CHARACTERS]
+    return kept[:-500] + re.sub(r"[\w.+/=~-]+\Z", "", kept[-500:], flags=re.ASCII) + "…"  # half a key is not masked
+
+
+async def _run(tool: Tool, arguments: Json) -> Outcome:
     if tool.run is None:
         if tool.canned is None:
             return failure(f"{tool.name} is only a definition: it has no code and no canned result.", RunStatus.NO_CODE)

@@ -3,17 +3,21 @@
 import re
 import zlib
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from ..base import limits
 from ..base.jsontext import Json, alike, encode
+from ..base.catalogue import Phrase
 
 BUILT_IN = "built-in"
 FOLLOWS_CODE = ("description", "parameters")
 LONGEST_NAME = 64
 LEGAL_NAME = re.compile(f"[A-Za-z0-9_-]{{1,{LONGEST_NAME}}}")
+PRINTED: ContextVar[list[str]] = ContextVar("printed")
+"""Where the running call's code leaves what it prints."""
 
 
 class ToolAddress(NamedTuple):
@@ -56,6 +60,12 @@ class Tool:
     """For a saved definition, the tool that has its code."""
     copied: tuple[str, ...] = ()
     """For a saved definition, the checksum of each field that was saved as that code had it."""
+    place: str = ""
+    """The file and line of its code."""
+    runs_in: Phrase | None = None
+    """Says which Python runs it."""
+    needs_loader: bool = False
+    """Whether it takes more to run it than importing one file and calling a function there."""
 
     def __eq__(self, other: object) -> bool:
         """To Python 1 equals true, but not to a schema."""

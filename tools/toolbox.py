@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TypedDict, cast
 
+from ..base.catalogue import Phrase
 from ..base.errors import InputError
 from ..base.jsontext import Json, alike
 from .tool import BUILT_IN, Tool
@@ -70,6 +71,11 @@ class Toolbox:
         """An edit that the source has since taken over would hide the source's next change."""
         for key in self.edits.keys() & self.originals.keys():
             self.edits[key] = differences(self.originals[key], self.tools[key])
+
+    @property
+    def pythons(self) -> list[Phrase]:
+        """Says which Python runs the user's tools. Those of two projects may each have their own."""
+        return list(dict.fromkeys(tool.runs_in for tool in self.originals.values() if tool.runs_in))
 
     def edited(self, key: str) -> bool:
         return any(field in self.edits.get(key, ()) for field in DEFINITION_FIELDS)

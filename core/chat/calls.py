@@ -9,7 +9,7 @@ from itertools import takewhile
 from ...base.catalogue import phrase
 from ...base.event_loop import yield_to_keyboard
 from ...base.jsontext import Json
-from ...tools.runner import Outcome, RunStatus, check_call, failure, judged, run_checked
+from ...tools.runner import Outcome, RunStatus, check_call, failure, judged, printed_text, run_checked
 from ...tools.tool import Tool
 from ..conversation.entries import Run
 from ..conversation.records import Manner, NoteKind, ToolEnded, ToolStarted
@@ -19,8 +19,8 @@ from ..protocols.parts import Call, Result
 from .approvals import Action, Approvals, Reason, Supervisor
 from .setup import Setup
 
-Answer = Outcome | Callable[[], Awaitable[Outcome]]
-"""What stands in for a run, or the run itself, ready to start."""
+Answer = Outcome | Callable[[list[str]], Awaitable[Outcome]]
+"""What stands in for a run, or the run itself, ready to start with a list for what it prints."""
 
 
 @dataclass
@@ -169,11 +169,12 @@ class ChatTools:
     async def _answer(self, pending: _Pending, answer: Answer, manner: Manner) -> Result:
         run = self._start(pending, Manner.ALONE if isinstance(answer, Outcome) else manner)
         outcome = failure("The user cancelled this call while it was running.", RunStatus.CANCELLED)
+        printed: list[str] = []
         try:
-            outcome = answer if isinstance(answer, Outcome) else await answer()
+            outcome = answer if isinstance(answer, Outcome) else await answer(printed)
             await yield_to_keyboard(len(outcome.content))
         finally:
-            self._end(run, outcome)
+            self._end(run, replace(outcome, printed=printed_text(printed)))
         assert run.ended
         await yield_to_keyboard(len(run.ended.result))
         # As recorded, so with any key masked: a tool that prints one must not hand it to the vendor.
@@ -187,4 +188,4 @@ class ChatTools:
         return run
 
     def _end(self, run: Run, outcome: Outcome) -> None:
-        self._conversation.apply(ToolEnded(run=run.record.id, status=outcome.status, result=outcome.content))
+        self._conversation.apply(ToolEnded(run=run.record.id, status=outcome.status, result=outcome.content, printed=outcome.printed))

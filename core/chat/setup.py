@@ -12,7 +12,7 @@ from ...tools.tool import BUILT_IN, Tool
 from ...tools.toolbox import Toolbox
 from ..config.config import Config
 from ..conversation.records import SettingsChanged, ToolsChanged
-from ..conversation.settings import RULES, Settings
+from ..conversation.settings import RULES, Settings, system_prompt
 from ..conversation.tree import Conversation
 from ..protocols import PROTOCOLS
 from ..protocols.offer import MODES
@@ -31,6 +31,9 @@ class Setup:
         self.toolbox = Toolbox(builtin_tools(settings.lang, settings.offline, config.weather_urls))
         self.sources: Sources | None = None
         self.loan: Loan | None = None
+        self.python: str | None = None
+        """The one that the user has chosen for their tools."""
+        self._has_builtin = True
         self.made_stricter: set[str] = set()
         self.switched_off: set[str] = set()
         """The safety settings and the tools, by name, that the user has restricted since the last loan began."""
@@ -55,8 +58,15 @@ class Setup:
     def take(self, new: Settings) -> None:
         """Take settings as they are, with the built-in tools that go with them."""
         old, self.settings = self.settings, new
-        if (new.lang, new.offline) != (old.lang, old.offline):
+        if self._has_builtin and (new.lang, new.offline) != (old.lang, old.offline):
             self.toolbox.provide(BUILT_IN, builtin_tools(new.lang, new.offline, self.config.weather_urls))
+
+    def leave_out_builtin(self) -> None:
+        """Send nothing of ours: neither our tools nor our system prompt."""
+        self._has_builtin = False
+        self.toolbox.provide(BUILT_IN, [])
+        if self.settings.system == system_prompt(self.settings.lang):
+            self.settings = replace(self.settings, system="")
 
     def choose(self, new: Settings) -> None:
         """Take settings that the user has changed."""
@@ -81,7 +91,7 @@ class Setup:
         if files or servers:
             from ...tools.sources.loader import Sources
 
-            self.sources = self.sources or Sources(self.toolbox, report, self.config.secrets)
+            self.sources = self.sources or Sources(self.toolbox, report, self.config.secrets, self.python)
             for path in files:
                 await self.sources.add_file(path)
             for server in servers:
@@ -120,4 +130,6 @@ class Setup:
 
 def _recorded(tool: Tool) -> Json:
     entry = tool.definition | {"source": Path(tool.source).name, "canned": tool.canned}
+    if tool.needs_loader:
+        entry["needs_loader"] = True
     return entry | {"name_at_source": tool.name_at_source} if tool.name_at_source else entry

@@ -159,6 +159,7 @@ class ToolEnded(Record):
     run: int
     status: RunStatus
     result: str
+    printed: str = ""
 
 
 @dataclass(kw_only=True)

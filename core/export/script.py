@@ -187,6 +187,8 @@ def _functions(toolbox: Toolbox, offline: bool) -> tuple[dict[str, Code], set[st
             continue
         if tool.source == BUILT_IN:
             code, part = key, key if key == "calculate" else "sample_weather" if offline else "live_weather"
+        elif tool.needs_loader:
+            code, part = f"from_project({literal(tool.source)}, {literal(key)})", "from_project"
         elif re.fullmatch(r"(?!MCP )[^/\\:]+\.(?i:py)", tool.source):
             code, part = f"from_file({literal(tool.source)}, {literal(tool.name_at_source or key)})", "from_file"
         elif tool.canned is not None:

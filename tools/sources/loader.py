@@ -15,11 +15,13 @@ from ...base.redaction import Secrets
 from ..tool import LEGAL_NAME, Tool
 from ..toolbox import Toolbox
 from .merging import Merger
+from .python_target import ToolsTarget, read_target
 from .sent_names import SentNames
 from .stamps import Stamps, stamps_of
 
 if TYPE_CHECKING:
     from .mcp_server import McpServer
+    from .mcp_target import McpTarget
     from .python_file import PythonFile
 
 POLL_SECONDS = 0.3
@@ -27,7 +29,7 @@ POLL_SECONDS = 0.3
 
 @dataclass
 class _File:
-    path: Path
+    target: ToolsTarget
     names: SentNames
     stamps: Stamps = field(default_factory=dict)
     code: "PythonFile | None" = None
@@ -35,33 +37,45 @@ class _File:
 
 
 class Sources:
-    def __init__(self, toolbox: Toolbox, notify: Callable[[Words], None], secrets: Secrets | None = None) -> None:
+    def __init__(self, toolbox: Toolbox, notify: Callable[[Words], None], secrets: Secrets | None = None, python: str | None = None) -> None:
+        """`python` is the one that the user has chosen for their tools."""
+        self._python = python
         self.documents: dict[Path, object] = {}
         """What each JSON file held when it was last loaded."""
         self._merger, self._report = Merger(toolbox), notify
         self._secrets = secrets or Secrets()
-        self._files: dict[Path, _File] = {}
-        self._targets: set[str] = set()
+        self._files: dict[tuple[object, str], _File] = {}
+        self._targets: set[tuple[str, str]] = set()
         self._servers: dict[str, McpServer] = {}
         self._running: list[PythonFile | McpServer] = []
 
+    @property
+    def files(self) -> list[Path]:
+        """Every file that the tools come from."""
+        return [path for file in self._files.values() for path in file.stamps]
+
     async def add_file(self, path: Path) -> None:
-        """Load a .py or .json file. Adding one again reloads it."""
-        if path.suffix.lower() not in (".py", ".json"):
-            raise InputError("tools.not-a-tools-file", path=path)
-        key = path.resolve()
-        file = self._files.get(key) or _File(path, SentNames(path.stem))
+        """Load what --tools names: a .py or .json file, FILE:NAME or a module. Adding one again reloads it."""
+        target = read_target(path)
+        key = (target.path.resolve() if target.path else target.module, target.name)
+        file = self._files.get(key) or _File(target, SentNames(target.module or (target.path or path).stem))
         with self._masking_errors():
             async with file.loading:
                 await self._load(file)
         self._files[key] = file
+        if file.code and file.code.stopped:
+            self._notify(file.code.stopped)
 
-    async def add_mcp(self, command_or_url: str) -> None:
-        from .mcp_target import McpTarget
+    async def add_mcp(self, given: str) -> None:
+        """Connect to what --mcp names: a command, a URL, or each server in a file."""
+        from .mcp_config import read_targets
 
-        if command_or_url in self._targets:
-            return
-        target = McpTarget(command_or_url)
+        for target in read_targets(given):
+            if (given, target.name) not in self._targets:
+                await self._add_server(target)
+                self._targets.add((given, target.name))
+
+    async def _add_server(self, target: "McpTarget") -> None:
         for token in target.tokens:
             self._secrets.add(token)
         try:  # in a thread, because the SDK takes most of a second to import
@@ -82,14 +96,13 @@ class Sources:
             raise
         server.on_change = lambda: self._follow_mcp(source, server.tools, names)
         self._servers[source] = server
-        self._targets.add(command_or_url)
 
     async def refresh(self, source: str, files_only: bool = False) -> None:
         """Bring one source up to date now: what is about to be approved or run must not wait for `watch`."""
         if not files_only and (server := self._servers.get(source)):
             await server.refresh()
         for file in list(self._files.values()):
-            if str(file.path) == source:
+            if file.target.source == source:
                 await self._reload(file)
 
     async def take_news(self) -> None:
@@ -126,7 +139,7 @@ class Sources:
 
     def _provide_code(self, file: _File, tools: list[Tool]) -> None:
         """A legal name that is taken stays an error here, since the user can rename their own function."""
-        source, legal = str(file.path), {tool.name for tool in tools if LEGAL_NAME.fullmatch(tool.name)}
+        source, legal = file.target.source, {tool.name for tool in tools if LEGAL_NAME.fullmatch(tool.name)}
         self._provide(source, file.names.apply(tools, self._merger.names_apart_from(source) - legal))
 
     def _provide_mcp(self, source: str, tools: list[Tool], names: SentNames) -> None:
@@ -157,20 +170,21 @@ class Sources:
                     self._provide_code(file, file.code.tools())
                 self._notify(phrase("tools.reload-failed", error=error))
             else:
-                self._notify(phrase("tools.reloaded", path=file.path, count=len(self._merger.given[str(file.path)])))
+                source = file.target.source
+                self._notify(phrase("tools.reloaded", path=source, count=len(self._merger.given[source])))
 
     async def _load(self, file: _File) -> None:
         from ..definitions import read_definitions
         from .python_file import PythonFile
 
-        path, source = file.path, str(file.path)
-        stamps = stamps_of([path, *file.stamps])
-        if path.suffix.lower() == ".json":
+        path, source = file.target.path, file.target.source
+        stamps = stamps_of([path, *file.stamps] if path else file.stamps)
+        if path and file.target.is_json:
             data = await asyncio.to_thread(read_json, path)
             self._merger.provide(source, _some(await asyncio.to_thread(read_definitions, data, source), source))
             self.documents[path], file.stamps = data, stamps
             return
-        code = PythonFile(path)
+        code = PythonFile(file.target, self._python)
         self._running.append(code)
         try:
             await code.load()

@@ -5,12 +5,13 @@ import hashlib
 import logging
 import os
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
+import httpx2
 from mcp import (
     Client,
     ConnectionClosedError,
@@ -20,6 +21,8 @@ from mcp import (
     stdio_client,
     types,
 )
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
 
 from ...base import limits
 from ...base.catalogue import Words, phrase
@@ -165,7 +168,8 @@ class McpServer:
             return self._client
 
     async def _hold(self, ready: "asyncio.Future[Client]") -> None:
-        files = stamps_of(Path(word) for word in self._target.command if os.path.isfile(word))  # noqa: PTH113
+        named = (Path(self._target.folder or "", word) for word in self._target.command)
+        files = stamps_of(filter(os.path.isfile, named))
         with tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace") as stderr:
             reason: Words = phrase("tools.mcp-stopped")
             try:
@@ -187,12 +191,14 @@ class McpServer:
     def _new_client(self, stderr: TextIO) -> Client:
         # A result is passed on as it came: the SDK would drop one that breaks its schema, and has no time limit.
         client = partial(Client, message_handler=self._hear, cache=None, validate_tool_results=False)
-        if self._target.url:
-            return client(self._target.url)
-        program, *arguments = guarded(self._target.command)
-        return client(
-            stdio_client(StdioServerParameters(command=program, args=arguments, env=self._target.env), stderr)
-        )
+        target = self._target
+        if target.uses_sse:
+            return client(sse_client(target.url, headers=target.headers))
+        if target.url:
+            return client(_with_headers(target) if target.headers else target.url)
+        program, *arguments = guarded(target.command)
+        parameters = StdioServerParameters(command=program, args=arguments, env=target.env, cwd=target.folder)
+        return client(stdio_client(parameters, stderr))
 
     # Calls
 
@@ -242,6 +248,16 @@ class McpServer:
 class _Unusable(Exception):
     def __init__(self, why: Words) -> None:
         self.why = why
+
+
+@asynccontextmanager
+async def _with_headers(target: McpTarget) -> AsyncIterator[Any]:
+    """Redirects are not followed: the headers are for this address."""
+    async with (
+        httpx2.AsyncClient(headers=target.headers, timeout=httpx2.Timeout(30, read=300)) as http,
+        streamable_http_client(target.url, http_client=http) as streams,
+    ):
+        yield streams
 
 
 async def _list_tools(client: Client) -> list[types.Tool]:

@@ -25,20 +25,24 @@ _SHORTEST = 4
 
 
 class McpTarget:
-    def __init__(self, text: str) -> None:
+    def __init__(self, given: str | list[str], env: dict[str, str] | None = None, headers: dict[str, str] | None = None) -> None:
+        """`given` is a URL, a command line, or a command's words."""
         self.url = ""
         self.command: list[str] = []
-        self.env: dict[str, str] = {}
-        if text.strip().lower().startswith(("http://", "https://")):
-            self.url = text.strip()
+        self.env, self.headers = env or {}, headers or {}
+        self.folder: str | None = None
+        self.uses_sse = False
+        if isinstance(given, str) and given.strip().lower().startswith(("http://", "https://")):
+            self.url = given.strip()
             self.name = self.url.split("/")[2].partition("?")[0].rpartition("@")[2]
         else:
-            self._read_command(text)
+            words = self._read_command(given) if isinstance(given, str) else given
+            self.command = [os.path.expanduser(word) for word in words]  # noqa: PTH111 (Path would rewrite URLs)
             self.name = Path(self.command[0]).name
-        named = [*self.env.items(), ("", self.url), *_named_arguments(self.command[1:])]
+        named = [*self.env.items(), *self.headers.items(), ("", self.url), *_named_arguments(self.command[1:])]
         self.tokens = {token for name, value in named for token in _tokens(name, value) if len(token) >= _SHORTEST}
 
-    def _read_command(self, text: str) -> None:
+    def _read_command(self, text: str) -> list[str]:
         try:
             words = shlex.split(text.replace("\\", "\\\\") if sys.platform == "win32" else text)
         except ValueError as error:
@@ -47,7 +51,7 @@ class McpTarget:
             self.env[setting[0]] = words.pop(0).partition("=")[2]
         if not words:
             raise InputError("tools.mcp-empty")
-        self.command = [os.path.expanduser(word) for word in words]  # noqa: PTH111 (Path would rewrite URLs)
+        return words
 
     def hide(self, complaint: str) -> str:
         """For the server's errors. There, even a password that is too short or too plain to mask everywhere goes."""

@@ -145,6 +145,8 @@ def _as_it_stands(app: Toolglass) -> Conversation:
 def _files_in_use(app: Toolglass) -> list[Path]:
     tools = app.session.toolbox.originals.values()
     paths = [Path(tool.source) for tool in tools if tool.source != BUILT_IN]
+    if sources := app.session.setup.sources:
+        paths += sources.files
     return [*paths, own] if (own := _own_path(app)) else paths
 
 

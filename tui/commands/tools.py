@@ -169,7 +169,8 @@ async def run(app: Toolglass, name: str) -> None:
         await app.session.setup.refresh_tool(tool.name)
         outcome = await run_tool(app.session.toolbox.tools.get(chosen[0], tool), arguments)
         hide = app.session.config.secrets.hide
-        await show_value(app, hide(outcome.content), hide(f"{tool.name} {arguments}"))
+        printed = "".join(f"{tr('project.printed')}{line}\n" for line in hide(outcome.printed).splitlines())
+        await show_value(app, printed + hide(outcome.content), hide(f"{tool.name} {arguments}"))
         return True
 
     app.flash(f"Running {tool.name}; Esc cancels.")

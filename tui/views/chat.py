@@ -13,7 +13,7 @@ from ...tools.builtin.weather import is_live_weather
 from ...tools.runner import RunStatus
 from ..draw.lines import Block, Line, Span, Target, blank, buttons, fit, pair_mark, say, width_of, wrap
 from ..draw.prose import Prose, plain_blocks
-from .common import failure_lines, note_block, run_status
+from .common import failure_lines, note_block, printed_lines, run_status
 from .view import ALL_REASONING, Scene, View
 from .welcome import welcome_lines
 
@@ -177,6 +177,8 @@ class ChatView(View):
         def make(width: int) -> list[Line]:
             left = [mark, Span(call.name, mark.style), Span(f" {argument_values(call.arguments, width)}")]
             lines = [Line([*fit(left, width - width_of([status]) - 1), Span(" "), status], target)]
+            if run:
+                lines += printed_lines(run, width, 3, target)
             if result is not None:
                 lines.append(Line([Span(f"  → {shorten(result, width)}", "muted")], target))
                 if run and run.ended and run.ended.status is RunStatus.UNREACHABLE:

@@ -1,5 +1,7 @@
 """Pieces that more than one view shows."""
 
+from ...base.catalogue import tr
+from ...base.text import shorten
 from ...core.conversation.entries import Exchange, Note, Run, SideRequest
 from ...core.conversation.records import ExchangeOutcome, NoteKind
 from ...core.conversation.summaries import run_summary
@@ -23,6 +25,15 @@ STATUS_STYLES = {
     RunStatus.SKIPPED: "warning",
     RunStatus.CANCELLED: "warning",
 }
+
+
+def printed_lines(run: Run, width: int, most: int, target: Target) -> list[Line]:
+    """The first lines of what the tool's code printed."""
+    printed = run.ended.printed.splitlines() if run.ended else []
+    shown = [f"{tr('project.printed')}{shorten(line, 2 * width)}" for line in printed[:most]]
+    if len(printed) > most:
+        shown.append(tr("project.more-lines", count=len(printed) - most))
+    return [line for text in shown for line in say(text, "muted", width, "  │ ", target)]
 
 
 def run_status(scene: Scene, run: Run) -> Span:

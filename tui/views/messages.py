@@ -8,7 +8,7 @@ from ...core.conversation.records import ExchangeOutcome, Origin
 from ...core.conversation.summaries import manner_of, repair_lines, request_summary, response_summary, run_headline
 from ...core.protocols.protocol import Protocol
 from ..draw.lines import Block, Line, Span, Target, buttons, pair_mark, rule, say, wrap
-from .common import failure_lines, note_block, run_status
+from .common import failure_lines, note_block, printed_lines, run_status
 from .view import View
 
 
@@ -90,4 +90,7 @@ class MessagesView(View):
             Span(f" · {manner_of(run)}" if manner_of(run) else "", "tool"),
         ]
         value = {"name": record.name, "arguments": record.arguments, "result": ended.result if ended else None}
-        return rule(spans, "tool", width, Target(("run", record.id), value, run.pair))
+        if ended and ended.printed:
+            value["printed"] = ended.printed
+        target = Target(("run", record.id), value, run.pair)
+        return rule(spans, "tool", width, target) + printed_lines(run, width, 12, target)
