@@ -35,7 +35,13 @@ _OPTIONS = [
         "--no-adapt", "adapt", flag_value=False, default=None, help="Do not avoid a vendor's known conflicts."
     ),
     click.option("--lang", type=click.Choice(LANGUAGES, False), help="For lessons, findings and tools."),
-    click.option("--tools", type=click.Path(path_type=Path), metavar="FILE|MODULE[:NAME]", multiple=True, help="Your own tools: a .py or .json file, or a module."),
+    click.option(
+        "--tools",
+        type=click.Path(path_type=Path),
+        metavar="FILE|MODULE[:NAME]",
+        multiple=True,
+        help="Your own tools: a .py or .json file, or a module.",
+    ),
     click.option("--python", metavar="PATH", help="The Python that runs them; by default your project's."),
     click.option("--no-builtin", is_flag=True, default=None, help="Leave out our tools and our system prompt."),
     click.option("--mcp", metavar="COMMAND|URL|FILE", multiple=True, help="An MCP server, or an mcpServers file."),
@@ -80,7 +86,15 @@ def chat_options(command: Callable[..., None]) -> Callable[..., None]:
         settings = {name: value for name in RULES if name in given and (value := take(name)) is not None}
         if "lang" in settings:  # at once, for the errors that come before there is a session
             use_language(settings["lang"])
-        flags = Flags(settings, take("tools"), take("mcp"), take("theme"), bool(take("present")), take("python"), bool(take("no_builtin")))
+        flags = Flags(
+            settings,
+            take("tools"),
+            take("mcp"),
+            take("theme"),
+            bool(take("present")),
+            take("python"),
+            bool(take("no_builtin")),
+        )
         command(flags=flags, **given)
 
     for option in reversed(_OPTIONS):

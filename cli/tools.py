@@ -14,7 +14,7 @@ def tools(as_json: bool, flags: Flags) -> None:
 
     from ..base.jsontext import as_dict
     from ..core.vendors.request import build_request
-    from ..tools.lint import estimate_tokens, hints
+    from ..tools.lint import advise, estimate_tokens
     from .headless import open_session, result, result_json
 
     async def show() -> None:
@@ -24,16 +24,17 @@ def tools(as_json: bool, flags: Flags) -> None:
             if as_json:
                 result_json(secrets.hide_in(body.get("tools", [])))
                 return
-            advice = hints(list(session.toolbox.offered.values()))
+            advice = advise(list(session.toolbox.offered.values()), {})
             for name, tool in session.toolbox.offered.items():
                 required = tool.parameters.get("required", ())
                 parameters = (
                     key if key in required else f"{key}?" for key in as_dict(tool.parameters.get("properties"))
                 )
-                result(
-                    f"{name}({', '.join(parameters)})  {tool.source}, about {estimate_tokens(tool.definition)} tokens"
-                )
-                for line in (*tool.description.splitlines(), *(f"hint: {hint}" for hint in advice.get(name, ()))):
+                place = tool.place or tool.source
+                result(f"{name}({', '.join(parameters)})  {place}, about {estimate_tokens(tool.definition)} tokens")
+                for line in (*tool.description.splitlines(), *(f"hint: {hint}" for hint in advice.own[name])):
                     result(secrets.hide(f"    {line}"))
+            for hint in advice.general:
+                result(secrets.hide(f"hint: {hint}"))
 
     asyncio.run(show())

@@ -3,9 +3,10 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from ..base.catalogue import tr
+from ..base.catalogue import Phrase, phrase, tr
 from ..base.jsontext import Json, as_dict, as_str, dumps
 from .schemas.strict import strict_fault
 from .tool import LEGAL_NAME, Tool
@@ -14,6 +15,7 @@ _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _PIECE = re.compile(rf"[A-Za-z]{{1,8}}|[0-9]{{1,3}}|[!-/:-@\[-`{{-~]{{1,3}}|[^\s{_CJK}]")
 _CJK_CHARACTER = re.compile(f"[{_CJK}]")
 _WORD = re.compile(f"[{_CJK}]|[^\\W_{_CJK}]+")
+_FEWEST_COMMON = 4  # a hint that fewer tools share is as quickly read at each
 _ALIKE = 0.8  # the share of their words that two near-identical descriptions have in common
 
 
@@ -23,29 +25,62 @@ def estimate_tokens(definition: Json) -> int:
     return len(_PIECE.findall(text)) + math.ceil(0.7 * len(_CJK_CHARACTER.findall(text)))
 
 
+class Advice(NamedTuple):
+    general: list[str]
+    """What is true of the list as a whole, or of most of its tools."""
+    own: dict[str, list[str]]
+    """The rest, by tool name, with the gravest first."""
+
+
 def hints(tools: Sequence[Tool]) -> dict[str, list[str]]:
     """The hints for each tool, by name; an empty list where there are none."""
+    return {name: list(map(str, found)) for name, found in _ranked_hints(tools).items()}
+
+
+def advise(tools: Sequence[Tool], warnings: Mapping[str, list[Phrase]]) -> Advice:
+    """`warnings` are a vendor's, by tool name, or under "" for the whole list. They outrank our hints."""
+    found = {name: [*warnings.get(name, ()), *own] for name, own in _ranked_hints(tools).items()}
+    holders: defaultdict[str, dict[str, Phrase]] = defaultdict(dict)
+    for name, own in found.items():
+        for hint in own:
+            holders[hint.code].setdefault(name, hint)
+    common = {
+        code: held for code, held in holders.items() if len(held) >= _FEWEST_COMMON and 2 * len(held) > len(tools)
+    }
+    general = list(map(str, warnings.get("", ())))
+    for held in common.values():
+        name, hint = next(iter(held.items()))
+        general.append(tr("project.common-hint", count=len(held), total=len(tools), name=name, hint=hint))
+    # A refusal stays with its tool too, since each names a place to mend.
+    own_hints = {
+        name: [str(hint) for hint in own if hint.code not in common or hint in warnings.get(name, ())]
+        for name, own in found.items()
+    }
+    return Advice(general, own_hints)
+
+
+def _ranked_hints(tools: Sequence[Tool]) -> dict[str, list[Phrase]]:
     words = {tool.name: _WORD.findall(tool.description.lower()) for tool in tools}
-    found = {tool.name: list(_own_hints(tool, words[tool.name])) for tool in tools}
-    for name, twin in _twins({tool.name: set(words[tool.name]) for tool in tools if tool.enabled}).items():
-        found[name].append(f"Its description is nearly the same as that of {twin}. Say when to use which.")
-    return found
+    twins = _twins({tool.name: set(words[tool.name]) for tool in tools if tool.enabled})
+    return {tool.name: list(_own_hints(tool, words[tool.name], twins.get(tool.name))) for tool in tools}
 
 
-def _own_hints(tool: Tool, words: list[str]) -> Iterator[str]:
-    if tool.name_at_source:
-        yield tr("tools.name-at-source", name=tool.name_at_source)
+def _own_hints(tool: Tool, words: list[str], twin: str | None) -> Iterator[Phrase]:
     if not LEGAL_NAME.fullmatch(tool.name):
-        yield "OpenAI and others refuse this name. Use up to 64 of a-z, A-Z, 0-9, _ and -."
+        yield phrase("project.illegal-name")
+    if tool.name_at_source:
+        yield phrase("tools.name-at-source", name=tool.name_at_source)
     if not words:
-        yield "It has no description, so the model has only its name to go by."
+        yield phrase("project.no-description")
     elif len(words) == 1 or (len(words) == 2 and all(map(_CJK_CHARACTER.match, words))):
-        yield "Its description is one word. Say what it does and when to use it."
+        yield phrase("project.one-word")
+    if twin:
+        yield phrase("project.twin", twin=twin)
     properties = as_dict(tool.parameters.get("properties"))
     if bare := [name for name, schema in properties.items() if not _described(as_dict(schema))]:
-        yield f"Parameters with no description: {', '.join(bare)}."
+        yield phrase("project.bare-parameters", names=bare)
     if fault := strict_fault(tool.parameters):
-        yield f"Strict mode would refuse this schema: {fault}."
+        yield phrase("project.not-strict", fault=fault)
 
 
 def _described(schema: Json) -> bool:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..base import limits
-from ..base.jsontext import Json, alike, encode
 from ..base.catalogue import Phrase
+from ..base.jsontext import Json, alike, encode
 
 BUILT_IN = "built-in"
 FOLLOWS_CODE = ("description", "parameters")

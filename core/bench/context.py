@@ -17,6 +17,8 @@ class BenchContext:
     settings: Settings
     toolbox: Toolbox
     reporter: Reporter
+    python: str | None = None
+    """The one that the user has chosen for their tools."""
 
     async def reach(self, settings: Settings) -> tuple[Vendor, Settings]:
         return await self.client.reach(self.config.ready_vendor(settings.vendor), settings, self.reporter)

@@ -105,11 +105,13 @@ async def _file_tools(context: BenchContext, path: Path, load_code: bool) -> lis
             return loaded
         if not load_code:
             raise CodeNotApproved(path)
-    sources = Sources(toolbox := Toolbox(), context.reporter.report)
+    sources = Sources(toolbox := Toolbox(), context.reporter.report, context.config.secrets, context.python)
     try:
         await sources.add_file(path)
     finally:
         await sources.close()
+    for python in toolbox.pythons:
+        context.reporter.report(python)
     return list(toolbox.originals.values())
 
 

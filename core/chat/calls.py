@@ -188,4 +188,6 @@ class ChatTools:
         return run
 
     def _end(self, run: Run, outcome: Outcome) -> None:
-        self._conversation.apply(ToolEnded(run=run.record.id, status=outcome.status, result=outcome.content, printed=outcome.printed))
+        self._conversation.apply(
+            ToolEnded(run=run.record.id, status=outcome.status, result=outcome.content, printed=outcome.printed)
+        )

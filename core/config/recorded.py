@@ -67,4 +67,10 @@ def _tool(tool: Json) -> Tool:
     canned = tool.get("canned")
     definition = as_str(tool.get("name")), as_str(tool.get("description")), as_dict(tool.get("parameters"))
     source, own_name = as_str(tool.get("source")), as_str(tool.get("name_at_source"))
-    return Tool(*definition, source=source, canned=canned if isinstance(canned, str) else None, name_at_source=own_name, needs_loader=tool.get("needs_loader") is True)
+    return Tool(
+        *definition,
+        source=source,
+        canned=canned if isinstance(canned, str) else None,
+        name_at_source=own_name,
+        needs_loader=tool.get("needs_loader") is True,
+    )

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from toolglass.tools.lint import estimate_tokens, hints
+from toolglass.base.catalogue import phrase
+from toolglass.tools.lint import advise, estimate_tokens, hints
 from toolglass.tools.tool import Tool
 
 
@@ -38,3 +39,12 @@ def test_chinese_costs_more_tokens_for_each_character():
     english, chinese = (estimate_tokens({"description": text * 25}) for text in ("the ", "查询天气"))
     assert 25 <= english <= 35
     assert 60 <= chinese <= 100
+
+
+def test_a_hint_about_most_tools_is_said_once_and_a_vendors_warning_comes_first():
+    bare = {"properties": {"x": {"type": "string"}}}
+    tools = [Tool(f"t{n}", f"Finds thing{n}", bare) for n in range(5)] + [Tool("mute", "", {})]
+    refusal = phrase("project.illegal-name")
+    general, own = advise(tools, {"mute": [refusal]})
+    assert general == ["5 of 6 tools, such as t0: Parameters with no description: x."]
+    assert (own["t1"], own["mute"][0], len(own["mute"])) == ([], str(refusal), 2)

@@ -37,7 +37,13 @@ class _File:
 
 
 class Sources:
-    def __init__(self, toolbox: Toolbox, notify: Callable[[Words], None], secrets: Secrets | None = None, python: str | None = None) -> None:
+    def __init__(
+        self,
+        toolbox: Toolbox,
+        notify: Callable[[Words], None],
+        secrets: Secrets | None = None,
+        python: str | None = None,
+    ) -> None:
         """`python` is the one that the user has chosen for their tools."""
         self._python = python
         self.documents: dict[Path, object] = {}

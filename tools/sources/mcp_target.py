@@ -25,7 +25,9 @@ _SHORTEST = 4
 
 
 class McpTarget:
-    def __init__(self, given: str | list[str], env: dict[str, str] | None = None, headers: dict[str, str] | None = None) -> None:
+    def __init__(
+        self, given: str | list[str], env: dict[str, str] | None = None, headers: dict[str, str] | None = None
+    ) -> None:
         """`given` is a URL, a command line, or a command's words."""
         self.url = ""
         self.command: list[str] = []

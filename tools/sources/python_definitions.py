@@ -50,7 +50,9 @@ def _from_function(name: str, docstring: str, written: Json) -> Tool:
 def _in_google_style(docstring: str, parameters: Json) -> str:
     """Chinese headings and colons, as the parser knows them. Under those, people often indent nothing."""
     lines = [line.rstrip() for line in docstring.splitlines()]
-    if not any((found := _HEADING.fullmatch(line)) and (found[1] in _IN_ENGLISH or "：" in docstring) for line in lines):
+    if not any(
+        (found := _HEADING.fullmatch(line)) and (found[1] in _IN_ENGLISH or "：" in docstring) for line in lines
+    ):
         return "\n".join(lines)
     section, has_entry, written = "", False, [""]  # the parser takes the first line's indent for granted
     for line in lines:

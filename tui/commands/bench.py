@@ -34,7 +34,9 @@ OUTCOMES = {"obeyed": "ok", "ignored": "warning", "refused": "error", "inconclus
 
 def _context(app: Toolglass) -> BenchContext:
     session = app.session
-    return BenchContext(session.config, session.client, session.settings, session.toolbox, session.supervisor)
+    return BenchContext(
+        session.config, session.client, session.settings, session.toolbox, session.supervisor, session.setup.python
+    )
 
 
 async def repeat(app: Toolglass, times: str) -> None:

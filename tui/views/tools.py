@@ -1,23 +1,28 @@
-"""The tool definitions as they are sent, each with its switch, its cost, and what might be wrong with it."""
+"""The tools as a list. Each has its switch, its place and its hints, and opens to the definition as it is sent."""
 
 from collections.abc import Sequence
 from typing import ClassVar
 
+from ...base.catalogue import language, tr
 from ...base.jsontext import Json
-from ...base.text import counted
+from ...base.text import shorten
 from ...core.conversation.entries import Item
 from ...core.conversation.turns import outcome_of, since_asked
 from ...core.protocols.offer import tool_name
-from ...tools.lint import estimate_tokens, hints
+from ...tools.lint import Advice, advise, estimate_tokens
 from ...tools.tool import BUILT_IN, Tool
-from ..draw.lines import Block, Line, Span, Target, beside, blank, buttons, rule, say, wrap
+from ..draw.lines import Block, Line, Span, Target, beside, blank, buttons, fit, rule, say, width_of, wrap
 from .view import Scene, View
+
+FEW = 3
+"""Up to this many tools start open."""
 
 
 class ToolsView(View):
     follows = False
-    hint = "↑↓ select · enter on/off · e edit · s schema · r run · u revert · m read-only"
+    hint = "↑↓ select · enter open · space on/off · e edit · s schema · r run · u revert · m read-only"
     keys: ClassVar[dict[str, str]] = View.keys | {
+        "space": "/tool",
         "e": "/describe",
         "s": "/schema",
         "r": "/run",
@@ -29,7 +34,7 @@ class ToolsView(View):
         super().__init__(scene)
         self._tools: dict[str, Tool] = {}
         self._keys: list[str] = []
-        self._hints: dict[str, list[str]] = {}
+        self._advice = Advice([], {})
         self._tokens = 0
         self._sent: dict[str, Json] = {}
         self._sent_for: tuple[object, ...] = ()
@@ -43,28 +48,36 @@ class ToolsView(View):
             )  # the user's own first
             if self.scene.conversation.watched:  # ours are no part of another program
                 self._keys = [key for key in self._keys if self._tools[key].source != BUILT_IN]
-            self._hints = hints(list(toolbox.offered.values()))
             self._tokens = sum(map(estimate_tokens, toolbox.definitions))
         feed = self.scene.feed
-        if (basis := (toolbox.tools, feed.settings, feed.conversation.last_exchange)) != self._sent_for:
+        if (basis := (toolbox.tools, feed.settings, feed.conversation.last_exchange, language())) != self._sent_for:
             self._sent, self._sent_for = {tool_name(tool): tool for tool in feed.tools_as_sent()}, basis
+            self._advice = advise([self._tools[key] for key in self._keys if self._tools[key].enabled], {})
         return len(self._keys) + 1
 
     def group(self, index: int) -> Sequence[Block]:
         feed = self.scene.feed
         if index == 0:
-            state = (id(self._tools), feed.conversation.head, id(self.scene.before_rerun))
-            return self.cached("top", (state, self._tokens), lambda: [Block(self._top)])
+            state = (id(self._tools), feed.conversation.head, id(self.scene.before_rerun), self._is_public)
+            return self.cached("top", (state, self._tokens, self._advice.general), lambda: [Block(self._top)])
         key = self._keys[index - 1]
-        look = (self._tools[key], self._hints.get(self._tools[key].name), self._sent.get(self._tools[key].name))
+        tool = self._tools[key]
+        look = (tool, self._advice.own.get(tool.name), self._sent.get(tool.name), len(self._keys), self._is_public)
         return self.cached(("tool", key), look, lambda: [Block(lambda width: self._tool(key, width))])
+
+    @property
+    def _is_public(self) -> bool:
+        """An audience is shown no path of the speaker's."""
+        return self.scene.spotlight is not None
 
     def _top(self, width: int) -> list[Line]:
         scene = self.scene
-        tools = counted(len(scene.feed.toolbox.offered), "tool")
-        summary = f"{tools} on · an estimated {self._tokens:,} tokens in every request  "
+        summary = tr("toolview.summary", count=len(scene.feed.toolbox.offered), tokens=self._tokens)
         offers = buttons(("rerun the last turn · ctrl+r", "/retry"), ("save", "/save-tools")) if scene.live else []
         lines = wrap([Span(summary, "muted"), *offers], width)
+        if not self._is_public:
+            lines += [line for python in scene.feed.toolbox.pythons for line in say(str(python), "muted", width)]
+        lines += [line for hint in self._advice.general for line in say(hint, "warning", width, "! ")]
         after = since_asked(scene.conversation.path)
         if scene.before_rerun and after[:1] == scene.before_rerun[:1]:
             lines += [
@@ -80,26 +93,43 @@ class ToolsView(View):
         return lines
 
     def _tool(self, key: str, width: int) -> list[Line]:
-        feed, tool = self.scene.feed, self._tools[key]
-        target = Target(("tool", key), tool.definition, tool=key, enter="/tool")
-        facts = [
-            f"~{estimate_tokens(tool.definition)} tokens",
-            tool.source if self.scene.spotlight is None or tool.source == BUILT_IN else "your own",
+        tool = self._tools[key]
+        target = Target(("tool", key), tool.definition, tool=key, enter="/fold")
+        is_open = (target.key in self.scene.unfolded) != (len(self._keys) <= FEW)
+        head = [
+            Span("▾ " if is_open else "▸ ", "muted", "/fold"),
+            Span("● on ", "ok bold", "/tool") if tool.enabled else Span("○ off ", "muted bold", "/tool"),
+            Span(tool.name[:200], "tool bold", "/fold"),
         ]
-        if feed.toolbox.edited(key):
-            facts.append("edited")
+        if is_open:
+            facts = [tr("toolview.tokens", count=estimate_tokens(tool.definition)), *self._facts(key)]
+            title = rule([*head, Span(f" · {' · '.join(facts)}", "muted")], "border", width, target)
+            return [blank(), *title, *self._details(key, width, target)]
+        end = [Span(f" {' · '.join(self._facts(key))}", "muted")]
+        if width_of([*head, *end]) > width:
+            end = []
+        described = [*head, Span(f"  {shorten(tool.description, width)}")]
+        lines = [Line([*fit(described, width - width_of(end)), *end], target)]
+        if own := self._advice.own.get(tool.name):
+            more = f"(+{len(own) - 1}) " if len(own) > 1 else ""
+            lines.append(Line(fit([Span(f"       ! {more}{shorten(own[0], width)}", "warning")], width), target))
+        return lines
+
+    def _facts(self, key: str) -> list[str]:
+        tool = self._tools[key]
+        if tool.source == BUILT_IN:
+            facts = [tr("toolview.built-in")]
+        else:
+            facts = [tr("toolview.yours") if self._is_public else tool.place or tool.source]
+        if self.scene.feed.toolbox.edited(key):
+            facts.append(tr("toolview.edited"))
         if tool.run is None and not self.scene.conversation.watched:
-            facts.append("no code" if tool.canned is None else "canned result")
-        switch = Span("● on ", "ok bold", "/tool") if tool.enabled else Span("○ off ", "muted bold", "/tool")
-        lines = [
-            blank(),
-            *rule(
-                [switch, Span(tool.name[:200], "tool bold"), Span(f" · {' · '.join(facts)}", "muted")],
-                "border",
-                width,
-                target,
-            ),
-        ]
+            facts.append(tr("toolview.no-code" if tool.canned is None else "toolview.canned"))
+        return facts
+
+    def _details(self, key: str, width: int, target: Target) -> list[Line]:
+        feed, tool = self.scene.feed, self._tools[key]
+        lines: list[Line] = []
         choices = [("edit", "/describe"), ("schema", "/schema"), ("run", "/run")]
         if feed.toolbox.edited(key):
             choices.append(("revert", "/revert"))
@@ -111,13 +141,13 @@ class ToolsView(View):
             lines += wrap(buttons(*choices), width, [Span("   ")], target=target)
         if not tool.enabled:
             return lines
+        for hint in self._advice.own.get(tool.name, ()):
+            lines += say(hint, "warning", width, "   ! ", target)
         sent = self._sent.get(tool.name, tool.definition)
         for line in self.scene.json(width, target).lines(sent, [Span("   ")]):
             folds = any(span.action for span in line.spans)
             lines.append(Line(line.spans, line.target if folds else target))
-        return lines + [
-            line for hint in self._hints.get(tool.name, ()) for line in say(hint, "warning", width, "   ! ", target)
-        ]
+        return lines
 
 
 def _outcome(title: str, turn: list[Item], width: int) -> list[Line]:

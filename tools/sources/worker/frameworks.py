@@ -22,7 +22,9 @@ class Failed(Exception):
 
 
 def _found(name: str, description: str | None, schema: Json, run: Callable[[Json], Any], code: object) -> Found:
-    return Found(name, {"definition": {"name": name, "description": description or "", "parameters": schema}}, run, code)
+    return Found(
+        name, {"definition": {"name": name, "description": description or "", "parameters": schema}}, run, code
+    )
 
 
 async def _langchain(tool: Any) -> list[Found]:
@@ -153,7 +155,9 @@ async def _mcp(connect: Callable[[Any], Any], server: Any) -> list[Found]:
     registered = getattr(getattr(server, "_tool_manager", None), "_tools", {})
     code = {name: getattr(tool, "fn", None) for name, tool in registered.items()}
     return [
-        _found(tool["name"], tool["description"], tool["inputSchema"], partial(run, tool["name"]), code.get(tool["name"]))
+        _found(
+            tool["name"], tool["description"], tool["inputSchema"], partial(run, tool["name"]), code.get(tool["name"])
+        )
         for tool in listed
     ]
 

@@ -86,7 +86,12 @@ def from_definition(entry: Json, functions: Json) -> Found:
 
     def run(arguments: Json) -> Any:
         only = parameters[0] if len(parameters) == 1 else None
-        if only and only.kind is only.POSITIONAL_OR_KEYWORD and only.default is only.empty and only.name not in declared:
+        if (
+            only
+            and only.kind is only.POSITIONAL_OR_KEYWORD
+            and only.default is only.empty
+            and only.name not in declared
+        ):
             return function(arguments)  # as in Qwen's guide: def get_weather(arguments)
         return function(**arguments)
 

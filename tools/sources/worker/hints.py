@@ -139,7 +139,9 @@ class Shapes:
         fields: dict[str, tuple[Shape, bool]] = {}
         if dataclasses.is_dataclass(kind):
             for one in filter(lambda one: one.init, dataclasses.fields(kind)):
-                shape, needed = self.field(hints[one.name], EMPTY if one.default is dataclasses.MISSING else one.default)
+                shape, needed = self.field(
+                    hints[one.name], EMPTY if one.default is dataclasses.MISSING else one.default
+                )
                 fields[one.name] = shape, needed and one.default_factory is dataclasses.MISSING
         else:
             for name, hint in hints.items():  # __required_keys__ cannot see into a hint that is a string
