@@ -43,7 +43,7 @@ def bench(
     async def measure() -> Report:
         async with open_session(flags, approve=yes, needs_model=False) as session:
             context = BenchContext(
-                session.config, session.client, session.settings, session.toolbox, session.supervisor
+                session.config, session.client, session.settings, session.toolbox, session.supervisor, flags.python
             )
             own = bool(flags.tools or flags.mcp)
             loaded = await load_suite(

@@ -13,6 +13,7 @@ def tools(as_json: bool, flags: Flags) -> None:
     import asyncio
 
     from ..base.jsontext import as_dict
+    from ..core.doctor.vendor_rules import tool_warnings
     from ..core.vendors.request import build_request
     from ..tools.lint import advise, estimate_tokens
     from .headless import open_session, result, result_json
@@ -24,7 +25,9 @@ def tools(as_json: bool, flags: Flags) -> None:
             if as_json:
                 result_json(secrets.hide_in(body.get("tools", [])))
                 return
-            advice = advise(list(session.toolbox.offered.values()), {})
+            setup = session.setup
+            warnings = tool_warnings(body.get("tools", []), setup.protocol, setup.vendor, setup.settings.model)
+            advice = advise(list(session.toolbox.offered.values()), warnings)
             for name, tool in session.toolbox.offered.items():
                 required = tool.parameters.get("required", ())
                 parameters = (

@@ -39,7 +39,7 @@ def hints(tools: Sequence[Tool]) -> dict[str, list[str]]:
 
 def advise(tools: Sequence[Tool], warnings: Mapping[str, list[Phrase]]) -> Advice:
     """`warnings` are a vendor's, by tool name, or under "" for the whole list. They outrank our hints."""
-    found = {name: [*warnings.get(name, ()), *own] for name, own in _ranked_hints(tools).items()}
+    found = _ranked_hints(tools)
     holders: defaultdict[str, dict[str, Phrase]] = defaultdict(dict)
     for name, own in found.items():
         for hint in own:
@@ -51,9 +51,9 @@ def advise(tools: Sequence[Tool], warnings: Mapping[str, list[Phrase]]) -> Advic
     for held in common.values():
         name, hint = next(iter(held.items()))
         general.append(tr("project.common-hint", count=len(held), total=len(tools), name=name, hint=hint))
-    # A refusal stays with its tool too, since each names a place to mend.
+    # A vendor's refusal stays with its tool however common it is, since each names a place to mend.
     own_hints = {
-        name: [str(hint) for hint in own if hint.code not in common or hint in warnings.get(name, ())]
+        name: [*map(str, warnings.get(name, ())), *(str(hint) for hint in own if hint.code not in common)]
         for name, own in found.items()
     }
     return Advice(general, own_hints)

@@ -8,7 +8,7 @@ import docstring_parser
 
 from ...base.jsontext import Json, as_dict
 from ..definitions import read_definitions
-from ..schemas.structure import inline_refs, walk
+from ..schemas.structure import inline_refs, rebuilt, without
 from ..tool import Tool
 
 _HEADINGS = {
@@ -37,14 +37,17 @@ def read_tool(told: Json, source: str) -> Tool:
 
 
 def _from_function(name: str, docstring: str, written: Json) -> Tool:
-    schema: Json = {"type": "object", "properties": {}} | inline_refs(written)
-    for _, node in walk(schema):
-        node.pop("title", None)  # it repeats the name, at a cost in tokens
+    schema: Json = {"type": "object", "properties": {}} | _untitled(inline_refs(written))
     doc = docstring_parser.parse(_in_google_style(docstring, schema["properties"]))
     for parameter in doc.params:
         if parameter.description and (node := schema["properties"].get(parameter.arg_name)) is not None:
             as_dict(node)["description"] = parameter.description
     return Tool(name, (doc.description or "").strip(), schema)
+
+
+def _untitled(schema: Json) -> Json:
+    """A title repeats the name, at a cost in tokens."""
+    return rebuilt(without(schema, "title"), _untitled)
 
 
 def _in_google_style(docstring: str, parameters: Json) -> str:

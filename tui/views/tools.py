@@ -8,6 +8,8 @@ from ...base.jsontext import Json
 from ...base.text import shorten
 from ...core.conversation.entries import Item
 from ...core.conversation.turns import outcome_of, since_asked
+from ...core.doctor.vendor_rules import tool_warnings
+from ...core.protocols import PROTOCOLS
 from ...core.protocols.offer import tool_name
 from ...tools.lint import Advice, advise, estimate_tokens
 from ...tools.tool import BUILT_IN, Tool
@@ -51,8 +53,10 @@ class ToolsView(View):
             self._tokens = sum(map(estimate_tokens, toolbox.definitions))
         feed = self.scene.feed
         if (basis := (toolbox.tools, feed.settings, feed.conversation.last_exchange, language())) != self._sent_for:
-            self._sent, self._sent_for = {tool_name(tool): tool for tool in feed.tools_as_sent()}, basis
-            self._advice = advise([self._tools[key] for key in self._keys if self._tools[key].enabled], {})
+            sent, settings = feed.tools_as_sent(), feed.settings
+            self._sent, self._sent_for = {tool_name(tool): tool for tool in sent}, basis
+            warnings = tool_warnings(sent, PROTOCOLS[settings.protocol], feed.vendor, settings.model)
+            self._advice = advise([self._tools[key] for key in self._keys if self._tools[key].enabled], warnings)
         return len(self._keys) + 1
 
     def group(self, index: int) -> Sequence[Block]:

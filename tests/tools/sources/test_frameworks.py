@@ -97,7 +97,7 @@ def test_a_frameworks_tools_are_offered_as_it_sends_them_and_run_through_it(fram
         Path(f"shop/{name}.py").write_text(text)
     flags = ["--offline", "--no-builtin", "--python", python, "--tools", "shop.tools"]
     offered = definitions(json.loads(toolglass("tools", "--json", *flags).stdout))
-    assert [(name, list(schema["properties"])[0]) for name, _, schema in offered] == [
+    assert [(name, next(iter(schema["properties"]))) for name, _, schema in offered] == [
         ("track", "number"),
         ("redirect", "to"),
     ]

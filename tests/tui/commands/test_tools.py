@@ -108,3 +108,27 @@ async def test_an_opened_file_neither_drops_the_users_edits_nor_gets_them_out_of
         await user.click("Replace")
     again = json.loads(Path("tools.json").read_text("gbk"))
     assert [(tool["name"], tool["description"]) for tool in again] == [(t["name"], t["description"]) for t in saved]
+async def test_many_tools_are_a_list_that_opens_and_says_a_common_hint_once():
+    Path("shop.py").write_text("".join(f'def t{n}(x: int):\n    "Finds thing{n}."\n' for n in range(50)))
+    async with running() as user:
+        await user.enter("/load shop.py")
+        await user.sees("shop.py:41")
+        assert user.screen.count("Parameters with no description") == 1
+        assert "Your tools run in" in user.screen and '"properties"' not in user.screen
+        await user.click("Finds thing3.")
+        await user.press("enter")
+        await user.sees('"name": "t3"')
+        await user.press("space")
+        assert "t3" not in user.session.toolbox.offered
+
+
+async def test_what_a_tool_prints_is_shown_beside_its_run(server):
+    Path("t.py").write_text("def f(): print('[b]looking'); return 1")
+    server.script = [calls(("f", {}))]
+    async with running() as user:
+        await user.enter("/load t.py")
+        await user.enter("/view messages")
+        await user.enter("go")
+        await user.press("enter")
+        await user.sees("Done.")
+        assert user.screen.count("printed: [b]looking") == 2

@@ -78,7 +78,8 @@ def from_definition(entry: Json, functions: Json) -> Found:
     """A definition that the script wrote by hand, bound to the function of the same name."""
     fields = entry.get("function") or entry
     name = fields["name"]
-    if not underlying(function := functions.get(name)):
+    function: Any = functions.get(name)
+    if not underlying(function):
         return Found(name, {"entry": entry}, None)
     schema = fields.get("parameters") or fields.get("input_schema") or {}
     declared = schema.get("properties") or {} if isinstance(schema, dict) else {}

@@ -17,7 +17,7 @@ class Printing(io.RawIOBase):
         self._send, self._limit = send, limit
         self._written: dict[int, int] = {}
         """How many characters each running call has printed."""
-        sys.stdout = sys.stderr = io.TextIOWrapper(self, "utf-8", "replace", "\n", write_through=True)  # type: ignore[type-var]
+        sys.stdout = sys.stderr = io.TextIOWrapper(self, "utf-8", "replace", "\n", write_through=True)
 
     @contextmanager
     def during(self, call: int) -> Iterator[None]:
