@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ...base.catalogue import Phrase, phrase
 from ...base.errors import InputError
+from ...tools.builtin import builtin_tools
 from ...tools.tool import Tool
 from ...tools.toolbox import DEFINITION_FIELDS
 from ..chat.loan import Loan
@@ -31,6 +32,8 @@ class Course:
         settings = replace(session.settings, **PLAIN_TOGGLES, protocol=session.setup.traits.protocols[0])
         off = [key for key, tool in session.toolbox.tools.items() if not tool.enabled]
         tools = [Tool(**definition, source=SOURCE) for definition in lesson.tools]
+        ours = builtin_tools(settings.lang, offline=True, env={})
+        tools += [tool for tool in ours if tool.name not in session.toolbox.tools]  # left out by --no-builtin
         self._loan.impose(settings, tools, {key: {"enabled": False} for key in off})
         session.begin(Conversation())
         session.record()

@@ -184,8 +184,8 @@ class PythonFile:
             return InputError("project.ended", path=path, program=python.program)
         if loaded.get("missing"):
             return InputError("project.missing", path=path, error=error, program=python.program, why=python.why)
-        if "no_schema" in loaded:
-            error = phrase("tools.no-schema", **loaded["no_schema"])
+        if fault := loaded.get("no_schema"):
+            error = phrase("tools.no-schema", line=fault["line"], name=fault["name"], why=fault["why"])
         elif loaded.get("no_such_name"):
             error = phrase("project.no-such-name", name=self._target.name)
         return InputError("tools.in-file", path=path, error=error)

@@ -15,6 +15,8 @@ from support import answers, calls, change, says
 from toolglass.base.errors import InputError
 from toolglass.core.chat.approvals import Supervisor
 from toolglass.core.export.script import python_script
+from toolglass.core.lessons.course import Course
+from toolglass.core.lessons.lesson import lessons
 from toolglass.tools.runner import run_tool
 from toolglass.tools.sources.interpreter import choose_python
 from toolglass.tools.sources.mcp_config import read_targets
@@ -307,6 +309,12 @@ async def test_without_builtins_nothing_of_ours_is_sent_in_any_language(server, 
     await session.send("hi")
     assert "tools" not in server.received[0].body
     assert [message["role"] for message in server.received[0].body["messages"]] == ["user"]
+
+
+async def test_a_lesson_borrows_the_builtins_that_were_left_out(chat):
+    (session := chat(vendor="practice")).setup.leave_out_builtin()
+    Course(session, lessons()[0])
+    assert (await call(session.toolbox.offered["calculate"], expression="6*7"))["result"] == 42
 
 
 async def test_an_exported_script_runs_a_packages_tools_once_told_where_they_are(server, chat):
