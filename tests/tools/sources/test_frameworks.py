@@ -103,7 +103,9 @@ def test_a_frameworks_tools_are_offered_as_it_sends_them_and_run_through_it(fram
     ]
     tracked = toolglass("call", "track", '{"number": "P 7", "speed": "fast", "note": null}', *flags)
     assert (tracked.stdout, "looking" in tracked.stderr) == ('"P%207"\n', True)
-    assert toolglass("call", "redirect", '{"to": {"street": "High", "floor": 1}, "why": ""}', *flags).stdout == '"High"\n'
+    assert (
+        toolglass("call", "redirect", '{"to": {"street": "High", "floor": 1}, "why": ""}', *flags).stdout == '"High"\n'
+    )
     if FRAMEWORKS[framework]["ending"]:
         toolglass("watch", "--headless", "--offline", "--record", "run.jsonl", "--", python, "-m", "shop.tools")
         [recorded, *_] = (r for r in map(json.loads, Path("run.jsonl").read_text().splitlines()) if r.get("tools"))

@@ -108,6 +108,8 @@ async def test_an_opened_file_neither_drops_the_users_edits_nor_gets_them_out_of
         await user.click("Replace")
     again = json.loads(Path("tools.json").read_text("gbk"))
     assert [(tool["name"], tool["description"]) for tool in again] == [(t["name"], t["description"]) for t in saved]
+
+
 async def test_many_tools_are_a_list_that_opens_and_says_a_common_hint_once():
     Path("shop.py").write_text("".join(f'def t{n}(x: int):\n    "Finds thing{n}."\n' for n in range(50)))
     async with running() as user:
@@ -129,6 +131,7 @@ async def test_what_a_tool_prints_is_shown_beside_its_run(server):
         await user.enter("/load t.py")
         await user.enter("/view messages")
         await user.enter("go")
-        await user.press("enter")
+        await user.sees("Run it?")
+        await user.press("ctrl+g")
         await user.sees("Done.")
         assert user.screen.count("printed: [b]looking") == 2
