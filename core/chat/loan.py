@@ -25,7 +25,7 @@ class Loan:
         toolbox.provide(self._source, tools)
         toolbox.set_edits(edits)
         self._imposed, self._imposed_edits = settings, dict(toolbox.edits)
-        self._setup.loan = self
+        self._setup.own_toolbox = self._own_toolbox
         self._setup.made_stricter.clear()
         self._setup.switched_off.clear()
 
@@ -35,7 +35,7 @@ class Loan:
         That names settings, and fields of a tool.
         """
         now, toolbox = self._setup.settings, self._setup.toolbox
-        self._setup.loan = None
+        self._setup.own_toolbox = None
         undone = {name for name in RULES if alike(getattr(now, name), getattr(self._imposed, name))}
         undone = (undone - self._setup.made_stricter) | (RULES.keys() & asked_for)
         if (now.vendor, now.model) not in ((s.vendor, s.model) for s in (self._imposed, self._own)):
@@ -50,8 +50,8 @@ class Loan:
         if self._setup.settings.tool_choice in borrowed - toolbox.offered.keys():
             self._setup.take(replace(self._setup.settings, tool_choice=self._own.tool_choice))
 
-    def toolbox_to_save(self) -> Toolbox:
-        """For the user's own file: the tools as they are now, with all that the loan set aside or switched off."""
+    def _own_toolbox(self) -> Toolbox:
+        """The tools as they are now, with all that the loan set aside or switched off."""
         now = self._setup.toolbox
         toolbox = now.copy()
         toolbox.provide(self._source, [])

@@ -21,7 +21,6 @@ from ..vendors.vendor import Traits, Vendor
 
 if TYPE_CHECKING:
     from ...tools.sources.loader import Sources
-    from .loan import Loan
 
 
 class Setup:
@@ -30,7 +29,8 @@ class Setup:
         self.settings = settings
         self.toolbox = Toolbox(builtin_tools(settings.lang, settings.offline, config.weather_urls))
         self.sources: Sources | None = None
-        self.loan: Loan | None = None
+        self.own_toolbox: Callable[[], Toolbox] | None = None
+        """During a loan, it gives the tools as the user's own file should have them."""
         self.python: str | None = None
         """The one that the user has chosen for their tools."""
         self._has_builtin = True

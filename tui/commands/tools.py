@@ -184,7 +184,7 @@ async def save_tools(app: Toolglass, name: str) -> None:
         raise InputError("tools.save-as-json")
     documents, opened = setup.sources.documents if setup.sources else {}, app.session.conversation.opened
     is_loaded = any(known.resolve() == path.resolve() for known in documents)
-    toolbox = setup.loan.toolbox_to_save() if setup.loan and is_loaded else setup.toolbox
+    toolbox = setup.own_toolbox() if setup.own_toolbox and is_loaded else setup.toolbox
     document = saved_form(toolbox, documents, path, opened.fields if opened else None)
     setup.config.secrets.refuse(document)
     text = encode_like(read_raw(path) if is_loaded and path.is_file() else b"", dumps(document, indent=2) + "\n")
