@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 FILE = click.Path(dir_okay=False, path_type=Path, allow_dash=True)
 
 which_conversation = click.option(
-    "--conversation", type=click.IntRange(1), metavar="N", help="Of a watched program's recording (the first)."
+    "--conversation", type=click.IntRange(1), metavar="N", help="Which one, in a file of several (the first)."
 )
 
 _OPTIONS = [

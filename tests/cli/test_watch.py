@@ -54,7 +54,8 @@ ASK = '{"model": "m", "messages": [{"role": "user", "content": "Hi"}]}'
 def watch(script, *flags, **options):
     Path("agent.py").write_text(textwrap.dedent(script), "utf-8")
     command = [*WATCH, *flags, "--", sys.executable, "agent.py"]
-    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=60, **{"input": ""} | options)
+    options = {"input": "", "env": os.environ | {"PYTHONIOENCODING": "utf-8"}} | options
+    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=60, **options)
 
 
 @pytest.mark.parametrize("script", [OPENAI, ANTHROPIC], ids=["openai", "anthropic"])
