@@ -1,4 +1,4 @@
-"""The six things that must always hold, against a loopback server."""
+"""The first six rules at their edges, below the screen. `tests/rules/` checks all eight through the whole app."""
 
 import asyncio
 import json

@@ -1,40 +1,45 @@
-"""Seeded random use. MONKEY_ACTIONS and MONKEY_SEEDS make a longer run."""
+"""Seeded random use, with errands that lead it to every dialog, view and mode.
+
+MONKEY_ACTIONS and MONKEY_SEEDS make a longer run. Every address that it can reach is a server of this test's,
+and it can name no file outside its folder.
+"""
 
 import asyncio
+import json
 import os
+import pkgutil
 import random
+import sys
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
 
 import pytest
+from rules.vendor import UnrulyVendor
 from textual import events
 from textual.geometry import Size
 
-from screen import running
+from screen import User, new_app
+from support import KEY, calls, until
+from toolglass.base.errors import InputError
+from toolglass.base.reporter import Reporter
+from toolglass.core.chat.approvals import Reason
 from toolglass.core.practice import transport
-from toolglass.core.recordings.file import read_recording
+from toolglass.core.recordings.file import read_conversations
+from toolglass.core.watch.watch import WatchPlan
+from toolglass.tools.tool import Tool
+from toolglass.tui import dialogs
 from toolglass.tui.app import Toolglass
-from toolglass.tui.commands import COMMANDS
+from toolglass.tui.commands import COMMANDS, GROUPS, arguments
+from toolglass.tui.dialogs.bench import BenchScreen
+from toolglass.tui.dialogs.dialog import Dialog
+from toolglass.tui.modes.watch import WatchMode
+from toolglass.tui.widgets.panes import VIEWS
 
-ACTIONS, SEEDS = int(os.environ.get("MONKEY_ACTIONS", 250)), int(os.environ.get("MONKEY_SEEDS", 2))
+ACTIONS, SEEDS = int(os.environ.get("MONKEY_ACTIONS", 250)), int(os.environ.get("MONKEY_SEEDS", 1))
 KEYS = [
-    "enter",
-    "tab",
-    "shift+tab",
-    "up",
-    "down",
-    "left",
-    "pageup",
-    "pagedown",
-    "home",
-    "end",
-    "space",
-    "backspace",
-    "ctrl+u",
-]
-KEYS += [
-    *"ocedisrump/1北{",
-    "escape",
-    "escape",
-    "escape",
+    *("enter", "tab", "shift+tab", "up", "down", "left", "right", "pageup", "pagedown", "home", "end", "space"),
+    *("backspace", "ctrl+u", *"ocedisrumpnw/1北{", "escape", "escape", "escape"),
     *(c.key for c in COMMANDS.values() if c.key and c.name != "quit"),
 ]
 PROMPTS = [
@@ -45,59 +50,235 @@ PROMPTS = [
     "Calculate 9**9**9",
 ]
 WORDS = [
-    "",
-    "",
-    "",
-    "0",
-    "2",
-    "3",
-    "on",
-    "calculate",
-    "demo",
-    "drop-result",
-    "tool-lies",
-    "light",
-    "example",
-    "[/x]\ud83d",
-    "-1",
-    "nan",
+    *("", "", "", "0", "2", "3", "on", "calculate", "demo", "drop-result", "tool-lies", "light", "[/x]\ud83d", "-1"),
+    *("nan", "request.json", "tools.json", "suite.toml", "practice", "custom", "../outside"),
+]
+SUITE = """
+variants = [{ name = "plain" }, { name = "vague", tools.calculate.description = "Does things." }]
+cases = [{ prompt = "What is 6 * 7?", expect = "calculate" }, { prompt = "Hello", expect = "no call" }]
+"""
+REQUEST = {"model": "m", "messages": [{"role": "user", "content": "6 * 7?"}], "functions": [{"name": "theirs"}]}
+PROGRAM = """
+import json, os, sys, urllib.request
+tools = [{"type": "function", "function": {"name": "calculate", "parameters": {"type": "object"}}}]
+messages = []
+for line in sys.stdin:
+    messages = [*(messages if len(line) % 3 else []), {"role": "user", "content": line}]
+    try:
+        for _ in range(3):
+            body = json.dumps({"model": "m", "messages": messages, "tools": tools}).encode()
+            with urllib.request.urlopen(os.environ["LLM_BASE_URL"] + "/chat/completions", body) as response:
+                messages.append(reply := json.load(response)["choices"][0]["message"])
+            made = reply.get("tool_calls", [])
+            messages += [{"role": "tool", "tool_call_id": c["id"], "content": "42"} for c in made]
+            print(ascii(reply), flush=True)
+            if not made:
+                break
+    except Exception as error:
+        print(type(error), flush=True)
+"""
+ASK = "/send What is 6 * 7?"
+# Steps are commands, keys, and in brackets what to wait for.
+CHAT_ERRANDS = [
+    ["/bench", "(bench report)", "right", "enter", "(bench cell)", "n", "ctrl+t"],
+    ["/bench", "(bench report)", "down", "down", "right", "right", "left"],
+    ["/probe", "(Job)", "w", "(Trace)"],
+    ["/tool-choice act", ASK, "(approve)", "/args", "(Editor)"],
+    ["/tool-choice bare", ASK, "(no-code)"],
+    ["/step on", ASK, "(step)"],
+    ["/describe calculate", "(Form)"],
+    ["/help", "(Viewer)"],
+    [ASK, "(at rest)", "/open", "(Picker)"],
+    [ASK, "(at rest)", "/vendor custom", "/draft", "(Picker)", "enter"],
+    [ASK, "(at rest)", *(f"/view {name}" for name in VIEWS), "/present on"],
+    ["/vendor custom", "/key", "(Form)"],
+    ["/learn 3", "(LessonMode)", "tab", "enter"],
+    ["/open request.json", "(opened request)", "ctrl+r"],
+    ["/replay demo", "(ReplayMode)", "/turn 2", "/next"],
+    ["/replay demo", "(ReplayMode)", "/turn 2", "/live", "(gone live)", ASK],
+]
+WATCH_ERRANDS = [
+    [ASK, "(requests)", *(f"/view {name}" for name in (*VIEWS, "output")), "/conversations", "(Picker)"],
+    ["/step on", ASK, "(held)", "/edit", "(Editor)"],
+    ["/step on", ASK, "(held)", "/result", "(Editor)"],
+    [ASK, "(requests)", "/live", "(opened request)", "ctrl+r"],
 ]
 
 
-async def act(user, rng):
-    app, roll = user.app, rng.random()
-    if roll < 0.4:
-        await user.press(rng.choice(KEYS), wait=False)
-    elif roll < 0.6:
-        x, y = rng.randrange(app.size.width), rng.randrange(app.size.height)
-        for kind in rng.choice(
-            [(events.MouseDown, events.MouseUp), (events.MouseScrollUp,), (events.MouseScrollDown,)]
-        ):
-            app.post_message(kind(None, x, y, 0, 0, 1, False, False, False))
-    elif roll < 0.65:
-        size = Size(*rng.choice([(20, 5), (80, 24), (160, 48), (rng.randint(20, 140), rng.randint(5, 40))]))
-        app._driver._size = size
-        app.post_message(events.Resize(size, size))
-    elif len(app.screen_stack) > 1:
-        await user.press(rng.choice(["escape", "enter", "down"]), wait=False)
-    elif roll < 0.8:
-        app.command(f"/send {rng.choice(PROMPTS)}")
-    else:
-        command = rng.choice([c for c in COMMANDS.values() if c.name != "quit"])
-        app.command(f"/{command.name} {rng.choice(WORDS + command.choices * 4)}")
-    await asyncio.sleep(rng.choice([0, 0.002, 0.02]))
+def every_dialog():
+    modules = [import_module(f"{dialogs.__name__}.{found.name}") for found in pkgutil.iter_modules(dialogs.__path__)]
+    classes = {value for module in modules for value in vars(module).values() if isinstance(value, type)}
+    return {kind.__name__ for kind in classes if issubclass(kind, Dialog) and kind is not Dialog}
+
+
+class Monkey:
+    def __init__(self, user, seed):
+        self.user, self.app, self.rng = user, user.app, random.Random(seed)
+        self.reached, self.done, self.actions = set(), set(), 0
+
+    def places(self):
+        app, mode, screens = self.app, self.app.mode, self.app.screen_stack
+        facts = {
+            "bench report": isinstance(app.screen, BenchScreen) and "enter" in app.screen.keys,
+            "bench cell": any(isinstance(screen, BenchScreen) for screen in screens[:-1]),
+            "opened request": mode.can_send and app.session.conversation.opened,
+            "gone live": getattr(mode, "live", False),
+            "held": getattr(mode, "held", None),
+            "requests": app.scene.conversation.last_exchange,
+            "presenting": app.presenting,
+            "at rest": not app.session.busy,
+        }
+        pauses = [app.pauses.current.reason] if app.pauses.current else []
+        return {type(app.screen).__name__, type(mode).__name__, app.panes.shown, *pauses, *filter(facts.get, facts)}
+
+    def check(self):
+        self.actions += 1
+        self.reached |= self.places()
+        assert self.app.return_code is None and not self.app.faults, "\n".join(self.app.faults)
+
+    async def play(self, errands):
+        """Each errand comes at least once, and is followed by random use of wherever it led."""
+        to_do = []
+        while self.actions < ACTIONS or len(self.done) < len(errands):
+            to_do = to_do or self.rng.sample(errands, len(errands))
+            await self.start_afresh()
+            await self.run_errand(to_do.pop())
+            for _ in range(self.rng.randint(5, max(30, ACTIONS // 25))):
+                await self.act()
+                self.check()
+
+    async def start_afresh(self):
+        app, session = self.app, self.app.session
+        for _ in range(2):  # a command that is still on its way may open another dialog
+            await self.user.settle()
+            while len(app.screen_stack) > 1 or session.busy:
+                await self.user.press("escape")
+        self.resize(120, 40)
+        if isinstance(app.mode, WatchMode):
+            commands = ["/live", "/step off"] if app.mode.in_chat else ["/step off"]
+        else:
+            commands = ["/new", "/vendor practice", "/step off", "/no-run off", "/tool-choice auto", "/adapt on"]
+        for command in commands:
+            app.command(command)
+            await self.user.settle()
+        session.toolbox.set_edits({})
+        Path("suite.toml").write_text(SUITE)
+        Path("request.json").write_text(json.dumps(REQUEST))
+        app.prompt.fill("")
+        app.prompt.focus()
+
+    async def run_errand(self, steps):
+        for step in steps:
+            if step.startswith("("):
+                with suppress(TimeoutError):  # the test says at its end what was never reached
+                    await until(lambda step=step: step[1:-1] in self.places(), seconds=5)
+                self.reached |= self.places()
+                await self.user.pilot.pause(0)
+                continue
+            if step.startswith("/"):
+                self.app.command(step)
+            else:
+                await self.user.press(step, wait=False)
+            await self.user.pilot.pause(0.01)
+            self.check()
+        self.done.add(tuple(steps))
+
+    def resize(self, width, height):
+        self.app._driver._size = size = Size(width, height)
+        self.app.post_message(events.Resize(size, size))
+
+    async def act(self):
+        app, rng = self.app, self.rng
+        roll = rng.random()
+        if roll < 0.4:
+            await self.user.press(rng.choice(KEYS), wait=False)
+        elif roll < 0.6:
+            x, y = rng.randrange(app.size.width), rng.randrange(app.size.height)
+            gestures = [(events.MouseDown, events.MouseUp), (events.MouseScrollUp,), (events.MouseScrollDown,)]
+            for kind in rng.choice(gestures):
+                app.post_message(kind(None, x, y, 0, 0, 1, False, False, False))
+        elif roll < 0.65:
+            self.resize(*rng.choice([(20, 5), (80, 24), (160, 48), (rng.randint(20, 140), rng.randint(5, 40))]))
+        elif len(app.screen_stack) > 1:
+            own_keys = list(getattr(app.screen, "keys", ()))
+            await self.user.press(rng.choice(["escape", "enter", "down", *own_keys]), wait=False)
+        elif roll < 0.8:
+            app.command(f"/send {rng.choice(PROMPTS)}")
+        else:
+            command = rng.choice([c for c in COMMANDS.values() if c.name != "quit"])
+            app.command(f"/{command.name} {rng.choice(WORDS + command.choices * 4)}")
+        await asyncio.sleep(rng.choice([0, 0.002, 0.02]))
+
+
+@pytest.fixture
+def cage(monkeypatch, tmp_path):
+    """Makes the app, with one vendor beside practice. That server stands in for the weather service too."""
+    server, file_path = UnrulyVendor(0, KEY), arguments.file_path
+    drafts = calls(("propose_tests", {"paraphrases": ["Six sevens?"], "near_misses": []}))
+    server.otherwise = lambda request: drafts if b"propose_tests" in request.content else server.answer(request)
+
+    def in_the_folder(word):
+        if not (path := file_path(word)).resolve().is_relative_to(tmp_path.resolve()):
+            raise InputError("dialog.give-file")
+        return path
+
+    for group in GROUPS:
+        monkeypatch.setattr(import_module(f"toolglass.tui.commands.{group}"), "file_path", in_the_folder, raising=False)
+    for name in ("LLM_BASE_URL", "OPEN_METEO_GEOCODING_URL", "OPEN_METEO_FORECAST_URL"):
+        monkeypatch.setenv(name, server.url)
+    monkeypatch.setenv("LLM_API_KEY", KEY)
+    monkeypatch.setattr(transport, "PACE", 0.05)
+    monkeypatch.setattr(Toolglass, "exit", lambda app: None)  # it finds /quit in the palette sooner or later
+
+    async def act(arguments):
+        return "Done."
+
+    app = new_app(offline=True)
+    for name in app.session.config.vendors.keys() - {"practice", "custom"}:
+        del app.session.config.vendors[name]
+    schema = {"type": "object"}
+    app.session.toolbox.provide(
+        "mine", [Tool("act", "", schema, act, "mine", asks=True), Tool("bare", "", schema, source="mine")]
+    )
+    yield app
+    server.stop()
+
+
+async def let_loose(app, seed, errands):
+    try:
+        async with app.run_test(size=(100, 30)) as pilot:
+            monkey = Monkey(User(pilot), seed)
+            await monkey.play(errands)
+            await app.session.cancel()
+    finally:
+        await app.session.close()
+    assert not app.faults, app.faults[0]
+    print(f"{monkey.actions} actions")
+    return monkey.reached
+
+
+def assert_recordings_open(app):
+    paths = list(app.session.config.home.recordings.glob("*.jsonl"))
+    assert paths and all(conversation.records for path in paths for conversation in read_conversations(path))
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
-async def test_nothing_that_a_monkey_does_brings_the_app_down(seed, monkeypatch):
-    monkeypatch.setattr(transport, "PACE", 0.05)
-    monkeypatch.setattr(Toolglass, "exit", lambda app: None)  # it finds /quit in the palette sooner or later
-    rng = random.Random(seed)
-    async with running((100, 30), offline=True) as user:
-        config = user.session.config
-        config.vendors = {"practice": config.vendor("practice")}  # the monkey may pick any vendor that is listed
-        for _ in range(ACTIONS):
-            await act(user, rng)
-            assert user.app.return_code is None
-        await user.session.cancel()
-    assert all(read_recording(path).records for path in config.home.recordings.glob("*.jsonl"))
+async def test_nothing_that_a_monkey_does_raises_an_exception(cage, seed):
+    reached = await let_loose(cage, seed, CHAT_ERRANDS)
+    modes = ["ChatMode", "LessonMode", "ReplayMode", "gone live", "opened request", "presenting"]
+    assert reached >= {*every_dialog(), *VIEWS, *Reason, *modes, "bench report", "bench cell"}
+    assert_recordings_open(cage)
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+async def test_nor_while_a_program_is_watched(cage, seed):
+    Path("program.py").write_text(PROGRAM)
+    mode = WatchMode(cage, WatchPlan([sys.executable, "program.py"], stand_in=True))
+    try:
+        await mode.listen(Reporter())
+        await cage.enter(lambda: mode)
+        reached = await let_loose(cage, seed, WATCH_ERRANDS)
+    finally:
+        await mode.close()
+    assert reached >= {"WatchMode", *VIEWS, "output", "held", "opened request", "Picker", "Editor"}
+    assert_recordings_open(cage)

@@ -12,13 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from screen import running
-from support import ModelServer, answers, calls, change, says
+from support import KEY, ROOT, ModelServer, answers, calls, change, says
 from toolglass.base.errors import InputError
 from toolglass.base.redaction import MASK, Secrets, secrets_in_json, secrets_in_query
 from toolglass.cli.main import main
 from toolglass.core.chat.opening import open_file
 from toolglass.core.config.config import Config
-from toolglass.core.export import export
+from toolglass.core.export import FORMATS, export
 from toolglass.core.vendors.request import build_request
 
 MINE, THEIRS = "sk-mine-0123456789", "sk-theirs-0123456789"
@@ -338,3 +338,13 @@ def test_a_pasted_key_takes_the_place_of_a_bad_one():
     config = Config()
     config.set_key("openai", MINE)
     assert config.ready_vendor("openai").key == MINE
+
+
+async def test_a_key_streamed_back_in_small_pieces_is_left_only_in_the_chunk_records(server, chat):
+    pieces = [KEY[at : at + 4] for at in range(0, len(KEY), 4)]
+    server.script = [says(*pieces)]
+    session = chat()
+    lines = (await recorded_and_exported(session, FORMATS)).split("\n")
+    assert session.conversation.messages[-1]["content"] == MASK and KEY not in "".join(lines)
+    assert all(line.startswith('{"type":"chunk"') for line in lines if pieces[-1] in line)
+    assert "the pieces stay in the `chunk` records" in (ROOT / "docs/recording-format.md").read_text("utf-8")

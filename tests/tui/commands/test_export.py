@@ -1,7 +1,10 @@
 import json
 from pathlib import Path
 
+from click.testing import CliRunner
+
 from screen import running
+from toolglass.cli.main import main
 from toolglass.core.recordings.replay import DEMO
 
 
@@ -45,3 +48,17 @@ async def test_opening_and_exporting_a_recording_leave_it_as_it_is():
         await user.enter("/export python")
         assert "EXTRACT = True" in Path("chat.py").read_text("utf-8")
     assert Path("cut.jsonl").read_bytes() == cut
+
+
+async def test_a_file_gets_the_same_mode_as_from_the_command_line():
+    Path("plain.txt").touch()
+    async with running() as user:
+        await user.enter("What is 6 * 7?")
+        await user.enter("/export markdown screen.md")
+        assert CliRunner().invoke(main, ["export", "demo", "-o", "shell.md"]).exit_code == 0
+        assert len({Path(name).stat().st_mode for name in ("plain.txt", "screen.md", "shell.md")}) == 1
+        Path("screen.md").chmod(0o640)
+        kept = Path("screen.md").stat().st_mode
+        await user.enter("What is 1 + 1?")
+        await user.enter("/export markdown screen.md")
+        assert "1 + 1" in Path("screen.md").read_text("utf-8") and Path("screen.md").stat().st_mode == kept
