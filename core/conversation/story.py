@@ -166,11 +166,19 @@ def _is_rewritten(item: Item) -> bool:
 
 
 def _gists(message: Message) -> list[tuple[str, str]]:
-    """What survives any conversion: which tools it calls, how many results it gives, and how its words begin."""
+    """What survives any conversion: which tools it calls, how many results it gives, and how its words begin.
+
+    Whose words they are counts too, or a new system prompt could pass for an answer that says the same.
+    """
     calls = [("call", part.name) for part in message.parts if isinstance(part, Call)]
     results = [("result", "") for part in message.parts if isinstance(part, Result)]
-    texts = [part.text.strip() for part in message.parts if isinstance(part, Text)]
-    return [*(("text", text[:200].partition("\n")[0].rstrip()) for text in texts if text), *calls, *results]
+    texts = [("text", _opening(part)) for part in message.parts if isinstance(part, Text) and part.text.strip()]
+    return [*texts, *calls, *results]
+
+
+def _opening(words: Text) -> str:
+    speaker = words.role if words.role in ("user", "assistant") else "system"
+    return f"{speaker}: " + words.text.strip()[:200].partition("\n")[0].rstrip()
 
 
 class _Retelling:

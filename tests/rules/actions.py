@@ -198,7 +198,7 @@ async def write(world):
     await command(world, text)
     asked = await dialog(world, *(["down", "enter"] if agrees else ["enter"]))
     if asked and agrees and path in world.files:
-        world.files[path] = path.read_bytes()
+        del world.files[path]
     elif path.name.startswith("chat") and path.exists() and path not in world.files and rng.random() < 0.5:
         world.own(path, path.read_text("utf-8") + "\n")  # an export that the user has worked on is theirs
 

@@ -127,3 +127,13 @@ async def test_stripped_reasoning_shows_the_calls_and_then_the_400(chat, protoco
     await session.proceed()
     shown = drawn(ChatView, session)
     assert "holds no answer" not in shown and re.search("get_weather Beijing.*get_weather Oslo.*400: ", shown, re.S)
+
+
+@pytest.mark.parametrize("words", ["Done.", "go"])
+async def test_a_system_prompt_is_not_taken_for_a_message_with_the_same_words(server, chat, words):
+    session = chat()
+    await session.send("go")
+    change(session, system=words)
+    story = session.conversation.story
+    assert [step.kind for step in story[:4]] == ["system", "prompt", "request", "answer"]
+    assert not story[1].supplied and story[3].request and "request 1" in drawn(TimelineView, session)
