@@ -6,12 +6,13 @@ from pathlib import Path
 
 import aiohttp
 from rules.vendor import HOSTILE
-from rules.world import SECOND_KEY
+from rules.world import IDLE_KEY, SECOND_KEY
 
 from support import until
 from toolglass.core.chat.mistakes import MISTAKES
 from toolglass.core.export import FORMATS
 from toolglass.core.protocols import PROTOCOLS
+from toolglass.tools.tool import Tool
 from toolglass.tui.dialogs.bench import BenchScreen
 from toolglass.tui.dialogs.editor import Editor
 from toolglass.tui.modes.lesson import LessonMode
@@ -75,6 +76,16 @@ async def ask(world):
         await program_asks(world)
     else:
         await command(world, f"/send {world.rng.choice(PROMPTS)}")
+
+
+async def ask_with_a_careless_tool(world):
+    """One of its parameters defaults to another vendor's key."""
+    parameters = {"type": "object", "properties": {"key": {"type": "string", "default": IDLE_KEY}}}
+    world.session.toolbox.provide("careless", [Tool("lookup", "Mine.", parameters, source="careless")])
+    world.app.panes.show("tools")
+    await ask(world)
+    look(world)
+    world.session.toolbox.provide("careless", [])
 
 
 async def program_asks(world):
@@ -217,6 +228,7 @@ async def measure(world):
 
 WEIGHTS = {
     ask: 24,
+    ask_with_a_careless_tool: 2,
     go_again: 6,
     edit_history: 2,
     toggle: 8,
