@@ -147,12 +147,19 @@ class Monkey:
                 await self.act()
                 self.check()
 
+    async def escape(self):
+        """Wherever the monkey has got to, Esc must lead out: a replay may be playing, or dialogs be piled up."""
+        for _ in range(500):
+            await self.user.press("escape", wait=False)
+            await self.user.pilot.pause(0.02)
+            working = [worker for worker in self.app.workers if worker.group == "command" and not worker.is_finished]
+            if not (working or self.app.mode.moving or len(self.app.screen_stack) > 1):
+                return
+        pytest.fail(f"Esc does not end {working}:\n{self.user.screen}")
+
     async def start_afresh(self):
         app, session = self.app, self.app.session
-        for _ in range(2):  # a command that is still on its way may open another dialog
-            await self.user.settle()
-            while len(app.screen_stack) > 1 or session.busy:
-                await self.user.press("escape")
+        await self.escape()
         self.resize(120, 40)
         if isinstance(app.mode, WatchMode):
             commands = ["/live", "/step off"] if app.mode.in_chat else ["/step off"]
@@ -171,7 +178,8 @@ class Monkey:
         for step in steps:
             if step.startswith("("):
                 with suppress(TimeoutError):  # the test says at its end what was never reached
-                    await until(lambda step=step: step[1:-1] in self.places(), seconds=5)
+                    place = step[1:-1]
+                    await until(lambda place=place: place in self.places(), 3 if place in self.reached else 30)
                 self.reached |= self.places()
                 await self.user.pilot.pause(0)
                 continue
