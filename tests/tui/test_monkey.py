@@ -54,7 +54,7 @@ WORDS = [
     *("nan", "request.json", "tools.json", "suite.toml", "practice", "custom", "../outside"),
 ]
 SUITE = """
-variants = [{ name = "plain" }, { name = "vague", tools.calculate.description = "Does things." }]
+variants = [{ name = "plain" }, { name = "without", tools.calculate.enabled = false }]
 cases = [{ prompt = "What is 6 * 7?", expect = "calculate" }, { prompt = "Hello", expect = "no call" }]
 """
 REQUEST = {"model": "m", "messages": [{"role": "user", "content": "6 * 7?"}], "functions": [{"name": "theirs"}]}
