@@ -124,3 +124,16 @@ def test_a_signal_restores_the_terminal(name):
     os.close(ours)
     assert process.wait(20) == 128 + number
     assert all(code in shown for code in (b"\x1b[?25h", b"\x1b[?1000l", b"\x1b[?1049l"))  # cursor, mouse, screen
+
+
+async def test_a_late_key_for_a_covered_dialog_closes_neither():
+    async with running() as user:
+        await user.press("f2")
+        below = user.app.screen
+        user.app.command("/help")
+        await user.sees("Help")
+        above = user.app.screen
+        below.close()
+        assert user.app.screen_stack[1:] == [below, above]
+        await user.press("escape", "escape")
+        assert len(user.app.screen_stack) == 1

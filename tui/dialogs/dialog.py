@@ -59,7 +59,7 @@ class Dialog(Contained, ModalScreen[T | None]):
             surface.paint()
 
     def close(self, result: T | None = None) -> None:
-        if self.is_current:  # a second key press can arrive while the first is closing it
+        if self.is_active:  # a key can arrive once this is closing, or once another dialog has opened over it
             self.dismiss(result)
 
     def _act(self, key: str) -> None:
