@@ -149,10 +149,10 @@ class World:
     def _spy(self, patch):
         run_checked, make_tap = calls.run_checked, Tap.__init__
 
-        async def run_and_log(tool, arguments):
+        async def run_and_log(tool, *rest):
             if tool.run:
                 self.act.ran.append(tool.name)
-            return await run_checked(tool, arguments)
+            return await run_checked(tool, *rest)
 
         def make_tap_and_log(tap, conversation, *rest):
             if conversation not in self.conversations:
