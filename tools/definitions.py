@@ -72,7 +72,9 @@ def read_entry(entry: object, source: str) -> Tool | None:
         canned=canned,
         enabled=ours.get("enabled") is not False,
         read_only=ours.get("read_only") is not False,
-        stands_for=ToolAddress(as_str(ours["source"]), as_str(ours.get("tool")) or name) if "source" in ours else None,
+        stands_for=ToolAddress.of(as_str(ours["source"]), as_str(ours.get("tool")) or name)
+        if "source" in ours
+        else None,
         copied=tuple(as_str(ours.get("copied")).split()),
     )
 

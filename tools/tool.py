@@ -26,6 +26,14 @@ class ToolAddress(NamedTuple):
     source: str
     name: str
 
+    @classmethod
+    def of(cls, source: str, name: str) -> "ToolAddress":
+        """shop/tools.py, tools.py:TOOLS and shop.tools are one source."""
+        if source.startswith("MCP ") or source == BUILT_IN or source.lower().endswith(".json"):
+            return cls(Path(source).name, name)
+        file = Path(source).name.partition(":")[0]
+        return cls(file if file.lower().endswith(".py") else f"{file.rpartition('.')[2]}.py", name)
+
 
 @dataclass(frozen=True)
 class Serialised:
@@ -76,7 +84,7 @@ class Tool:
 
     @property
     def origin(self) -> ToolAddress:
-        return ToolAddress(Path(self.source).name, self.name)
+        return ToolAddress.of(self.source, self.name)
 
     @property
     def definition(self) -> Json:

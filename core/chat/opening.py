@@ -129,7 +129,8 @@ def _adopt(
     session.begin(conversation)  # which notes the settings that the history was written for
     loan.impose(replace(settings, **held | given), [tool for tool in tools if tool.name not in loaded], edits)
     session.history.check_vendor()
-    if files := sorted({tool.source for tool in toolbox.provided_by(OPENED) if tool.source.lower().endswith(".py")}):
+    had_code = (t for t in toolbox.provided_by(OPENED) if t.needs_loader or t.source.lower().endswith(".py"))
+    if files := sorted({tool.source for tool in had_code}):
         session.report(phrase("opened.no-code", files=files))
     if stricter := [
         name for name, value in safe.items() if name not in held | given and getattr(settings, name) == value

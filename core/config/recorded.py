@@ -48,7 +48,12 @@ def recorded_tools(conversation: Conversation) -> list[Tool]:
 
 
 def recorded_edits(conversation: Conversation) -> dict[str, ToolEdit]:
-    edits = conversation.tools.edits if conversation.tools else {}
+    """A built-in tool that the chat did not have, as under --no-builtin, is off."""
+    if conversation.tools is None:
+        return {}
+    had = {as_str(tool.get("name")) for tool in conversation.tools.tools}
+    lacking = {tool.name for tool in builtin_tools("en", offline=True, env={})} - had
+    edits = conversation.tools.edits | {name: {"enabled": False} for name in lacking}
     return {
         key: cast(ToolEdit, {name: value for name, value in edit.items() if isinstance(value, _EDITABLE.get(name, ()))})
         for key, edit in edits.items()

@@ -46,7 +46,7 @@ def _target(name: str, entry: Json) -> McpTarget:
     else:
         target = McpTarget([_filled(word) for word in (entry["command"], *(entry.get("args") or ()))], env)
         target.folder = _filled(entry.get("cwd") or "") or None
-    target.name = name
+    target.name, target.named_by_user = name, True
     return target
 
 

@@ -60,13 +60,14 @@ class McpServer:
         self._closed = False
 
     async def load(self) -> None:
-        """Connect and list every tool. From here on `name` is the server's own, if it gives one."""
+        """Connect and list every tool. From here on `name` is the server's own, unless the user named it."""
         try:
             async with asyncio.timeout(limits.SOURCE_SECONDS):
                 client = await self._ready()
         except Exception as error:
             raise InputError("tools.mcp-unusable", name=self.name, why=self._reason(error)) from None
-        self.name = self._hide((client.server_info and client.server_info.name) or self.name)
+        if not self._target.named_by_user:
+            self.name = self._hide((client.server_info and client.server_info.name) or self.name)
 
     async def refresh(self) -> None:
         """Start the server again if it has gone, and bring `tools` up to date. The call will report a failure."""

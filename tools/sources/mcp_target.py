@@ -34,6 +34,7 @@ class McpTarget:
         self.env, self.headers = env or {}, headers or {}
         self.folder: str | None = None
         self.uses_sse = False
+        self.named_by_user = False
         if isinstance(given, str) and given.strip().lower().startswith(("http://", "https://")):
             self.url = given.strip()
             self.name = self.url.split("/")[2].partition("?")[0].rpartition("@")[2]

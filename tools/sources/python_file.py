@@ -184,6 +184,8 @@ class PythonFile:
             return InputError("project.ended", path=path, program=python.program)
         if loaded.get("missing"):
             return InputError("project.missing", path=path, error=error, program=python.program, why=python.why)
+        if "_API_KEY" in error:  # an SDK's client refuses to be made without one
+            return InputError("project.wants-key", path=path, error=error)
         if fault := loaded.get("no_schema"):
             error = phrase("tools.no-schema", line=fault["line"], name=fault["name"], why=fault["why"])
         elif loaded.get("no_such_name"):

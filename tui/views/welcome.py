@@ -2,6 +2,7 @@
 
 from ...base.catalogue import tr
 from ...core.vendors.vendor import PRACTICE
+from ...tools.tool import BUILT_IN
 from ..draw.lines import Line, Span, Target, blank, buttons, say, wrap
 from .view import Scene
 
@@ -13,7 +14,8 @@ def welcome_lines(scene: Scene, width: int) -> list[Line]:
         return lines
     gap = [blank()] if width < 70 else []  # stacked panes are wide and short
     lines += gap
-    for example in (tr(f"screen.example-{number}") for number in (1, 2, 3)):
+    has_ours = any(tool.source == BUILT_IN for tool in scene.feed.toolbox.tools.values())
+    for example in [tr(f"screen.example-{number}") for number in (1, 2, 3)] if has_ours else []:
         action = f"/send {example}"
         lines += wrap(
             [Span(example, "accent", action)],

@@ -14,12 +14,14 @@ import pytest
 from support import answers, calls, change, says
 from toolglass.base.errors import InputError
 from toolglass.core.chat.approvals import Supervisor
+from toolglass.core.chat.opening import take_up
 from toolglass.core.export.script import python_script
 from toolglass.core.lessons.course import Course
 from toolglass.core.lessons.lesson import lessons
 from toolglass.tools.runner import run_tool
 from toolglass.tools.sources.interpreter import choose_python
 from toolglass.tools.sources.mcp_config import read_targets
+from toolglass.tools.tool import ToolAddress
 
 
 def write(files):
@@ -332,3 +334,24 @@ async def test_an_exported_script_runs_a_packages_tools_once_told_where_they_are
     wanted = {"id": "c", "type": "function", "function": {"name": "track", "arguments": '{"n": 41}'}}
     server.script = [answers({"choices": [{"message": m}]}) for m in (answer | {"tool_calls": [wanted]}, answer)]
     assert "result: 42" in run(MY_TOOLS="shop.orders:TOOLS").stdout
+
+
+async def test_built_ins_that_were_left_out_stay_out_of_an_export_and_a_reopened_chat(server, chat):
+    write({"mine.py": "def f(): ..."})
+    (session := chat()).setup.leave_out_builtin()
+    await session.load_tools([Path("mine.py")])
+    await session.send("hi")
+    assert "calculate" not in python_script(session.conversation, session.config)
+    take_up(later := chat(), session.conversation, {})
+    assert list(later.toolbox.offered) == ["f"]
+
+
+@pytest.mark.parametrize("source", ["shop/tools.py", "tools.py:TOOLS", "shop.tools", "shop.tools:cart.add"])
+def test_a_saved_edit_finds_its_code_however_that_is_named(source):
+    assert ToolAddress.of(source, "f") == ("tools.py", "f")
+
+
+async def test_a_script_that_wants_a_key_is_told_that_any_will_do(chat):
+    write({"demo.py": "import os\nos.environ['ACME_API_KEY']\ndef f(): ..."})
+    with pytest.raises(InputError, match="set that variable to anything"):
+        await chat(vendor="practice").load_tools([Path("demo.py")])
