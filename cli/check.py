@@ -64,6 +64,8 @@ def check(file: Path, as_json: bool, fix: bool, number: int | None, **given: Any
             diagnostic(tr("doctor.checked", count=report.requests))
         for words in report.unchecked if report.requests else ():
             diagnostic(str(words))
+    if report.protocols and not as_json:
+        diagnostic(tr("doctor.read-as", protocols=report.protocols))
     if errors:
         raise SystemExit(1)
 
@@ -84,9 +86,10 @@ def _worded(finding: "Finding", at: str = "") -> str:
 
 
 def _fix(checker: "Checker", document: "Document", file: Path, number: int | None, secrets: "Secrets") -> None:
+    from ..base.jsontext import dumps
     from ..core.protocols.captured.requests import choose_request
     from ..core.recordings.documents import RecordingFile
-    from .headless import diagnostic, result_json
+    from .headless import diagnostic, result
 
     if isinstance(document, RecordingFile):
         raise InputError("doctor.fix-recording")
@@ -97,10 +100,9 @@ def _fix(checker: "Checker", document: "Document", file: Path, number: int | Non
     for verdict, findings in ((tr("doctor.mended"), done.mended), (tr("doctor.left"), done.left)):
         for finding in findings:
             diagnostic(secrets.hide(f"{verdict}: {_worded(finding)}"))
-    if done.mended:
-        history = request.protocol.history_field
-        result_json(secrets.hide_in(done.body[history] if done.body.keys() == {history} else done.body))
-    else:
+    if not done.mended:
         diagnostic(tr("doctor.nothing-mended" if done.left else "doctor.healthy"))
+    is_row = request.row is not None or file.suffix.lower() == ".jsonl"
+    result(dumps(secrets.hide_in(request.as_given(done.body)), indent=None if is_row else 2))
     if any(finding.severity == "error" for finding in done.left):
         raise SystemExit(1)

@@ -143,6 +143,8 @@ def open_request(
     session: Session, document: RequestFile, name: str, flags: SettingValues, seen: Sequence[Pair] = ()
 ) -> Loan:
     """The results of the calls in `seen` become canned ones."""
+    from ..doctor.live import note_opened
+
     protocol, body = document.protocol, document.body
     tools, invalid = _tools_in(body, name)
     tools = [_with_results(tool, seen) for tool in tools]
@@ -160,6 +162,7 @@ def open_request(
     conversation.add_messages(protocol.name, body[protocol.history_field], Origin.FILE)
     loan = _adopt(session, conversation, settings, flags, tools, edits)
     conversation.note(NoteKind.EDIT, _how_it_is_sent(session, name))
+    note_opened(conversation, body, protocol)
     for error in invalid[:MOST_INVALID]:
         conversation.note(NoteKind.WARNING, phrase("reading.invalid-tool", error=error))
     session.record()

@@ -28,6 +28,8 @@ OWN_IDS = {
     "deepseek": r"deepseek-(chat|reasoner|(v[\d.]+-)?(flash|pro))",
     "kimi": r"kimi-k(2-thinking|2\.\d+|[3-9](\.\d+)?)(-[a-z]+)*",
 }
+# Most vendors have further endpoints that imitate another's protocol. These have none.
+NO_OTHER_PROTOCOLS = ("openai",)
 
 
 @dataclass
@@ -35,6 +37,8 @@ class Report:
     requests: int = 0
     findings: list[tuple[str, Finding]] = field(default_factory=list)
     """Each with words that say where in the file it is, if there is more than one request."""
+    protocols: list[str] = field(default_factory=list)
+    """The titles of those that a file's requests were read as."""
     unchecked: list[Phrase] = field(default_factory=lambda: [phrase("doctor.unchecked")])
 
 
@@ -58,6 +62,7 @@ class Checker:
 
     def requests(self, requests: Requests, path: Path | str) -> Report:
         report = Report(len(requests.found))
+        report.protocols = sorted({self._protocol_of(request).title for request in requests.found})
         several = len(requests.found) + len(requests.unreadable) > 1
         placed = []
         for number, request in enumerate(requests.found, 1):
@@ -82,7 +87,18 @@ class Checker:
         rules = None
         if not (traits and traits.refusals):
             rules = VendorRules.of_everyone(protocol, self.model or as_str(request.body.get("model")))
-        return examine_request(request.body, protocol, traits, rules)
+        findings = examine_request(request.body, protocol, traits, rules)
+        if request.url.endswith("/count_tokens"):  # which asks for no reply
+            findings = [finding for finding in findings if finding.case != "no-token-cap"]
+        return [*self._unserved(protocol, traits, self._vendor_at(request.url)), *findings]
+
+    def _unserved(self, protocol: Protocol, traits: Traits | None, addressed: Vendor | None) -> list[Finding]:
+        """If the named vendor is not known to speak the protocol. An address of its own shows that it does."""
+        if not self.vendor or not traits or protocol.name in traits.protocols or addressed is self.vendor:
+            return []
+        certain = self.vendor.name in NO_OTHER_PROTOCOLS
+        names = {"protocol": protocol.title, "vendor": traits.vendor, "served": PROTOCOLS[traits.protocols[0]].title}
+        return [found("unknown-form", "unserved" if certain else "protocol", None, tolerated=not certain, **names)]
 
     def mend(self, request: RequestFile) -> Mended:
         request = replace(request, protocol=self._protocol_of(request))
@@ -111,9 +127,10 @@ class Checker:
             record, protocol = exchange.record, exchange.protocol
             sent[record.keep :] = record.added
             body = exchange.fields | {protocol.history_field: sent}
-            added = new_in(exchange, conversation.items, lambda _: True)
+            added = new_in(exchange, conversation, lambda _: True)
             traits = self._traits(body, protocol, self._recorded_vendor(exchange))
-            for finding in added.findings(body, traits, explain=added.refused and _setup_changed(added)):
+            findings = added.findings(body, traits, explain=added.refused and _setup_changed(added))
+            for finding in (*self._unserved(protocol, traits, self._recorded_vendor(exchange)), *findings):
                 if finding not in reported:
                     reported.add(finding)
                     yield exchange, finding

@@ -14,6 +14,8 @@ from .messages import Examined
 SCANNED = 100_000  # a result or reply may run to megabytes; its faults show in the first characters
 
 _PART_TYPE = re.compile("text|image|audio|video|file|document|refusal|resource|content|_result|_reference|_state")
+_MEDIA = ("file", "image", "audio", "video", "document")
+_PAYLOADS = ("source", "data", "url", "image_url", "file_id", "file_data", "file_url")
 _IN_PLACE_OF_CONTENT = ("tool_calls", "function_call", "audio", "refusal", "reasoning_content")
 _REASONING = ("reasoning", "thinking", "redacted_thinking")
 _PYTHON_REPR = re.compile(r"\s*(?:\[*\{(?:'[^'\n]*'|-?\d+): |\[+'[^'\n]*'(?:, |\]))")
@@ -22,7 +24,12 @@ _ESCAPE = re.compile(r"\\\\|\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2})|
 
 def examine_form(entry: Examined, protocol: Protocol) -> Iterator[Finding]:
     """What the doctor cannot read, it must not pass. A part is only a warning, since vendors keep adding kinds."""
-    if entry.role not in protocol.roles and entry.role != "latest_reminder":  # DeepSeek's own
+    roleless = {} if "role" in entry.message else entry.message
+    if "choices" in roleless or ("message" in roleless and "finish_reason" in roleless):
+        yield found("unknown-form", "completion", entry.index)
+    elif roleless.get("object") == "response":
+        yield found("unknown-form", "response", entry.index)
+    elif entry.role not in protocol.roles and entry.role != "latest_reminder":  # DeepSeek's own
         role, roles = dumps(entry.message.get("role")), ", ".join(protocol.roles)
         yield found("unknown-form", "role", entry.index, role=role, roles=roles, protocol=protocol.title)
     content = entry.message.get("content")
@@ -56,10 +63,17 @@ def _is_parts(content: object) -> bool:
     )
 
 
+def is_meant_as_part(item: Json) -> bool:
+    """A tool's own records can have a "type" too, even "file", but they carry no part's payload."""
+    kind = as_str(item.get("type"))
+    if kind in _MEDIA:
+        return any(key in item for key in (kind, *_PAYLOADS))
+    return _PART_TYPE.search(kind) is not None
+
+
 def _examine_result(result: RawResult, index: int, protocol: Protocol) -> Iterator[Finding]:
     content = result.content
-    # A tool's own list of records can have a "type" in each, so the types must be those of parts.
-    parts = isinstance(content, list) and _is_parts(content) and all(_PART_TYPE.search(p["type"]) for p in content)
+    parts = isinstance(content, list) and _is_parts(content) and all(map(is_meant_as_part, content))
     if not isinstance(content, str) and not parts:
         yield found("content-not-string", "result", index, key=protocol.result_content_key, kind=type_name(content))
         return

@@ -1,18 +1,20 @@
 """The doctor's findings, as notes in a conversation's trace."""
 
 from collections import Counter
+from collections.abc import Sequence
 
-from ...base.catalogue import phrase
+from ...base.catalogue import Words, phrase
 from ...base.jsontext import Json
-from ..conversation.entries import Exchange
+from ..conversation.entries import Exchange, Note
 from ..conversation.records import ExchangeOutcome, MessageAdded, NoteKind, Origin, now
 from ..conversation.tree import Conversation
+from ..protocols.protocol import Protocol
 from ..protocols.reply import Reply
 from ..vendors.advice import refuses_key
 from ..vendors.vendor import Traits
-from .examine import examine_reply
+from .examine import examine_history, examine_reply
 from .finding import Finding
-from .new_findings import new_in
+from .new_findings import AGAINST_TOOLS, new_in
 
 MOST_OF_A_CODE = 5  # an opened file can make the same mistake in hundreds of messages
 
@@ -20,11 +22,20 @@ MOST_OF_A_CODE = 5  # an opened file can make the same mistake in hundreds of me
 def listen(conversation: Conversation, traits: Traits | None, exchange: Exchange, reply: Reply) -> None:
     """For the tap. A reply that is to join the history is examined once it has, so that its findings follow it."""
     if _ran_its_course(exchange):
-        added = new_in(exchange, conversation.items, _ran_its_course)
+        added = new_in(exchange, conversation, _ran_its_course)
         explain = added.refused and not refuses_key(reply)  # the reply has the error's codes as well as its words
-        _note(conversation, added.findings(_last_body(conversation), traits, explain))
+        # Before the first request, the only findings are those made on opening a file.
+        notes = [] if added.previous else [item.record for item in conversation.path if isinstance(item, Note)]
+        said = [note.text for note in notes if note.code]
+        _note(conversation, added.findings(_last_body(conversation), traits, explain), said)
         if reply.error:
             note_reply_findings(conversation, reply)
+
+
+def note_opened(conversation: Conversation, body: Json, protocol: Protocol) -> None:
+    """What is wrong with the messages of a request that was just opened, whoever it will be sent to."""
+    findings = examine_history(body, protocol, None)
+    _note(conversation, [f for f in findings if f.severity is NoteKind.ERROR or f.code in AGAINST_TOOLS])
 
 
 def add_reply(conversation: Conversation, reply: Reply) -> None:
@@ -62,7 +73,7 @@ def _ran_its_course(exchange: Exchange) -> bool:
     return ended is not None and ended.outcome is not ExchangeOutcome.CANCELLED and ended.retry_in is None
 
 
-def _note(conversation: Conversation, findings: list[Finding]) -> None:
+def _note(conversation: Conversation, findings: list[Finding], said: Sequence[Words] = ()) -> None:
     totals, noted = Counter(finding.code for finding in findings), Counter[str]()
     for finding in findings:
         noted[finding.code] += 1
@@ -70,6 +81,7 @@ def _note(conversation: Conversation, findings: list[Finding]) -> None:
             words, more = finding.phrase, totals[finding.code] - MOST_OF_A_CODE
             if noted[finding.code] == MOST_OF_A_CODE and more:
                 words = phrase("doctor.more", finding=words, count=more)
-            if caller := conversation.exchanges[-1].record.caller:
+            if conversation.exchanges and (caller := conversation.exchanges[-1].record.caller):
                 words = phrase("doctor.at", caller=caller, finding=words)
-            conversation.note(finding.severity, words, finding.code)
+            if words not in said:
+                conversation.note(finding.severity, words, finding.code)

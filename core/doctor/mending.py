@@ -10,9 +10,10 @@ from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps, loads, pars
 from ...tools.schemas.structure import as_list, walk
 from ..protocols.captured.printed import read_literal
 from ..protocols.protocol import Protocol
+from .contents import is_meant_as_part
 from .definitions import functions_in
 from .finding import Finding
-from .request_rules import is_blank_text
+from .request_rules import REPLY_FIELDS, is_blank_text
 
 MOST_PASSES = 5  # one fix can uncover the next
 
@@ -62,6 +63,13 @@ class _Mender:
                 message["content"].sort(key=lambda block: block not in results)
             case "refused-message.empty-calls":
                 message.pop("tool_calls", None)
+            case "refused-message.call-type":
+                for call in self._protocol.raw_calls(message):
+                    if "function" in call.wire and not call.wire.get("type"):
+                        call.wire["type"] = "function"
+            case "refused-message.reply-fields":
+                for key in REPLY_FIELDS:
+                    message.pop(key, None)
             case "refused-message.call-id":
                 self._rename(finding, message)
             case "refused-message.item-id" | "missing-reasoning.item-id":
@@ -123,8 +131,9 @@ class _Mender:
         for result in self._protocol.raw_results(message):
             content = result.content
             if finding.code == "content-not-string":
-                # A list with types in it may be parts that are slightly wrong.
-                if not isinstance(content, str | None) and not any("type" in part for part in dicts_in(content)):
+                # Parts that are slightly wrong are left, and so is a result that was never given.
+                given = key in result.wire and result.wire[key] == content
+                if given and not isinstance(content, str) and not any(map(is_meant_as_part, dicts_in(content))):
                     result.wire[key] = dumps(content)
             elif isinstance(content, str) and content.lstrip().startswith(("{", "[")):
                 with suppress(ValueError):

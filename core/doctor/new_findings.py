@@ -1,12 +1,13 @@
 """What one exchange adds to the findings of its branch. Requests repeat the history; findings should not."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ...base.jsontext import Json, as_str
 from ..conversation.entries import Exchange, Item, Message
 from ..conversation.records import NoteKind, Origin
+from ..conversation.tree import Conversation
 from ..protocols.reply import Reply
 from ..vendors.advice import refuses_key
 from ..vendors.vendor import Traits
@@ -20,6 +21,7 @@ _WANTS_REASONING = re.compile("thinking mode must be passed back|reasoning_conte
 
 # These were judged when the reply came, against the tools of that time.
 _OF_A_REPLY = ("bad-json", "schema-violation", "unknown-tool", "leaked-call", "repeated-call", "unknown-form")
+AGAINST_TOOLS = ("schema-violation", "unknown-tool")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class NewInExchange:
     """The last one on the same branch that was examined."""
     origins: dict[int, Origin]
     """Of each message added since, by index."""
+    watched: bool = False
+    """Whether a program sent it. Then its history and its tools belong together."""
 
     @property
     def refused(self) -> bool:
@@ -78,6 +82,8 @@ class NewInExchange:
         origin = self.origins.get(finding.index or 0)
         if finding.code == "missing-reasoning":
             return origin is not Origin.MODEL  # a vendor that sent none cannot want it back
+        if origin is Origin.FILE and finding.code in AGAINST_TOOLS and not self.watched:
+            return False  # judged on opening, against the file's own tools: today's are not what the model was offered
         return origin in (Origin.EDIT, Origin.FILE, None) or not (
             finding.code in _OF_A_REPLY or finding.case == "reused"
         )
@@ -96,14 +102,14 @@ def _addressee(exchange: Exchange) -> tuple[object, ...]:
     return exchange.record.vendor, exchange.record.protocol, exchange.fields.get("model")
 
 
-def new_in(exchange: Exchange, items: Mapping[int, Item], examined: Callable[[Exchange], bool]) -> NewInExchange:
+def new_in(exchange: Exchange, conversation: Conversation, examined: Callable[[Exchange], bool]) -> NewInExchange:
     """`keep` cannot say what is new: it counts from the request before, which may be a retry or on another branch."""
     origins: dict[int, Origin] = {}
     item: Item = exchange
     while item.record.parent is not None:
-        item = items[item.record.parent]
+        item = conversation.items[item.record.parent]
         if isinstance(item, Exchange) and examined(item):
-            return NewInExchange(exchange, item, origins)
+            return NewInExchange(exchange, item, origins, conversation.watched)
         if isinstance(item, Message):
             origins[exchange.carried - len(origins) - 1] = item.record.origin
-    return NewInExchange(exchange, None, origins)
+    return NewInExchange(exchange, None, origins, conversation.watched)

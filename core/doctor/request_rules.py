@@ -13,6 +13,9 @@ from ..vendors.request import thinking_in
 from ..vendors.vendor import Traits
 from .messages import Examined
 
+# What a response says about its message, beside the role and content.
+REPLY_FIELDS = ("id", "type", "model", "usage", "stop_reason", "stop_sequence", "stop_details", "container")
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -106,6 +109,23 @@ def _budget_high(request: Subject, refusal: Refusal) -> Iterator[Json]:
     cap = request.body.get(request.protocol.token_cap_field)
     if request.budget is not None and isinstance(cap, int) and request.budget >= cap:
         yield {"budget": request.budget, "cap": cap}
+
+
+def _no_token_cap(request: Subject, refusal: Refusal) -> Iterator[Json]:
+    field = request.protocol.token_cap_field
+    if "model" in request.body and request.body.get(field) is None:  # with no model, it is not a whole request
+        yield {"field": field}
+
+
+def _call_type(request: Subject, refusal: Refusal) -> Iterator[Json]:
+    for entry in request.entries:
+        yield from ({"index": entry.index, "id": call.id} for call in entry.calls if not call.wire.get("type"))
+
+
+def _reply_fields(request: Subject, refusal: Refusal) -> Iterator[Json]:
+    for entry in request.entries:
+        if entry.role == "assistant" and (fields := [name for name in REPLY_FIELDS if name in entry.message]):
+            yield {"index": entry.index, "fields": ", ".join(fields)}
 
 
 def _empty_calls(request: Subject, refusal: Refusal) -> Iterator[Json]:
@@ -221,6 +241,9 @@ REQUEST_RULES: dict[str, Callable[[Subject, Refusal], Iterator[Json]]] = {
     "refused-field.tools-by-default-thinking": _tools_by_default_thinking,
     "refused-field.budget-low": _budget_low,
     "refused-field.budget-high": _budget_high,
+    "refused-field.no-token-cap": _no_token_cap,
+    "refused-message.call-type": _call_type,
+    "refused-message.reply-fields": _reply_fields,
     "refused-message.empty-calls": _empty_calls,
     "refused-message.call-id": _call_id,
     "refused-message.item-id": _item_id,

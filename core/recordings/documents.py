@@ -1,5 +1,6 @@
 """Reading what people bring: a recording, or requests captured in their own app."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from ...base.jsontext import loads
 from ..conversation.tree import Conversation
 from ..protocols.captured.requests import Requests, as_request, find_requests, why_no_request
 from .file import is_recording, parse_conversations
+
+_STARTS_AS_JSON = re.compile(r'\s*(\{|\[\s*[{"])')
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ def read_document(path: Path) -> Document:
     try:
         document = loads(text)
     except ValueError as why:
+        if "\n" in text.strip() and not _STARTS_AS_JSON.match(text):  # of a log, JSON's complaint says nothing
+            raise InputError("reading.none-in-text", path=path) from None
         raise InputError("reading.no-request", path=path, why=why) from None
     if request := as_request(document):
         return Requests([request])

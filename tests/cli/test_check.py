@@ -26,7 +26,7 @@ def found(document, *arguments):
 @pytest.mark.parametrize("protocol", PROTOCOLS.values())
 def test_an_array_or_a_body_is_recognised_and_an_error_exits_with_1(protocol):
     messages = protocol.write([ASK, CALL])
-    for document in (messages, {"model": "m", protocol.history_field: messages}):
+    for document in (messages, {"model": "m", protocol.history_field: messages} | protocol.required_fields()):
         done = run(document, "--json")
         [row] = json.loads(done.stdout)
         assert done.exit_code == 1
@@ -43,7 +43,7 @@ def test_a_healthy_file_says_so_however_it_was_saved(tmp_path):
 
 def test_warnings_alone_exit_with_0():
     done = run(PROTOCOLS["chat"].write([ASK, CALL, Result("a", "{'t': 7}")]))
-    assert (done.exit_code, done.stderr) == (0, "Errors: 0. Warnings: 1.\n")
+    assert (done.exit_code, done.stderr) == (0, "Errors: 0. Warnings: 1.\nRead as Chat Completions.\n")
     assert done.stdout.startswith("warning python-repr\n  Message 2: ")
 
 

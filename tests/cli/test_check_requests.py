@@ -131,10 +131,82 @@ def test_fix_moves_results_up_and_renames_both_ends_of_an_id():
 
 def test_fix_says_what_it_left_and_makes_nothing_up():
     done = run(NO_ITEMS, "--fix", "--vendor", "openai")
-    assert (done.exit_code, done.stdout) == (1, "") and done.stderr.startswith("left: ")
+    assert (done.exit_code, json.loads(done.stdout)) == (1, NO_ITEMS) and done.stderr.startswith("left: ")
     reply = {"role": "assistant", "content": "Hm."}
     done = run(NO_ITEMS | {"messages": [USER, reply | {"tool_calls": []}]}, "--fix", "--vendor", "openai")
     assert (done.exit_code, json.loads(done.stdout)) == (1, NO_ITEMS | {"messages": [USER, reply]})
     assert "mended: " in done.stderr and "left: " in done.stderr
-    assert run({"messages": [USER], "tool_choice": "required"}, "--fix", "--vendor", "openai").stdout == ""
+    forced = {"messages": [USER], "tool_choice": "required"}
+    assert json.loads(run(forced, "--fix", "--vendor", "openai").stdout) == forced
     assert run((SAMPLES / "train.jsonl").read_text("utf-8"), "--fix").exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("protocol", "vendor", "status"), [(CHAT, "anthropic", 0), (ANTHROPIC, "qwen", 0), (ANTHROPIC, "openai", 1)]
+)
+def test_a_form_that_the_vendor_is_not_known_to_serve_gets_no_clean_bill(protocol, vendor, status):
+    done = run(protocol.write([ASK, CALL, RESULT]), "--vendor", vendor)
+    assert done.exit_code == status and "unknown-form" in done.stdout and "Nothing wrong" not in done.output
+    assert f"Read as {protocol.title}." in done.stderr
+
+
+def test_counting_tokens_needs_no_cap():
+    body = json.dumps({"model": "m", "system": "x", "messages": [USER]})
+    command = "curl https://api.anthropic.com/v1/messages{} -d '{}'"
+    assert [run(command.format(path, body)).exit_code for path in ("", "/count_tokens")] == [1, 0]
+
+
+def test_fix_adds_a_calls_type_and_drops_a_responses_fields():
+    sound, broken = CHAT.write([ASK, CALL, RESULT]), CHAT.write([ASK, CALL, RESULT])
+    del broken[1]["tool_calls"][0]["type"]
+    assert json.loads(run(broken, "--fix", "--vendor", "openai").stdout) == sound
+    sound, broken = ANTHROPIC.write([ASK, CALL, RESULT]), ANTHROPIC.write([ASK, CALL, RESULT])
+    broken[1] |= {"id": "msg_1", "type": "message", "model": "m", "usage": {"input_tokens": 1}}
+    assert json.loads(run(broken, "--fix", "--vendor", "anthropic").stdout) == sound
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS.values())
+@pytest.mark.parametrize("result", [[{"type": "file", "name": "a.txt"}], [{"id": 1, "type": "hotel"}]])
+def test_a_tools_own_records_are_not_parts_and_get_serialised(protocol, result):
+    broken = mangled(protocol, RESULT.content, result)
+    assert "error content-not-string" in run(broken).stdout
+    [mended] = protocol.raw_results(json.loads(run(broken, "--fix").stdout)[-1])
+    assert json.loads(mended.content) == result
+
+
+def test_fix_serialises_null_and_leaves_a_part_that_is_slightly_wrong():
+    assert json.loads(run(mangled(CHAT, RESULT.content, None), "--fix").stdout)[-1]["content"] == "null"
+    broken = mangled(CHAT, RESULT.content, [{"type": "text", "content": "x"}])
+    assert json.loads(run(broken, "--fix").stdout) == broken
+
+
+@pytest.mark.parametrize("key", ["body", "params"])
+def test_fix_prints_a_batch_row_whole_on_one_line(key):
+    def row(messages):
+        return {"custom_id": "r", "method": "POST", "url": "/v1/x", key: {"model": "m", "messages": messages}}
+
+    sound, broken = row(CHAT.write([ASK, CALL, RESULT])), row(mangled(CHAT, CALL.arguments, {"a": 1}))
+    [line] = run(f"{json.dumps(row([USER]))}\n{json.dumps(broken)}", "--fix", "--conversation", "2").stdout.splitlines()
+    assert json.loads(line) == sound
+
+
+@pytest.mark.parametrize("document", [[USER], {"messages": [USER]}])
+def test_fix_prints_a_sound_request_unchanged(document):
+    done = run(document, "--fix")
+    assert (done.exit_code, json.loads(done.stdout)) == (0, document)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("DEBUG:openai:Building HTTP request\nDEBUG:openai:Sending", "log no request body"),
+        (f"[{USER}, {{'role': 'tool', 'content': datetime.date(2024, 1, 2)}}]", "datetime.date(…)"),
+        (f"[{USER}, [Item(type='reasoning')]]", "line 1: message 1 is a list"),
+        (f"[{USER}, Choice(finish_reason='stop', message=M(role='assistant'))]", ".choices[0].message"),
+        (f"[{USER}, ChatCompletion(id='c', choices=[])]", ".choices[0].message"),
+        (f"[{USER}, Response(object='response', output=[])]", "response.output"),
+    ],
+)
+def test_a_common_slip_is_named_with_its_way_out(text, words):
+    done = run(text)
+    assert done.exit_code and words in done.output

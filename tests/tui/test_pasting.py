@@ -49,6 +49,7 @@ async def test_a_frameworks_history_is_named_and_stays_in_the_line(server):
     async with running() as user:
         await paste(user, text)
         await user.sees("LangChain")
+        await user.sees("cannot be opened as a request")
         await user.press("enter")
         assert (user.app.prompt.text, server.received) == (text, [])
 

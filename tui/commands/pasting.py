@@ -17,7 +17,7 @@ async def offer(app: Toolglass, text: str, requests: Requests) -> None:
     app.prompt.set_history([*app.prompt.sent[:-1], app.session.config.secrets.hide(text)])
     choices = ["open", "send", "edit"] if requests.found else ["edit", "send"]
     options = [Option(choice, tr(f"reading.{choice}")) for choice in choices]
-    picker = Picker(tr("reading.pasted"), options)
+    picker = Picker(tr("reading.pasted" if requests.found else "reading.pasted-unread"), options)
     picker.update(options, app.session.config.secrets.hide(str(_verdict(app, requests))))
     picked = await app.push_screen_wait(picker)
     choice = picked.value if picked else "edit"

@@ -99,6 +99,9 @@ def _value(node: ast.expr) -> object:
         case ast.Call(args=[], keywords=keywords) if all(keyword.arg for keyword in keywords):
             fields = {keyword.arg: _value(keyword.value) for keyword in keywords if _is_set(keyword.value)}
             return {name: value for name, value in fields.items() if value is not None or name == "content"}
+        case ast.Call(func=ast.Name() | ast.Attribute(value=ast.Name() | ast.Attribute(value=ast.Name())) as maker):
+            # Its arguments are left out, since they may be a key.
+            raise ValueError(InputError("reading.not-json-value", value=f"{ast.unparse(maker)}(…)"))
     raise ValueError(InputError("reading.not-literal"))
 
 

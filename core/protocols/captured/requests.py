@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 from urllib.parse import urlsplit
 
 from ....base.catalogue import Phrase, phrase
@@ -30,6 +31,7 @@ _SURE_MARK = re.compile(
 )
 _KEY = re.compile(r"(?i)(?:\bBearer |api[-_]key[\\'\"]*[:=] ?[\\'\"]*)([\w.~+/=-]{16,})")
 _SDK_OPTIONS = ("api_key", "api_base", "base_url", "headers", "extra_headers", "extra_query", "extra_body", "timeout")
+_ROW_BODIES = ("body", "params")  # in OpenAI's batches, and in Anthropic's
 _MOST_QUOTINGS = 3  # JSON in a string in JSON, and so on
 
 
@@ -40,12 +42,26 @@ class RequestFile:
     line: int = 1
     url: str = ""
     """With no user, password or query."""
+    bare: bool = False
+    """Whether it came as an array of messages alone."""
+    row: Json | None = None
+    """The batch row that holds it."""
+    status: int = 0
+    """That of its answer, where the file says."""
+
+    def as_given(self, body: Json) -> object:
+        """`body`, in what this request came in."""
+        if self.row:
+            return {key: body if key in _ROW_BODIES else value for key, value in self.row.items()}
+        return body[self.protocol.history_field] if self.bare else body
 
 
 @dataclass(frozen=True)
 class Unreadable:
     line: int
     why: Exception
+    parsed: bool = False
+    """Whether it is the shape that is wrong, and not the syntax."""
 
 
 @dataclass
@@ -74,6 +90,8 @@ def why_no_request(requests: Requests, path: object) -> InputError | None:
         return InputError("reading.foreign", path=path, form=requests.foreign)
     if requests.unreadable:
         first = requests.unreadable[0]
+        if first.parsed:
+            return InputError("reading.misshapen", path=path, number=first.line, why=first.why)
         return InputError("reading.unreadable", path=path, number=first.line, why=first.why)
     return None
 
@@ -82,6 +100,10 @@ def choose_request(requests: Requests, path: object, number: int | None) -> tupl
     """By default the first, and then with words about any others."""
     count = len(requests.found)
     if number is None:
+        for at, request in enumerate(requests.found[1:], 2):
+            if request.status >= 400 > requests.found[0].status:
+                hint = phrase("reading.which-failed", path=path, count=count, number=at, status=request.status)
+                return requests.found[0], hint
         return requests.found[0], phrase("reading.which", path=path, count=count) if count > 1 else None
     if number > count:
         raise InputError("reading.no-such-request", path=path, number=number, count=count)
@@ -99,7 +121,15 @@ def as_request(value: object, url: str = "") -> RequestFile | None:
     messages = protocol.history_in(body)
     if not isinstance(messages, list) or len(dicts_in(messages)) != len(messages):
         return None
-    return RequestFile(protocol, body | {protocol.history_field: messages}, url=url)
+    return RequestFile(protocol, body | {protocol.history_field: messages}, url=url, bare=isinstance(value, list))
+
+
+def _why_not_messages(value: object) -> InputError:
+    messages = value.get("messages", value.get("input")) if isinstance(value, dict) else value
+    for index, message in enumerate(messages if isinstance(messages, list) else ()):
+        if isinstance(message, list):
+            return InputError("reading.nested-list", index=index)
+    return InputError("reading.not-messages")
 
 
 def _is_history(value: object) -> bool:
@@ -203,13 +233,20 @@ class _Reader:
 
     def _read_har(self, entries: list[Json]) -> None:
         places = (match.start() for match in re.finditer(r'(?<!\\)"postData"\s*:', self._text))
-        for request in (as_dict(entry.get("request")) for entry in entries):
+        for entry in entries:
+            request, status = as_dict(entry.get("request")), as_dict(entry.get("response")).get("status")
             headers = {as_str(h.get("name")): as_str(h.get("value")) for h in dicts_in(request.get("headers"))}
             if "postData" in request:
                 self._move_to(next(places, 0))
             url = self._learn_keys(as_str(request.get("url")), headers)
             if _MARK.search(data := as_str(as_dict(request.get("postData")).get("text"))):
+                before = len(self.requests.found)
                 self._read_body(data, url, only_if_ours=True)
+                self._amend(before, status=status if isinstance(status, int) else 0)
+
+    def _amend(self, start: int, **facts: Any) -> None:
+        """Adds what their surroundings say to the requests found from `start` on."""
+        self.requests.found[start:] = [replace(request, **facts) for request in self.requests.found[start:]]
 
     def _read_body(self, data: str, url: str, only_if_ours: bool = False) -> None:
         """What was sent as it stands must be JSON."""
@@ -252,6 +289,11 @@ class _Reader:
                 self._add(body | as_dict(value.get("extra_body")), url)
         elif isinstance(value.get("json_data"), dict):  # the debug log of OpenAI's and Anthropic's SDKs
             self._search(value["json_data"] | as_dict(value.get("extra_json")), url, quotings)
+        elif "custom_id" in value and len(keys := value.keys() & _ROW_BODIES) == 1:
+            before, key = len(self.requests.found), keys.pop()
+            row = Secrets(self._keys).hide_in(value | {key: None})
+            self._search(value[key], url, quotings, outermost=True)
+            self._amend(before, row=row)
         elif "role" not in value:
             for item in value.values():
                 self._search(item, url, quotings)
@@ -276,7 +318,7 @@ class _Reader:
             )
             self._keys = set()
         else:
-            self._fail(InputError("reading.not-messages"), "")
+            self.requests.unreadable.append(Unreadable(self._line, _why_not_messages(value), parsed=True))
 
     def _meet(self, form: str) -> None:
         self.requests.foreign = self.requests.foreign or form

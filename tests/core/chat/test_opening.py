@@ -64,7 +64,7 @@ async def test_an_opened_request_is_the_same_json_but_for_streaming_also_the_nex
     server.otherwise = lambda request: answers({"error": "no"}, 400)
     first = chat(tool_choice="required", parallel=False, strict=True, thinking=True)
     opened(first, BODIES[name])
-    assert "as it stands" in str(first.conversation.path[-1].record.text)
+    assert "as it stands" in str(first.conversation.path[len(first.conversation.messages)].record.text)
     await first.proceed()
     await first.close()
     open_file(second := chat(), first.recorder.path)
@@ -161,3 +161,24 @@ async def test_a_number_picks_one_of_several_requests(chat):
     Path("rows.jsonl").write_text("\n".join(json.dumps({"messages": [{"role": "user", "content": n}]}) for n in "ab"))
     open_file(session := chat(offline=True), Path("rows.jsonl"), number=2)
     assert session.conversation.messages == [{"role": "user", "content": "b"}]
+
+
+def finding_codes(session):
+    return [record.code for record in session.conversation.records if getattr(record, "code", "")]
+
+
+async def test_an_error_shows_on_opening_and_is_not_doubled_by_the_refusal(server, chat):
+    server.otherwise = lambda request: answers({"error": "no"}, 400)
+    opened(session := chat(), [*ASKED, CALLED, *ASKED])
+    assert finding_codes(session) == ["missing-result"] and server.received == []
+    await session.proceed()
+    assert finding_codes(session) == ["missing-result"] and len(server.received) == 1
+
+
+@pytest.mark.parametrize(("tools", "codes"), [(None, []), ([function("alpha")], ["unknown-tool"])])
+async def test_a_files_calls_are_judged_only_against_its_own_tools(server, chat, tools, codes):
+    server.otherwise = lambda request: answers({"error": "no"}, 400)
+    messages = [*ASKED, CALLED, {"role": "tool", "tool_call_id": "c", "content": "1"}]
+    opened(session := chat(), {"model": "m", "messages": messages, "tools": tools} if tools else messages)
+    await session.proceed()
+    assert finding_codes(session) == codes

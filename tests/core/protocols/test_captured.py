@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toolglass.base import limits
-from toolglass.core.protocols.captured.requests import find_requests
+from toolglass.core.protocols.captured.requests import choose_request, find_requests
 
 KEY = "sk-theirs-9876543210fedcba"
 URL = "https://llm.invalid/v1/chat/completions"
@@ -165,3 +165,10 @@ def test_other_json_is_no_request(text):
 def test_a_frameworks_own_form_is_named(text, form):
     requests = find_requests(text)
     assert (requests.found, requests.foreign) == ([], form)
+
+
+def test_the_request_that_failed_in_a_har_file_is_named():
+    body = json.dumps({"model": "m", "messages": [{"role": "user", "content": "Go."}]})
+    entries = [{"request": {"postData": {"text": body}}, "response": {"status": status}} for status in (200, 400)]
+    _, hint = choose_request(find_requests(json.dumps({"log": {"entries": entries}})), "a.har", None)
+    assert "Request 2 got a 400: --conversation 2" in str(hint)
