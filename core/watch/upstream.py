@@ -105,7 +105,7 @@ class Upstream:
             raise _cut(flight, error) from None
 
     def _transport(self, flight: Flight) -> httpx2.AsyncBaseTransport:
-        key = (flight.proxy, encode(flight.verify))
+        key = (flight.proxy, encode(flight.verify if flight.url.startswith("https") else True))
         if key not in self._transports and flight.proxy is None:
             self._transports[key] = PracticeTransport()
         elif key not in self._transports:
@@ -142,7 +142,10 @@ def _trust(spelled: bytes) -> ssl.SSLContext:
     if "pem" in verify:
         return ssl.create_default_context(cadata=verify["pem"])
     path = Path(verify["path"])
-    return ssl.create_default_context(capath=path) if path.is_dir() else ssl.create_default_context(cafile=path)
+    try:
+        return ssl.create_default_context(capath=path) if path.is_dir() else ssl.create_default_context(cafile=path)
+    except OSError:
+        raise Unreachable(phrase("watch.no-authorities", path=path)) from None
 
 
 def _unreachable(flight: Flight, error: BaseException) -> Unreachable:

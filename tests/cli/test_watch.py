@@ -244,3 +244,9 @@ def test_quitting_the_screen_prints_where_the_run_is_recorded():
             process.kill()
             os.close(ours)
     assert b"Recorded in run.jsonl" in shown.rpartition(b"\x1b[?1049l")[2]
+
+
+def test_a_missing_file_of_certificates_is_named():
+    url = "https://127.0.0.1:9/chat/completions"
+    done = watch(f"import requests; print(requests.post({url!r}, json={ASK}, verify='gone.pem').status_code)")
+    assert done.stdout.strip() == "502" and "gone.pem, which cannot be read" in done.stderr
