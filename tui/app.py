@@ -298,6 +298,7 @@ def _import_the_rest() -> None:
     import portalocker  # noqa: F401
 
     from ..core.doctor import live  # noqa: F401
+    from ..core.protocols.captured import requests  # noqa: F401
     from ..tools.schemas.validate import violation
     from .commands import chat  # noqa: F401
     from .draw.markdown import markdown_lines
