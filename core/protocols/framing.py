@@ -86,7 +86,8 @@ async def _read_events(opening: str, chunks: AsyncIterator[str], builder: ReplyB
         async for event in httpx2.EventSource(response, limits.EVENT_BYTES):
             seen = True
             if (data := parse_object(event.data)) is not None:
-                if not _failed(data, builder, event.event):
+                may_fail = "error" in event.data or event.event == "error"  # quicker than looking through each event
+                if not (may_fail and _failed(data, builder, event.event)):
                     builder.event(data if "type" in data else data | {"type": event.event})
             elif event.event == "error":
                 builder.reply.error = describe_failure(200, event.data)

@@ -3,7 +3,7 @@
 History is always stored as wire dicts. Parts are a way of reading those: for the chat pane, the doctor, and conversion.
 """
 
-import secrets
+import random
 import string
 from dataclasses import dataclass
 
@@ -48,7 +48,7 @@ Part = Text | Thought | Call | Result | Other
 
 def new_call_id() -> str:
     """Nine letters or digits: the one form that every vendor accepts."""
-    return "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(9))
+    return "".join(random.SystemRandom().choices(string.ascii_letters + string.digits, k=9))
 
 
 def plain(value: object) -> str:

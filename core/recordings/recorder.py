@@ -1,7 +1,6 @@
 """Appending records to a file as they happen."""
 
 import os
-import secrets
 import stat
 import time
 from collections.abc import Callable
@@ -23,7 +22,7 @@ from .file import HEADER, is_current, line_of, whole_length
 
 
 def new_path(folder: Path) -> Path:
-    return folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}.jsonl"
+    return folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}.jsonl"
 
 
 class Recorder:
