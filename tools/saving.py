@@ -14,7 +14,7 @@ from .toolbox import Toolbox
 def saved_form(toolbox: Toolbox, documents: Mapping[Path, object], path: Path, opened: Json | None = None) -> object:
     """What to write to `path`. `documents` holds the content of each loaded JSON file, and `opened` a request's."""
     unsaved = dict(toolbox.tools)
-    if loaded := next((known for known in documents if known.resolve() == path.resolve()), None):
+    if loaded := loaded_as(path, documents):
         document = _updated(documents[loaded], str(loaded), toolbox, unsaved)
         # An untouched tool with code comes back by itself, and the file may be one that the user's program reads.
         others = [key for key, tool in unsaved.items() if not tool.run or toolbox.edits.get(key)]
@@ -26,6 +26,11 @@ def saved_form(toolbox: Toolbox, documents: Mapping[Path, object], path: Path, o
             function = read_entry(entry, source)
             entries[function.name if function else dumps(entry)] = entry
     return [*(_new_entry(toolbox, key) for key in unsaved), *entries.values()]
+
+
+def loaded_as(path: Path, documents: Mapping[Path, object]) -> Path | None:
+    """The path under which this file was loaded, if it was."""
+    return next((known for known in documents if known.resolve() == path.resolve()), None)
 
 
 def _still_its_own(request: Json | None, toolbox: Toolbox) -> list[object]:

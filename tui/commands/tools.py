@@ -10,7 +10,7 @@ from ...base.jsontext import Json, as_dict, as_str, dumps, loads
 from ...base.text import counted
 from ...core.chat.branches import rerun
 from ...tools.runner import run_tool
-from ...tools.saving import saved_form
+from ...tools.saving import loaded_as, saved_form
 from ...tools.schemas.validate import schema_fault
 from ...tools.tool import Tool
 from ...tools.toolbox import ToolEdit, differences
@@ -183,7 +183,7 @@ async def save_tools(app: Toolglass, name: str) -> None:
     if path.suffix.lower() != ".json":
         raise InputError("tools.save-as-json")
     documents, opened = setup.sources.documents if setup.sources else {}, app.session.conversation.opened
-    is_loaded = any(known.resolve() == path.resolve() for known in documents)
+    is_loaded = loaded_as(path, documents) is not None
     toolbox = setup.own_toolbox() if setup.own_toolbox and is_loaded else setup.toolbox
     document = saved_form(toolbox, documents, path, opened.fields if opened else None)
     setup.config.secrets.refuse(document)
