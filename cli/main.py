@@ -10,7 +10,21 @@ import click
 from ..base.errors import InputError
 from .options import Flags, chat_options
 
-COMMANDS = ("watch", "ask", "call", "tools", "check", "probe", "bench", "learn", "open", "replay", "export")
+COMMANDS = (
+    "watch",
+    "ask",
+    "call",
+    "tools",
+    "check",
+    "probe",
+    "bench",
+    "why",
+    "tune",
+    "learn",
+    "open",
+    "replay",
+    "export",
+)
 
 
 class _Commands(click.Group):

@@ -19,10 +19,14 @@ Handler = Callable[["Toolglass", str], Awaitable[None]]
 GROUPS = {
     "chat": "Chat",
     "toggles": "Vendor and toggles",
+    "sampling": "Sampling",
     "views": "Looking",
+    "prompt": "What the model reads",
     "debugger": "Debugger",
     "tools": "Tools",
     "bench": "Measuring",
+    "why": "Finding the cause",
+    "tune": "Mending descriptions",
     "lessons": "Lessons",
     "recordings": "Recordings and talks",
 }
@@ -79,10 +83,14 @@ _TABLE = [
     Command("toggles", "offline", "[on|off]", "Serve the weather from bundled samples"),
     Command("toggles", "max-rounds", "N", "Requests in one turn, at most"),
     Command("toggles", "lang", "[en|zh]", "The language of lessons, findings and built-in tools"),
+    Command("sampling", "temperature", "[X|default]", "How freely the model picks its tokens"),
+    Command("sampling", "max-tokens", "[N|default]", "Tokens in one reply, at most"),
+    Command("prompt", "prompt", "[REQUEST]", "Ask the server for the text that the model reads and writes"),
+    Command("views", "find", "[TEXT]", "Search the trace, or go to the next match", "", True),
     Command(
         "views",
         "view",
-        "[messages|wire|timeline|tools|compare|diagram|output]",
+        "[messages|wire|timeline|tools|compare|diagram|prompt|output]",
         "Show a view, or the next one",
         "ctrl+t",
         True,
@@ -122,6 +130,9 @@ _TABLE = [
     Command("bench", "case", "[SUITE]", "Add this turn to a suite as a case", "ctrl+s"),
     Command("bench", "draft", "[SUITE]", "Have the model draft paraphrases and near misses of this turn"),
     Command("bench", "bench", "[SUITE]", "Run a suite and compare its variants"),
+    Command("why", "why", "[TOOL|none]", "Find what made the model choose as it did"),
+    Command("tune", "tune", "[SUITE]", "Have a model rewrite descriptions, and test them on held-out cases"),
+    Command("tune", "patch", "[TOOL]", "Show the edits as a patch to your source, and apply it"),
     Command("lessons", "learn", "[LESSON]", "Start a lesson; `off` leaves it", "", True),
     Command("lessons", "hint", "", "Get a hint for this step"),
     Command("lessons", "answer", "TEXT", "Answer a lesson's question"),
@@ -138,6 +149,7 @@ _TABLE = [
     Command("recordings", "speed", "[faster|slower|FACTOR]", "Replay: change the speed (+, -)", "", True),
     Command("recordings", "turn", "N", "Replay: jump to a turn", "", True),
     Command("recordings", "caption", "[TEXT]", "Replay: caption this beat", "", True),
+    Command("recordings", "beats", "", "Replay: cut, caption and order the talk", "", True),
     Command("recordings", "live", "[VENDOR]", "Go live from this beat or watched request, or return", "ctrl+l", True),
 ]
 COMMANDS = {command.name: command for command in _TABLE}

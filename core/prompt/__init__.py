@@ -1,0 +1,1 @@
+"""What the model reads and writes, as a server that tells reports it."""

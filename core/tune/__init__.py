@@ -1,0 +1,1 @@
+"""Rewriting descriptions from the failures, and judging them on cases that the search never saw."""

@@ -1,0 +1,1 @@
+"""Why did it pick that tool? Controlled experiments on one request."""
