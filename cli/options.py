@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..base.catalogue import LANGUAGES, use_language
+from ..base.catalogue import LANGUAGES, tr, use_language
 from ..core.conversation.settings import RULES, SettingValues
 
 if TYPE_CHECKING:
@@ -20,6 +20,13 @@ which_conversation = click.option(
     "--conversation", type=click.IntRange(1), metavar="N", help="Which one, in a file of several (the first)."
 )
 
+
+def _finite(_context: click.Context, _option: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not value < float("inf"):  # FloatRange lets nan and inf through
+        raise click.BadParameter(tr("request.give-temperature"))
+    return value
+
+
 _OPTIONS = [
     click.option("--vendor", metavar="NAME", help="deepseek, qwen, kimi, openai, ollama, practice and more."),
     click.option("--model", metavar="ID", help="The model; by default the vendor's."),
@@ -28,6 +35,10 @@ _OPTIONS = [
     click.option("--parallel/--no-parallel", default=None, help="Allow several calls in one reply."),
     click.option("--thinking/--no-thinking", default=None, help="Switch the model's reasoning."),
     click.option("--strict", is_flag=True, default=None, help="Send strict schemas."),
+    click.option(
+        "--temperature", type=click.FloatRange(0), metavar="X", callback=_finite, help="0 picks the likeliest tokens."
+    ),
+    click.option("--max-tokens", type=click.IntRange(1), metavar="N", help="Tokens in one reply, at most."),
     click.option("--system", metavar="TEXT", help="The system prompt."),
     click.option("--max-rounds", type=click.IntRange(1), metavar="N", help="Requests in one turn, at most (8)."),
     click.option("--no-run", "run_tools", flag_value=False, default=None, help="Stop at the calls; run nothing."),

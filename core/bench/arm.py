@@ -41,7 +41,7 @@ class Arm:
     @property
     def drops_temperature(self) -> bool:
         sent = build_request(self.settings, self.vendor, [], []).body
-        return "temperature" in self.settings.extra_body and "temperature" not in sent
+        return self.settings.temperature is not None and "temperature" not in sent
 
     def toolbox_for(self, case: Case) -> Toolbox:
         return self.toolbox if case.functions is None else Toolbox(bfcl_tools(case.functions))
@@ -80,7 +80,6 @@ class Arm:
 async def prepare_arm(context: BenchContext, suite: Suite, variant: Variant, load_models: bool) -> Arm:
     own, changes, toolbox = context.settings, dict(variant.settings), Toolbox(suite.tools)
     toolbox.set_edits(variant.edits)
-    temperature = changes.pop("temperature", None)
     try:
         if len(toolbox.offered) < sum(tool.enabled for tool in toolbox.tools.values()):
             raise InputError("bench.same-name")
@@ -93,6 +92,4 @@ async def prepare_arm(context: BenchContext, suite: Suite, variant: Variant, loa
     if settings.vendor == LOCAL and settings.model not in (vendor.model, own.model) and not load_models:
         raise ModelNotApproved(suite)
     vendor, settings = await context.reach(settings)
-    if temperature is not None:
-        settings = replace(settings, extra_body=settings.extra_body | {"temperature": temperature})
     return Arm(variant.name, settings, vendor, toolbox)

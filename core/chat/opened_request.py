@@ -10,10 +10,11 @@ from ...base.catalogue import phrase
 from ...base.jsontext import Json, alike
 from ..config.recorded import read_settings
 from ..conversation.records import Origin
-from ..conversation.settings import Settings
+from ..conversation.settings import Settings, SettingValues
 from ..conversation.tree import Conversation
 from ..protocols.offer import tool_name
 from ..vendors.request import Request, build_request
+from ..vendors.sampling import SAMPLING_FIELDS, sampling_in
 from ..vendors.vendor import Vendor
 
 STREAMING = ("stream", "stream_options")
@@ -29,7 +30,8 @@ def next_request(
         return build_request(settings, vendor, definitions, messages, conversation.mid_turn)
     if opened.protocol != settings.protocol:
         request = build_request(settings, vendor, definitions, messages, conversation.mid_turn)
-        left_out = [key for key, value in opened.fields.items() if key not in request.body and value is not None]
+        sent = {*request.body, *_spellings(sampling_in(request.body), unlike={})}
+        left_out = [key for key, value in opened.fields.items() if key not in sent and value is not None]
         if left_out:
             request.notes.append(phrase("opened.left-out", fields=left_out))
         return request
@@ -38,7 +40,7 @@ def next_request(
     now = build_request(settings, vendor, definitions, messages, mid_turn)
     as_opened = [d for d in opened.definitions if "name" in d and isinstance(d.get("parameters"), dict)]
     then = build_request(read_settings(opened.settings), vendor, as_opened, [])
-    body, changed = _carry_over(opened.fields, then, now)
+    body, changed = _carry_over(opened.fields, then, now, _spellings(vars(settings), unlike=opened.settings))
     notes = [note for note in now.notes if note not in then.notes]
     adapted = now.adapted and bool(notes)
     if changed:
@@ -46,12 +48,18 @@ def next_request(
     return replace(now, body=body, notes=notes, adapted=adapted)
 
 
-def _carry_over(fields: Json, then: Request, now: Request) -> tuple[Json, list[str]]:
+def _spellings(values: SettingValues, unlike: SettingValues) -> list[str]:
+    """Every name that a body may have for the sampling settings in which the two differ."""
+    return [key for name, keys in SAMPLING_FIELDS.items() if values[name] != unlike.get(name) for key in keys]
+
+
+def _carry_over(fields: Json, then: Request, now: Request, outdated: list[str]) -> tuple[Json, list[str]]:
     """The body to send, and the names of the fields in which it departs from the file."""
     ours = (now.protocol.history_field, *STREAMING)
     body = dict(fields)
-    for key in then.body | now.body:
-        if key in ours or (alike(then.body.get(key), now.body.get(key)) and (key in body or key != "model")):
+    for key in [*(then.body | now.body), *outdated]:
+        same = alike(then.body.get(key), now.body.get(key)) and key not in outdated
+        if key in ours or (same and (key in body or key != "model")):
             continue
         value = now.body.get(key)
         if key == "tools" and isinstance(fields.get(key), list):

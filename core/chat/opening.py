@@ -24,6 +24,7 @@ from ..protocols.parts import plain
 from ..recordings.documents import Document, read_document
 from ..recordings.file import choose_conversation
 from ..vendors.request import thinking_in, toggles_in
+from ..vendors.sampling import sampling_in
 from ..vendors.vendor import CUSTOM, LOCAL, PRACTICE, Vendor
 from .history import ChatHistory
 from .loan import Loan
@@ -209,7 +210,7 @@ def _settings_in(document: RequestFile, own: Settings) -> Settings:
         settings,
         strict=bool(definitions) and all(definition.get("strict") is True for definition in definitions),
         extra_body={key: body[key] for key in thinking[1]} if thinking else {},  # the toggle keeps the file's spelling
-        **unsaid | toggles_in(body, protocol.name),
+        **unsaid | toggles_in(body, protocol.name) | sampling_in(body),
     )
 
 

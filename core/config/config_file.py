@@ -83,7 +83,7 @@ def with_settings(base: type[M], scope: Scope) -> type[M]:
         rule = RULES[name]
         kind = _one_of(rule.choices) if rule.choices else Settings.__annotations__[name]
         if rule.least is not None:
-            kind = Annotated[kind, Field(ge=rule.least)]
+            kind = Annotated[kind, Field(ge=rule.least, allow_inf_nan=False)]
         settings[name] = (kind | None, None)
     return create_model(base.__name__, __base__=base, **settings)
 

@@ -54,6 +54,9 @@ class Settings:
     thinking: bool | None = _setting(None, Rule(EVERYWHERE))
     """None leaves it to the vendor."""
     strict: bool = _setting(False, Rule(EVERYWHERE))
+    temperature: float | None = _setting(None, Rule(EVERYWHERE, least=0))
+    max_tokens: int | None = _setting(None, Rule(EVERYWHERE, least=1))
+    """For either, None leaves it to the extra body, or else to the vendor."""
     system: str = _setting(system_prompt("en"), Rule(EVERYWHERE))
     max_rounds: int = _setting(8, Rule(Scope.CONFIG, least=1))
     lang: str = _setting("en", Rule(Scope.CONFIG, choices=LANGUAGES))
@@ -64,7 +67,7 @@ class Settings:
     adapt: bool = _setting(True, Rule(Scope.REQUEST))
     """Whether to work around a vendor's known conflicts. Off shows its real error."""
     extra_body: Json = field(default_factory=dict, metadata={"rule": Rule(Scope.REQUEST)})
-    """More fields for the request, such as a temperature."""
+    """More fields for the request, such as top_p."""
 
 
 RULES: dict[str, Rule] = {setting.name: setting.metadata["rule"] for setting in fields(Settings)}
@@ -84,5 +87,5 @@ def check_settings(settings: Settings) -> None:
         value = getattr(settings, name)
         if rule.choices and value not in rule.choices:
             raise InputError("chat.not-a-choice", name=name, value=value, choices=rule.choices)
-        if rule.least is not None and value < rule.least:
+        if rule.least is not None and value is not None and not rule.least <= value < float("inf"):
             raise InputError("chat.too-small", name=name, least=rule.least)

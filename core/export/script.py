@@ -28,6 +28,7 @@ from ..protocols.protocol import Protocol
 from ..protocols.reply import FINISHED
 from ..vendors.adapting import STANDARD_FIELDS
 from ..vendors.request import build_request
+from ..vendors.sampling import SAMPLING_FIELDS
 from ..vendors.vendor import Vendor
 from .blanks import Blank, Pieces, blanks_in_body, variables_in, with_blanks
 from .destination import Destination, destination
@@ -122,10 +123,13 @@ def python_script(conversation: Conversation, config: Config) -> str:
 
 
 def _opened_fields(conversation: Conversation, protocol: Protocol) -> Json:
-    """Of a request that the chat began from: the fields that no setting stands for, such as a temperature."""
+    """Of a request that the chat began from: the fields that no setting stands for, such as top_p."""
     if conversation.opened is None or conversation.opened.protocol != protocol.name:
         return {}
-    ours = (*FROM_SETTINGS, *STREAMING, protocol.history_field, protocol.system_field)
+    ours = [*FROM_SETTINGS, *STREAMING, protocol.history_field, protocol.system_field]
+    for name, keys in SAMPLING_FIELDS.items():
+        if conversation.opened.settings.get(name) is not None:
+            ours += keys
     return {key: value for key, value in conversation.opened.fields.items() if key not in ours}
 
 

@@ -7,13 +7,14 @@ from ...base.jsontext import Json
 from ..conversation.entries import Exchange
 from ..conversation.settings import Settings
 from ..conversation.tree import Conversation
-from ..protocols import CHAT, PROTOCOLS
+from ..protocols import PROTOCOLS
 from ..protocols.framing import read_reply
 from ..protocols.parts import Call, Result, Text, Thought, new_call_id
 from ..protocols.reply import CUT_SHORT, Reply
 from ..vendors.advice import refuses_key
 from ..vendors.client import Client
 from ..vendors.request import build_request, thinking_in
+from ..vendors.sampling import cap_field
 from ..vendors.vendor import Vendor
 
 
@@ -68,7 +69,9 @@ class Prober:
         # Thinking is off where it can be, so that its conflicts show only in the check that is about them.
         off = False if thinks and (in_extra or traits.think_off) else None
         self._settings = replace(settings, system=SYSTEM, thinking=off, adapt=False, parallel=True, extra_body={})
-        self._restraints = {self._cap_field: TOKEN_CAP, "temperature": 0} if off is False or not thinks else {}
+        self._settings = replace(self._settings, temperature=None, max_tokens=None)
+        cap = cap_field(vendor, settings.model, self.protocol.name)
+        self._restraints = {cap: TOKEN_CAP, "temperature": 0} if off is False or not thinks else {}
         """For short, repeatable replies. Each is given up once it gets in the way."""
         for name in traits.refuses_fields:
             self._restraints.pop(name, None)
@@ -109,11 +112,6 @@ class Prober:
         if reply.error and reply.finish not in CUT_SHORT:
             raise Unclear(f"HTTP {reply.status}: {reply.error}" if reply.status not in (None, 200) else reply.error)
         return reply
-
-    @property
-    def _cap_field(self) -> str:
-        renamed = self._vendor.kind == "openai" and self.protocol is CHAT
-        return "max_completion_tokens" if renamed else self.protocol.token_cap_field
 
     def thought(self, reply: Reply) -> bool:
         return any(isinstance(part, Thought) for message in reply.messages for part in self.protocol.read(message))

@@ -9,6 +9,7 @@ from ..conversation.settings import Settings, SettingValues
 from ..protocols import PROTOCOLS
 from ..protocols.offer import MODES, Offer
 from ..protocols.protocol import Protocol, ReasoningForm, endpoint
+from .sampling import with_sampling
 from .strict_limits import strict_definitions
 from .vendor import Traits, Vendor
 
@@ -57,7 +58,7 @@ def build_request(
     """`messages` must already be in the protocol's shape; in Chat Completions that includes the system prompt."""
     protocol = PROTOCOLS[settings.protocol]
     traits = vendor.traits(settings.model, protocol.name)
-    extra = merge(vendor.extra_body, settings.extra_body)
+    extra = with_sampling(merge(vendor.extra_body, settings.extra_body), settings, vendor)
     plan = _Plan(
         settings, vendor, traits, Offer(definitions, settings.tool_choice, settings.parallel), settings.thinking
     )
@@ -67,6 +68,7 @@ def build_request(
     if settings.adapt and definitions:
         plan.avoid_conflicts(mid_turn)
     if settings.adapt:
+        plan.fit_thinking_under_cap(extra)
         extra = plan.without_refused(extra)
     thinking = plan.thinking_fields()
     plan.warn()
@@ -106,6 +108,10 @@ class _Plan:
     def kind(self) -> str:
         return self.offer.choice if self.offer.choice in MODES else "named"
 
+    @property
+    def thinks(self) -> bool:
+        return self.traits.thinks if self.thinking is None or not self.traits.think_off else self.thinking
+
     def _adapt(self, note: Phrase) -> None:
         self.notes.append(phrase("request.adapted", vendor=self.vendor.title, note=note))
         self.adapted = True
@@ -124,7 +130,7 @@ class _Plan:
 
     def avoid_conflicts(self, mid_turn: bool) -> None:
         traits, refused = self.traits, set(self.traits.refuses)
-        thinks = traits.thinks if self.thinking is None or not traits.think_off else self.thinking
+        thinks = self.thinks
         if thinks and (clash := {self.kind, "tools"} & set(traits.refuses_when_thinking)):
             what = phrase("request.tools-on-chat" if "tools" in clash else "request.forced-choice")
             if traits.think_off:
@@ -156,9 +162,20 @@ class _Plan:
         clashed = ("named" if named else choice) in self.traits.refuses_when_thinking
         return clashed and PROTOCOLS[self.settings.protocol].reasoning is not ReasoningForm.FIELD
 
+    def fit_thinking_under_cap(self, extra: Json) -> None:
+        """A thinking budget counts towards the reply's tokens, and one that leaves none for the reply is refused."""
+        budget = as_dict(merge(self.traits.think_on, extra).get("thinking")).get("budget_tokens")
+        cap = self.settings.max_tokens
+        if self.thinks and self.traits.think_off and cap and isinstance(budget, int) and cap <= budget:
+            self._adapt(phrase("request.no-room-to-think", cap=cap, budget=budget))
+            self.thinking = False
+
     def without_refused(self, extra: Json) -> Json:
         if refused := [name for name in extra if name in self.traits.refuses_fields]:
             self._adapt(phrase("request.fields-refused", names=refused))
+        if self.thinks and (clashing := [name for name in extra if name in self.traits.refuses_fields_when_thinking]):
+            self._adapt(phrase("request.fields-refused-thinking", names=clashing))
+            refused += clashing
         return {name: value for name, value in extra.items() if name not in refused}
 
     def make_strict(self) -> None:

@@ -32,7 +32,10 @@ class Traits:
     refuses: list[str] = field(default_factory=list)
     """Any of: required, named, parallel, stream_options, user-after-result, unparsable-arguments."""
     refuses_fields: list[str] = field(default_factory=list)
-    """Fields of the extra body that it answers with a 400."""
+    """Fields, such as a temperature, that it answers with a 400."""
+    refuses_fields_when_thinking: list[str] = field(default_factory=list)
+    token_cap_field: str = ""
+    """Its name for the most tokens in a reply, where that is not the protocol's."""
     refuses_when_thinking: list[str] = field(default_factory=list)
     """Any of: required, named, tools."""
     ignores: list[str] = field(default_factory=list)

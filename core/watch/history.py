@@ -24,6 +24,7 @@ from ..conversation.turns import spell
 from ..protocols.parts import Result, Thought, plain
 from ..protocols.protocol import Protocol
 from ..vendors.request import toggles_in
+from ..vendors.sampling import sampling_in
 from .matching import prefixes
 
 PROGRAM = "your program"
@@ -131,6 +132,7 @@ def record_setup(conversation: Conversation, protocol: Protocol, body: Json, ven
     offer = protocol.read_offer(body)
     system = plain(body.get(protocol.system_field or "")) or protocol.system_message_of(body[protocol.history_field])
     settings = {"vendor": vendor, "model": as_str(body.get("model")), "protocol": protocol.name, "system": system or ""}
+    settings |= sampling_in(body)
     settings = conversation.secrets.hide_in(settings | toggles_in(body, protocol.name) | {"lang": language()})
     if settings != conversation.settings:
         conversation.apply(SettingsChanged(settings=settings, at=at))

@@ -25,7 +25,7 @@ def function(name, **more):
 
 BODIES = {
     "strict and allowed_tools": {
-        "temperature": 0.3,
+        "top_p": 0.3,
         "tools": [function("zeta", strict=True), {"type": "web_search"}, function("calculate"), function("alpha")],
         "tool_choice": {"type": "allowed_tools", "allowed_tools": {"mode": "auto", "tools": []}},
         "messages": ASKED,
@@ -85,7 +85,7 @@ async def test_a_change_touches_only_what_was_changed_and_is_noted(server, chat)
     assert str(session.conversation.exchanges[0].record.notes[-1]).endswith("request: parallel_tool_calls, tools")
     change(session, protocol="responses")
     await rerun(session)
-    assert str(session.conversation.exchanges[1].record.notes[-1]).endswith("left out: temperature")
+    assert str(session.conversation.exchanges[1].record.notes[-1]).endswith("left out: top_p")
 
 
 async def test_a_forced_choice_in_the_file_lets_go_after_the_models_own_call(server, chat):
@@ -107,7 +107,7 @@ async def test_loaded_tools_that_replace_the_files_are_named_and_all_goes_with_t
     await session.send("go")
     sent = server.received[0].body
     assert [tool["function"]["name"] for tool in sent["tools"]] == ["calculate", "get_weather", "zeta", "extra"]
-    assert "temperature" not in sent and sent["model"] == "mock"
+    assert "top_p" not in sent and sent["model"] == "mock"
 
 
 async def test_safety_settings_hold_through_opening_a_live_recording(server, chat):
