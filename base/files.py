@@ -24,6 +24,7 @@ T = TypeVar("T")
 OTHER_ENCODINGS = ["utf_16", "gb18030", "cp1252"]
 """What PowerShell's `>` writes, and what Excel and Notepad write in China and in the West."""
 SLICE = 64 * 1024  # checked in slices, a long recording is never held as one string
+BEYOND_ANY_CONTENT = 2**40
 
 
 def read_raw(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
@@ -122,6 +123,20 @@ def validated(adapter: "TypeAdapter[T]", data: object, source: object) -> T:
             for fault in error.errors()[:5]
         ]
         raise InputError("base.bad-fields", source=source, faults=faults) from None
+
+
+def lock(file: io.FileIO) -> None:
+    """Be the only one who holds this file, until it is closed. Raises OSError if another does. All may read it."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        file.seek(BEYOND_ANY_CONTENT)  # Windows lets nobody read the bytes that are locked
+        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        file.seek(0, os.SEEK_END)
+    else:
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 MayReplace = Callable[[bytes], bool]

@@ -1,5 +1,7 @@
 """`toolglass call`: one tool, no model."""
 
+from pathlib import Path
+
 import click
 
 from .options import Flags, chat_options
@@ -7,15 +9,22 @@ from .options import Flags, chat_options
 
 @click.command()
 @click.argument("tool")
-@click.argument("arguments", metavar="ARGUMENTS_JSON", default="{}")
+@click.argument("arguments", metavar="JSON|FILE", default="{}")
 @click.option("--yes", is_flag=True, expose_value=False, hidden=True)  # naming the tool is approval enough
 @chat_options
 def call(tool: str, arguments: str, flags: Flags) -> None:
-    """Run one tool without a model, and print its result."""
+    """Run one tool without a model, and print its result.
+
+    The arguments are JSON, or a file of it: `args.json`, or `-` for standard input. That needs no quoting in any shell.
+    """
     import asyncio
 
+    from ..base.files import read_text
     from ..tools.runner import run_tool
     from .headless import diagnostic, open_session, result
+
+    if arguments == "-" or arguments.lower().endswith(".json"):
+        arguments = read_text(Path(arguments))
 
     async def run() -> bool:
         async with open_session(flags, needs_model=False) as session:

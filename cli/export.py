@@ -13,11 +13,13 @@ from .options import FILE, which_conversation
     "--format",
     "-f",
     "kind",
-    type=click.Choice(["messages", "curl", "python", "markdown", "html"], False),
+    type=click.Choice(["messages", "curl", "powershell", "python", "markdown", "html"], False),
     help="What to make. By default, what the ending of the -o file suggests.",
 )
 @click.option("--output", "-o", type=FILE, help="Write to this file instead of stdout.")
-@click.option("--request", type=click.IntRange(1), metavar="N", help="For curl: which request (the last).")
+@click.option(
+    "--request", type=click.IntRange(1), metavar="N", help="For curl and powershell: which request (the last)."
+)
 @which_conversation
 def export(file: Path, kind: str | None, output: Path | None, request: int | None, conversation: int | None) -> None:
     """Turn a recording into JSON, a curl command, a Python script, Markdown or a web page.

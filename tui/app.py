@@ -295,8 +295,6 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
 
 
 def _import_the_rest() -> None:
-    import portalocker  # noqa: F401
-
     from ..core.doctor import live  # noqa: F401
     from ..core.protocols.captured import requests  # noqa: F401
     from ..tools.schemas.validate import violation

@@ -55,3 +55,14 @@ def with_blanks(text: str, blanks: Iterator[Blank | None]) -> Pieces:
     for after in rest:
         pieces += [next(blanks, None) or MASK, after]
     return [piece for piece in pieces if piece]
+
+
+def joined(pieces: Pieces) -> Pieces:
+    """With text that stands side by side made one piece."""
+    result: Pieces = []
+    for piece in filter(None, pieces):
+        if isinstance(piece, str) and result and isinstance(result[-1], str):
+            result[-1] += piece
+        else:
+            result.append(piece)
+    return result

@@ -1,9 +1,12 @@
 """One request as a shell command that sends the same bytes."""
 
+import re
 import shlex
 from collections.abc import Iterator
-from itertools import groupby
+from dataclasses import dataclass
+from itertools import groupby, repeat
 
+from ...base.catalogue import tr
 from ...base.errors import InputError
 from ...base.jsontext import as_str, parse_object
 from ...base.redaction import MASK
@@ -13,48 +16,66 @@ from ..conversation.entries import Exchange
 from ..conversation.patches import bytes_of, text_of
 from ..conversation.tree import Conversation
 from ..protocols.protocol import Protocol
-from .blanks import Blank, Pieces, blanks_in_body, variables_in, with_blanks
+from .blanks import Blank, Pieces, blanks_in_body, joined, variables_in, with_blanks
 from .destination import Destination, destination
 
+OPTIONS = "--silent --show-error --no-buffer --globoff"
 
-def curl_command(conversation: Conversation, config: Config, number: int | None) -> str:
+
+@dataclass(frozen=True)
+class CurlRequest:
+    """What a command must send, whichever shell it is written for."""
+
+    to: Destination
+    protocol: Protocol
+    headers: dict[str, Pieces]
+    body: Pieces
+
+    @property
+    def needed(self) -> list[str]:
+        """The variables without which it must not be sent."""
+        return [*self.to.blanks, *variables_in(self.body)]
+
+    def comments(self) -> Iterator[str]:
+        """No quote or bracket in these: an interactive zsh does not take them for comments."""
+        if self.to.stand_in:
+            yield self.to.stand_in
+            yield tr("export.set-server")
+        elif not self.to.url:
+            yield self.to.how_to_address
+        if self.needed:
+            yield tr("export.set-secrets", names=self.needed)
+        if MASK in self.body:
+            yield tr("export.key-hidden")
+
+
+def curl_request(conversation: Conversation, config: Config, number: int | None) -> CurlRequest:
     exchange = _chosen(conversation, number)
     protocol, tools = exchange.protocol, exchange.protocol.read_offer(exchange.fields).definitions
     strict = any(tool.get("strict") is True for tool in tools)
     to = destination(config, exchange.record.vendor, as_str(exchange.fields.get("model")), protocol.name, strict)
     text = config.secrets.hide(text_of(exchange.content))
     body = with_blanks(text, blanks_in_body(parse_object(text) or {}, protocol, to.prefix))
-    usual = {"content-type": "application/json"} | protocol.headers(to.variable and f"${to.variable}")
-    headers = [f'"{name}: {value}"' for name, value in usual.items() if name not in to.headers]
-    headers += [_word([f"{name}: ", *value]) for name, value in to.headers.items()]
-    needed = [*to.blanks, *variables_in(body)]
+    usual = {"content-type": "application/json"} | protocol.headers(MASK if to.variable else "")
+    headers = {name: with_blanks(value, repeat(Blank(to.variable))) for name, value in usual.items()}
+    return CurlRequest(to, protocol, headers | to.headers, body)
 
-    lines = [f"# {comment}" for comment in _comments(to, needed, MASK in body)]
-    steps, url = _url(to, protocol)
-    if needed:
-        steps.insert(0, ": " + " ".join(f'"${{{variable}:?}}"' for variable in needed))
+
+def posix_command(request: CurlRequest) -> str:
+    lines = [f"# {comment}" for comment in request.comments()]
+    steps, url = _url(request.to, request.protocol)
+    if request.needed:
+        steps.insert(0, ": " + " ".join(f'"${{{variable}:?}}"' for variable in request.needed))
     lines += [f"{step} &&" for step in steps]
+    body = " ".join(_quoted(piece) if isinstance(piece, str) else _word([piece]) for piece in request.body)
     # The body goes through a pipe, since an argument is limited in size and printf is built into the shell.
     command = [
-        f"printf %s {' '.join(_quoted(piece) if isinstance(piece, str) else _word([piece]) for piece in body)}",
-        f"| curl --silent --show-error --no-buffer --globoff --url {url}",
-        *(f"--header {header}" for header in headers),
+        f"printf %s {body}",
+        f"| curl {OPTIONS} --url {url}",
+        *(f"--header {_header(name, value)}" for name, value in request.headers.items()),
         "--data-binary @-",
     ]
     return "\n".join([*lines, " \\\n  ".join(command)])
-
-
-def _comments(to: Destination, needed: list[str], masked: bool) -> Iterator[str]:
-    """No quote or bracket in these: an interactive zsh does not take them for comments."""
-    if to.stand_in:
-        yield to.stand_in
-        yield "Set LLM_BASE_URL and LLM_API_KEY, and put a model of that server in the body."
-    elif not to.url:
-        yield to.how_to_address
-    if needed:
-        yield f"Secrets in the headers, URL or body are read from: {', '.join(needed)}. Set them first."
-    if masked:
-        yield "A key is hidden in this body. If the request carried the key itself, the two differ there."
 
 
 def _url(to: Destination, protocol: Protocol) -> tuple[list[str], str]:
@@ -68,6 +89,13 @@ def _url(to: Destination, protocol: Protocol) -> tuple[list[str], str]:
     steps = [f"url={given}", r"base=${url%%\?*}", 'query=${url#"$base"}']
     steps += [f"base=${{base%{shlex.quote(end)}}}" for end in ("/", protocol.path, drop) if end]
     return [steps[0], " && ".join(steps[1:])], f'"$base"{shlex.quote(add + protocol.path)}"$query"'
+
+
+def _header(name: str, value: Pieces) -> str:
+    match pieces := joined([f"{name}: ", *value]):
+        case [str(text), Blank(variable)] if re.fullmatch(r"[\w :-]+", text):  # as one would type it
+            return f'"{text}${variable}"'
+    return _word(pieces)
 
 
 def _word(pieces: Pieces) -> str:

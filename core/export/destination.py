@@ -8,17 +8,13 @@ import re
 from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
+from ...base.catalogue import tr
 from ...base.redaction import is_public_header, secrets_in_query
 from ..config.addresses import is_at
 from ..config.config import Config
 from ..config.variables import Variables
 from ..vendors.vendor import CUSTOM, LOCAL, PRACTICE, Vendor, shipped
 from .blanks import Blank, Pieces, blank, variables_in
-
-STAND_INS = {
-    PRACTICE: "This chat ran on the practice vendor, which exists only inside toolglass.",
-    LOCAL: "This chat ran on the local vendor, which exists only inside toolglass.",
-}
 
 
 @dataclass(frozen=True)
@@ -47,8 +43,8 @@ class Destination:
     def how_to_address(self) -> str:
         """For one with no `url`. It has no quote or bracket, since it also goes into a shell's comment."""
         host = re.sub(r"[^\w.:-]", "", urlsplit(self.vendor.url).netloc)
-        used = f" This chat used {host}." if host and self.vendor.name != CUSTOM else ""
-        return f"Set {self.url_variables[0]}, and {self.variable} to the key for that address.{used}"
+        used = tr("export.host-used", host=host) if host and self.vendor.name != CUSTOM else ""
+        return tr("export.set-address", url=self.url_variables[0], key=self.variable) + used
 
     @property
     def blanks(self) -> list[str]:
@@ -57,8 +53,8 @@ class Destination:
 
 def destination(config: Config, name: str, model: str, protocol: str, strict: bool) -> Destination:
     vendor = config.vendors.get(name)
-    if name in STAND_INS or vendor is None:
-        why = STAND_INS.get(name, "" if name == CUSTOM else "This chat ran on a vendor that is not in your settings.")
+    if name in (PRACTICE, LOCAL) or vendor is None:
+        why = "" if name == CUSTOM else tr("export.inside-only" if vendor else "export.unknown-vendor", name=name)
         # The toggles keep the spelling that they were sent in.
         rules = vendor.rules if vendor else ()
         return Destination(Vendor(CUSTOM, CUSTOM, "", rules=rules), "LLM_API_KEY", ("LLM_BASE_URL",), stand_in=why)

@@ -8,6 +8,7 @@ from io import FileIO
 from pathlib import Path
 
 from ...base.catalogue import Words, phrase
+from ...base.files import lock
 from ..conversation.records import (
     ChunkReceived,
     Entry,
@@ -129,17 +130,16 @@ def _ends_unfinished(record: Record) -> bool:
 
 def claim(path: Path, size: int | None = None, create: bool = True) -> FileIO:
     """Open a recording for appending, as its only writer. `size` is how long the caller believes it is."""
-    import portalocker
 
     def opener(name: str, flags: int) -> int:
         return os.open(name, flags if create else flags & ~os.O_CREAT, 0o600)
 
     file = FileIO(path, "ab", opener=opener)
     try:
-        portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
+        lock(file)
         if size in (None, os.fstat(file.fileno()).st_size):
             return file
-    except portalocker.LockException:
+    except OSError:
         pass
     file.close()
     raise OSError(0, phrase("recorder.in-use"))

@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from toolglass.base.errors import InputError
 from toolglass.base.files import (
     decode,
     encode_like,
+    lock,
     nothing,
     our_own,
     read_json,
@@ -110,3 +112,16 @@ def test_a_read_only_file_is_not_replaced(monkeypatch):
     with pytest.raises(InputError, match="Permission denied"):
         write_file(FILE, "new", our_own)
     assert FILE.read_text() == "mine"
+
+
+def test_a_locked_file_has_one_holder_and_can_still_be_read_and_appended_to(tmp_path):
+    path = tmp_path / "held"
+    with io.FileIO(path, "ab") as first, io.FileIO(path, "ab") as second:
+        first.write(b"one ")
+        lock(first)
+        first.write(b"two")
+        assert path.read_bytes() == b"one two"
+        with pytest.raises(OSError):
+            lock(second)
+        first.close()
+        lock(second)

@@ -31,3 +31,11 @@ def test_ask_says_which_calls_were_not_run(server):
 def test_a_listing_masks_keys(flags, server):
     Path("t.json").write_text(json.dumps({"name": "t", "description": f"Uses {KEY}."}))
     assert "Uses [key hidden]." in run("tools", "--tools", "t.json", *flags).stdout
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_arguments_may_be_a_file_or_standard_input(encoding):
+    content = '{"expression": "6 × 7"}\r\n'.encode(encoding)
+    Path("Args.JSON").write_bytes(content)
+    assert "42" in run("call", "calculate", "Args.JSON").stdout
+    assert "42" in CliRunner().invoke(main, ["call", "calculate", "-"], input=content).stdout

@@ -31,7 +31,7 @@ Toolglass.paint, Toolglass.run_async = first_paint, lambda app: run(app, headles
 screen.in_terminal = lambda: True
 main()
 """
-LATER = "openai httpx httpx2 pydantic jsonschema jinja2 portalocker tomlkit dotenv anyio mcp regex charset_normalizer"
+LATER = "openai httpx httpx2 pydantic jsonschema jinja2 tomlkit dotenv anyio mcp regex charset_normalizer"
 
 
 def test_only_textual_loads_before_the_first_paint(server):

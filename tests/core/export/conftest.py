@@ -1,10 +1,14 @@
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 
-from toolglass.core.export import export
+from toolglass.core.export import FORMATS, export
+
+POWERSHELL = shutil.which("pwsh") or "powershell"
+RUNNERS = {"python": [sys.executable], "curl": ["sh"], "powershell": [POWERSHELL, "-NoProfile", "-File"]}
 
 
 @pytest.fixture
@@ -22,9 +26,9 @@ def run(tmp_path):
     """Exports a session as a script or a command, and runs that."""
 
     def run(session, kind, request=None, typed="", **variables):
-        path = tmp_path / f"exported-{kind}"
+        path = tmp_path / f"exported{FORMATS[kind]}"
         path.write_text(export(session.conversation, kind, session.config, request), "utf-8")
-        command = [sys.executable if kind == "python" else "sh", path]
+        command = [*RUNNERS[kind], path]
         env = os.environ | variables
         return subprocess.run(command, env=env, input=typed, capture_output=True, encoding="utf-8", timeout=60)
 

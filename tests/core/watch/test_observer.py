@@ -17,7 +17,7 @@ from toolglass.core.conversation.entries import Exchange, Message, Note
 from toolglass.core.conversation.records import Origin
 from toolglass.core.conversation.summaries import manner_of
 from toolglass.core.conversation.tree import Conversation
-from toolglass.core.export.curl import curl_command
+from toolglass.core.export.curl import curl_request, posix_command
 from toolglass.core.export.markdown import transcript
 from toolglass.core.protocols import PROTOCOLS
 from toolglass.core.recordings.file import read_conversations
@@ -176,7 +176,7 @@ async def test_at_a_gateway_an_export_names_no_other_vendors_key(
         await run.post(gateway + path, {"model": "m", "max_tokens": 9, "messages": [user("Hi")]})
         (conversation,) = await run.settled()
     assert conversation.exchanges[0].record.vendor == vendor
-    assert set(re.findall(r"\w+_API_KEY", curl_command(conversation, Config(), None))) == {key}
+    assert set(re.findall(r"\w+_API_KEY", posix_command(curl_request(conversation, Config(), None)))) == {key}
 
 
 def edit_the_first(run, old, new):

@@ -105,7 +105,10 @@ class OpenMeteo:
 
 @cache
 def _tls() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
+    """The system's certificates, as for vendors. httpx by itself would refuse an office proxy's."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
 
 
 def _population(place: Json) -> int:
