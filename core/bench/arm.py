@@ -1,5 +1,6 @@
 """A variant made ready to run: its settings, its vendor, its tools, and the request for any case."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...base.catalogue import Phrase
@@ -10,6 +11,7 @@ from ..config.changes import apply_values
 from ..conversation.settings import Settings
 from ..protocols import CHAT, PROTOCOLS
 from ..protocols.convert import convert
+from ..protocols.parts import Result
 from ..vendors.adapting import adapt_history
 from ..vendors.request import Request, build_request
 from ..vendors.vendor import LOCAL, Vendor
@@ -51,18 +53,19 @@ class Arm:
         own = CHAT.system_message_of(case.messages)
         return self.settings if own is None else replace(self.settings, system=own)
 
-    def request(self, case: Case) -> Request:
+    def request(self, case: Case, later: Sequence[Json] = ()) -> Request:
+        """`later` is what has been said since the case's own messages, in this arm's protocol."""
         settings, protocol = self.settings_for(case), PROTOCOLS[self.settings.protocol]
         messages = [self._renamed(message) for message in CHAT.with_system(case.messages, "")]
         changes: list[Phrase] = []
         if protocol is not CHAT:
             messages, changes = convert(messages, CHAT, protocol)
-        messages = protocol.with_system(messages, settings.system)
+        messages = protocol.with_system([*messages, *later], settings.system)
         if settings.adapt:
             adapted = adapt_history(messages, protocol, self.vendor.traits(settings.model, protocol.name))
             messages, changes = adapted.messages, changes + adapted.changes
-        definitions, mid_turn = self.toolbox_for(case).definitions, case.messages[-1].get("role") == "tool"
-        request = build_request(settings, self.vendor, definitions, messages, mid_turn)
+        mid_turn = bool(messages) and any(isinstance(part, Result) for part in protocol.read(messages[-1]))
+        request = build_request(settings, self.vendor, self.toolbox_for(case).definitions, messages, mid_turn)
         return replace(request, notes=[*changes, *request.notes])
 
     def _renamed(self, message: Json) -> Json:

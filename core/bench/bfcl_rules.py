@@ -6,6 +6,7 @@ The rules are those of its AST checker, quirks included, so that a score here me
 import re
 from typing import Any
 
+from ...base.catalogue import Phrase, phrase
 from ...base.jsontext import Json, as_dict, as_str, dumps
 from ...base.text import shorten
 
@@ -22,17 +23,18 @@ _TYPES: dict[str, type] = {
 }
 
 
-def bfcl_mismatch(schema: Json, answer: Json, arguments: Json) -> str | None:
+def bfcl_mismatch(schema: Json, answer: Json, arguments: Json) -> Phrase | None:
     """The first fault, in words. `schema` is in BFCL's dialect; `answer` lists each argument's accepted values."""
     properties = as_dict(schema.get("properties"))
     for name in (*schema.get("required", ()), *(name for name in answer if OMITTED not in answer[name])):
         if name not in arguments:
-            return f"{name} is missing"
+            return phrase("expectation.missing", name=name)
     for name, value in arguments.items():
         if name not in properties or name not in answer:
-            return f"{name} is not expected"
+            return phrase("expectation.unexpected", name=name)
         if not _accepted(as_dict(properties[name]), answer[name], value):
-            return f"{name} is {shorten(dumps(value), 80)}, expected one of {shorten(dumps(answer[name]), 80)}"
+            given, wanted = shorten(dumps(value), 80), shorten(dumps(answer[name]), 80)
+            return phrase("expectation.not-among", name=name, value=given, wanted=wanted)
     return None
 
 

@@ -24,6 +24,7 @@ _HEADINGS = {
     "expected_arguments": "arguments",
     "args": "arguments",
     "id": "id",
+    "group": "group",
     "model_written": "model_written",
 }
 _MOST_TITLE_ROWS = 20

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeGuard
 
-from ...base.catalogue import Phrase, phrase
+from ...base.catalogue import Phrase, Words, phrase
 from ...base.jsontext import Json, as_dict, dumps
 from ...base.text import shorten
 from ...tools.schemas import patterns
@@ -59,7 +59,7 @@ def passes(check: Any, value: Any) -> bool:
     return _identical(check, value)
 
 
-def mismatch(checks: Json, arguments: Json) -> str | None:
+def mismatch(checks: Json, arguments: Json) -> Words | None:
     """The first argument that fails its check, in words. One that has no check may be anything."""
     try:
         with patterns.sharing(patterns.Allowance()):
@@ -68,13 +68,14 @@ def mismatch(checks: Json, arguments: Json) -> str | None:
         return str(error)
 
 
-def _first_miss(checks: Json, arguments: Json) -> str | None:
+def _first_miss(checks: Json, arguments: Json) -> Phrase | None:
     for name, check in checks.items():
         if name not in arguments:
             if not (_is_test(check) and (check.get("absent") or check.get("optional"))):
-                return f"{name} is missing"
+                return phrase("expectation.missing", name=name)
         elif not passes(check, arguments[name]):
-            return f"{name} is {shorten(dumps(arguments[name]), 80)}, expected {shorten(dumps(check), 80)}"
+            value, wanted = shorten(dumps(arguments[name]), 80), shorten(dumps(check), 80)
+            return phrase("expectation.differs", name=name, value=value, wanted=wanted)
     return None
 
 

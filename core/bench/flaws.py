@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from ...base.catalogue import Phrase, phrase
 from ...base.jsontext import Json, dicts_in
 from ..doctor.examine import examine_reply
 from ..protocols.parts import Call, Text
@@ -19,8 +20,21 @@ class Flaw(StrEnum):
     NAMELESS_CALL = "nameless call"
 
     @property
+    def label(self) -> Phrase:
+        return _LABELS[self]
+
+    @property
     def is_call(self) -> bool:
         return self in (Flaw.LEAKED_CALL, Flaw.NAMELESS_CALL)
+
+
+_LABELS = {
+    Flaw.EMPTY: phrase("expectation.flaw-empty"),
+    Flaw.REFUSED: phrase("expectation.flaw-refused"),
+    Flaw.CUT_OFF: phrase("expectation.flaw-cut-off"),
+    Flaw.LEAKED_CALL: phrase("expectation.flaw-leaked-call"),
+    Flaw.NAMELESS_CALL: phrase("expectation.flaw-nameless-call"),
+}
 
 
 def flaw_of(body: Json, protocol: Protocol, reply: Reply) -> Flaw | None:

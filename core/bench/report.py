@@ -14,7 +14,7 @@ from .arm import Arm
 from .run import Bench
 from .scoring import Score
 from .stats import ALPHA, Comparison, Estimate, compare, rate
-from .suite import Case, choice_label
+from .suite import Case
 from .trial import Trial
 
 _Scored = list[tuple[Trial, Score]]
@@ -212,7 +212,7 @@ def _pairing(first: Figures, other: Figures, alpha: float) -> AgainstFirst:
 
 
 def _confusion_labels(case: Case, score: Score) -> tuple[str, str]:
-    labels = choice_label(expected.tool for expected in case.expect), score.label
+    labels = str(case.steps[score.step].label), score.label
     if case.functions is None:
         return labels
     # Each BFCL case has tools of its own, so their names would make a matrix of one entry a row.

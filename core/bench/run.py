@@ -13,14 +13,14 @@ from ...base.errors import InputError
 from ...base.jsontext import as_str, encode
 from ...base.text import counted
 from ..conversation.settings import Scope, names_in
-from ..vendors.request import Request, build_request
+from ..vendors.request import build_request
 from ..vendors.vendor import LOCAL, PRACTICE
 from .arm import Arm, prepare_arm
 from .context import BenchContext
-from .scoring import score, score_flawed
+from .scoring import Score
 from .store import Store
 from .suite import MOST_REPEATS, MOST_REQUESTS, Suite
-from .trial import Observed, Trial, observe
+from .trial import Observed, Trial, judge, run_case
 
 CONCURRENCY = 4
 ASK_ABOVE = 200
@@ -76,11 +76,11 @@ class Bench:
         self._context = context
         self._reached = list(arms)
         self._trials: dict[_Key, Trial] = {}
-        self._requests: dict[tuple[int, int], Request] = {}
         for offset, row in store.rows():
             with suppress(LookupError, TypeError, ValueError, InputError):  # a damaged line is asked again
                 observed = Observed.from_row(row["observed"], as_str(row["recording"]), store.path)
-                self._keep(tuple(row["trial"]), observed, offset)
+                arm, case, repeat = row["trial"]
+                self._keep((arm, case, repeat), observed, judge(arms[arm], suite.cases[case], observed), offset)
         kept = [trial.observed.at for trial in self.trials if trial.score]
         self.resumed, self._begun = len(kept), min(kept, default=0.0)
 
@@ -202,26 +202,18 @@ class Bench:
 
     async def _load_model(self, batch: list[_Key]) -> None:
         """A local model gets a new address and key each time that it is loaded."""
-        self._requests.clear()
         for at in {key[0] for key in batch}:
             if (arm := self.arms[at]).local_model:
                 vendor, _ = await self._context.reach(arm.settings)
                 self._reached[at] = replace(arm, vendor=vendor)
 
     async def _try(self, key: _Key) -> Trial:
-        if (request := self._requests.get(key[:2])) is None:
-            request = self._requests[key[:2]] = self._reached[key[0]].request(self.suite.cases[key[1]])
-            self.request_notes |= dict.fromkeys(map(str, request.notes))
-        observed, recording = await observe(self._context.client, request)
-        offset = self.store.add({"trial": key, "observed": observed.to_row(), "recording": recording})
-        return self._keep(key, observed, offset)
+        run = await run_case(self._context.client, self._reached[key[0]], self.suite.cases[key[1]])
+        self.request_notes |= dict.fromkeys(map(str, run.notes))
+        offset = self.store.add({"trial": key, "observed": run.observed.to_row(), "recording": run.recording})
+        return self._keep(key, run.observed, run.score, offset)
 
-    def _keep(self, key: _Key, observed: Observed, offset: int) -> Trial:
+    def _keep(self, key: _Key, observed: Observed, judged: Score | None, offset: int) -> Trial:
         arm, case = self.arms[key[0]], self.suite.cases[key[1]]
-        judged = None
-        if observed.flaw:
-            judged = score_flawed(case, observed.flaw)
-        elif not observed.error:
-            judged = score(case, observed.calls, arm.toolbox_for(case), arm.settings.strict)
         self._trials[key] = Trial(arm, case, key[2], observed, judged, self.store, offset)
         return self._trials[key]

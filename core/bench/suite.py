@@ -1,11 +1,13 @@
 """What a suite is, whichever kind of file it came from."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...base.jsontext import Json, dumps
+from ...base.catalogue import Phrase, Words, phrase
+from ...base.jsontext import Json, dumps, encode
 from ...tools.tool import Tool
 from ...tools.toolbox import ToolEdit
 from ..conversation.settings import SettingValues
@@ -24,6 +26,34 @@ class Expected:
     """Its name in the suite, whatever a variant renames it to."""
     arguments: Json = field(default_factory=dict)
     """A check for each argument that matters; in a BFCL case, the accepted values."""
+    result: str | None = None
+    """What the model is told that the call returned, if the case goes on."""
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What one reply must do."""
+
+    options: list[list[Expected]]
+    """Any one of these is right. Each is the calls of a whole reply, in any order."""
+    never: list[str] = field(default_factory=list)
+    """In place of options: any reply is right that calls none of these tools."""
+    prompt: str = ""
+    """What the user says first, in a later step."""
+
+    @property
+    def label(self) -> Words:
+        """The tools alone."""
+        return self._worded([choice_label(call.tool for call in calls) for calls in self.options])
+
+    @property
+    def words(self) -> Words:
+        return self._worded([_calls_in_words(calls) for calls in self.options])
+
+    def _worded(self, options: list[Words]) -> Words:
+        if self.never:
+            return phrase("expectation.never", names=self.never)
+        return options[0] if len(options) == 1 else phrase("expectation.either", options=options)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,15 +66,37 @@ class Case:
     model_written: bool = False
     functions: list[Json] | None = None
     """A BFCL case brings its own tools, in BFCL's dialect."""
+    group: str = ""
+    """Paraphrases of one prompt share it, and are one piece of evidence."""
+    alternatives: list[list[Expected]] = field(default_factory=list)
+    """Other replies that are as right as `expect`."""
+    never: list[str] = field(default_factory=list)
+    """In place of `expect`: any reply is right that calls none of these tools."""
+    then: list[Expectation] = field(default_factory=list)
+    """The later replies."""
+
+    @property
+    def steps(self) -> list[Expectation]:
+        """One for each request."""
+        return [Expectation([] if self.never else [self.expect, *self.alternatives], self.never), *self.then]
+
+    @property
+    def key(self) -> str:
+        """Stands for what is asked, wherever the case is in its file."""
+        return hashlib.sha256(encode([self.messages, self.functions])).hexdigest()[:16]
 
     @property
     def prompt(self) -> str:
         return next((plain(m.get("content")) for m in reversed(self.messages) if m.get("role") == "user"), "")
 
     @property
+    def expected(self) -> Phrase:
+        return phrase("expectation.steps", steps=[step.words for step in self.steps])
+
+    @property
     def expectation(self) -> str:
-        calls = (f"{call.tool} {dumps(call.arguments)}" if call.arguments else call.tool for call in self.expect)
-        return " and ".join(calls) or NO_CALL
+        """For a model to read."""
+        return self.expected.text("en")
 
 
 @dataclass(frozen=True)
@@ -67,7 +119,13 @@ class Suite:
     notes: list[str] = field(default_factory=list)
 
 
-def choice_label(names: Iterable[str]) -> str:
+def choice_label(names: Iterable[Words]) -> Phrase:
     """The tools of one reply, in no particular order, as a heading."""
-    counts = sorted(Counter(names).items())
-    return " + ".join(name if count == 1 else f"{name} ×{count}" for name, count in counts) or NO_CALL
+    counts = sorted(Counter(names).items(), key=lambda pair: str(pair[0]))
+    labels = [name if count == 1 else phrase("expectation.times", name=name, times=count) for name, count in counts]
+    return phrase("expectation.tools", names=labels) if labels else phrase("expectation.no-call")
+
+
+def _calls_in_words(calls: list[Expected]) -> Phrase:
+    spelled = [f"{call.tool} {dumps(call.arguments)}" if call.arguments else call.tool for call in calls]
+    return phrase("expectation.calls", calls=spelled) if calls else phrase("expectation.no-call")

@@ -89,6 +89,7 @@ class _Call(_Table):
 
 class _Case(_Table):
     id: str = ""
+    group: str = ""
     prompt: str = ""
     messages: Annotated[list[Json], BeforeValidator(as_json)] = Field(default_factory=list)
     expect: Several
@@ -164,7 +165,7 @@ def read_case(table: Json, place: Phrase, tools: dict[str, Tool], variants: list
         if all(faults := [checks_fault(call.arguments, schema) for schema in schemas]):
             raise InputError("suite.bad-checks", place=place, tool=tool.name, fault=faults[0])
         expect.append(Expected(tool.name, call.arguments))
-    return Case(messages, expect, case.id.strip(), case.model_written)
+    return Case(messages, expect, case.id.strip(), case.model_written, group=case.group.strip())
 
 
 def _tool_named(name: str, tools: dict[str, Tool], place: Phrase, advice: Words = "") -> Tool:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from ...base.text import bar, counted, duration, printable, shorten
 from .report import AgainstFirst, Figures, Report
 from .stats import Change
-from .suite import NO_CALL, Case, choice_label
+from .suite import NO_CALL, Case
 from .trial import Trial
 
 
@@ -187,7 +187,7 @@ def _grid(report: Report, cases: Iterable[Case]) -> tuple[list[str], list[list[C
         outcomes = [_outcome(_telling(figures, [case])) for figures in report.variants]
         trials = [trial for cell in outcomes for trial in cell.trials]
         prompt = shorten(case.prompt, 60) + (" (model-written)" if case.model_written else "")
-        words = shorten(case.id, 30), prompt, choice_label(expected.tool for expected in case.expect)
+        words = shorten(case.id, 30), prompt, str(case.steps[0].label)
         rows.append([*(_cell(text, trials) for text in words), *outcomes])
     return ["case", "prompt", "expected", *(_line(figures.arm.name) for figures in report.variants)], rows
 

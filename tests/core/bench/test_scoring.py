@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from toolglass.base.catalogue import Phrase
 from toolglass.core.bench.checks import check_for, checks_fault, mismatch
 from toolglass.core.bench.scoring import score
 from toolglass.core.bench.suite import Case, Expected
@@ -40,8 +41,8 @@ def judge(expect, *calls):
 )
 def test_checks(check, good, bad):
     assert mismatch({"x": check}, {"x": good}) is None
-    assert mismatch({"x": check}, {"x": bad}).startswith("x is ")
-    assert mismatch({"x": check}, {}) == "x is missing"
+    assert str(mismatch({"x": check}, {"x": bad})).startswith("x is ")
+    assert str(mismatch({"x": check}, {})) == "x is missing"
 
 
 def test_an_argument_can_be_forbidden_or_optional():
@@ -54,14 +55,14 @@ def test_an_argument_can_be_forbidden_or_optional():
 def test_any_value_passes_its_own_check_and_an_accepted_check_never_raises(check, value):
     assert mismatch({"x": check_for(value)}, {"x": value}) is None
     if checks_fault({"x": check}, {}) is None:
-        assert isinstance(mismatch({"x": check}, {"x": value}), str | None)
+        assert isinstance(mismatch({"x": check}, {"x": value}), Phrase | None)
 
 
 def test_calls_match_in_any_order_and_a_loose_check_gives_way():
     expect = [Expected("weather"), Expected("weather", {"city": "Oslo"})]
     oslo, rome = ("weather", '{"city": "Oslo"}'), ("weather", '{"city": "Rome"}')
     assert judge(expect, oslo, rome).right
-    assert judge(expect, rome, rome).fault == 'city is "Rome", expected "Oslo"'
+    assert str(judge(expect, rome, rome).fault) == 'city is "Rome", expected "Oslo"'
     assert str(judge(expect, oslo).fault) == "weather instead of weather ×2"
 
 
