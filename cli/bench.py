@@ -33,6 +33,7 @@ def bench(
     import asyncio
     from functools import partial
 
+    from ..base.catalogue import tr
     from ..base.errors import InputError
     from ..core.bench.context import BenchContext
     from ..core.bench.loading import load_suite
@@ -43,7 +44,13 @@ def bench(
     async def measure() -> Report:
         async with open_session(flags, approve=yes, needs_model=False) as session:
             context = BenchContext(
-                session.config, session.client, session.settings, session.toolbox, session.supervisor, flags.python
+                session.config,
+                session.client,
+                session.settings,
+                session.toolbox,
+                session.supervisor,
+                flags.python,
+                session.setup.sources,
             )
             own = bool(flags.tools or flags.mcp)
             loaded = await load_suite(
@@ -55,7 +62,7 @@ def bench(
             diagnostic(run.statement)
             for warning in run.warnings:
                 diagnostic(warning, "yellow")
-            if run.must_ask and not yes and not confirm("They may cost money. Send them?"):
+            if run.must_ask and not yes and not confirm(tr("bench.may-cost")):
                 raise InputError("bench.not-confirmed")
             await run.run(concurrency or CONCURRENCY, partial(session.supervisor.progress, "bench"))
             return Report(run)

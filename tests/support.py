@@ -138,4 +138,7 @@ def edit_tool(session, key, **fields):
 
 
 def bench_context(session):
-    return BenchContext(session.config, session.client, session.settings, session.toolbox, session.supervisor)
+    setup = session.setup
+    return BenchContext(
+        setup.config, session.client, setup.settings, setup.toolbox, session.supervisor, setup.python, setup.sources
+    )

@@ -42,7 +42,7 @@ class Arm:
 
     @property
     def drops_temperature(self) -> bool:
-        sent = build_request(self.settings, self.vendor, [], []).body
+        sent = build_request(self.settings, self.vendor, self.toolbox.definitions, []).body
         return self.settings.temperature is not None and "temperature" not in sent
 
     def toolbox_for(self, case: Case) -> Toolbox:

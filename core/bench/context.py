@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ...base.reporter import Reporter
+from ...tools.sources.loader import Sources
 from ...tools.toolbox import Toolbox
 from ..config.config import Config
 from ..conversation.settings import Settings
@@ -19,6 +20,8 @@ class BenchContext:
     reporter: Reporter
     python: str | None = None
     """The one that the user has chosen for their tools."""
+    sources: Sources | None = None
+    """Where the toolbox's own tools were loaded from."""
 
     async def reach(self, settings: Settings) -> tuple[Vendor, Settings]:
         return await self.client.reach(self.config.ready_vendor(settings.vendor), settings, self.reporter)

@@ -103,7 +103,7 @@ class Case:
 class Variant:
     name: str
     settings: SettingValues = field(default_factory=dict)
-    """Changes to the chat's Settings, and `temperature`."""
+    """Changes to the chat's Settings."""
     edits: dict[str, ToolEdit] = field(default_factory=dict)
     """Changed Tool fields, by tool."""
 

@@ -47,18 +47,16 @@ class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
 
-class _Sampling(_Table):
-    temperature: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
-
+class _SettingsTable(_Table):
     @property
     def settings(self) -> SettingValues:
-        return self.model_dump(include={*names_in(Scope.SUITE), "temperature"}, exclude_none=True)
+        return self.model_dump(include=set(names_in(Scope.SUITE)), exclude_none=True)
 
 
 if TYPE_CHECKING:
-    _Settings = _Sampling
+    _Settings = _SettingsTable
 else:
-    _Settings = with_settings(_Sampling, Scope.SUITE)
+    _Settings = with_settings(_SettingsTable, Scope.SUITE)
 
 
 class SuiteFile(_Settings):

@@ -48,6 +48,8 @@ class Sources:
         self._python = python
         self.documents: dict[Path, object] = {}
         """What each JSON file held when it was last loaded."""
+        self.mcp_given: dict[str, str] = {}
+        """What --mcp said, by the source of each server that it named."""
         self._merger, self._report = Merger(toolbox), notify
         self._secrets = secrets or Secrets()
         self._files: dict[tuple[object, str], _File] = {}
@@ -59,6 +61,11 @@ class Sources:
     def files(self) -> list[Path]:
         """Every file that the tools come from."""
         return [path for file in self._files.values() for path in file.stamps]
+
+    @property
+    def targets(self) -> list[ToolsTarget]:
+        """What --tools has named, in order."""
+        return [file.target for file in self._files.values()]
 
     async def add_file(self, path: Path) -> None:
         """Load what --tools names: a .py or .json file, FILE:NAME or a module. Adding one again reloads it."""
@@ -78,10 +85,10 @@ class Sources:
 
         for target in read_targets(given):
             if (given, target.name) not in self._targets:
-                await self._add_server(target)
+                await self._add_server(target, given)
                 self._targets.add((given, target.name))
 
-    async def _add_server(self, target: "McpTarget") -> None:
+    async def _add_server(self, target: "McpTarget", given: str) -> None:
         for token in target.tokens:
             self._secrets.add(token)
         try:  # in a thread, because the SDK takes most of a second to import
@@ -102,6 +109,7 @@ class Sources:
             raise
         server.on_change = lambda: self._follow_mcp(source, server.tools, names)
         self._servers[source] = server
+        self.mcp_given[source] = given
 
     async def refresh(self, source: str, files_only: bool = False) -> None:
         """Bring one source up to date now: what is about to be approved or run must not wait for `watch`."""

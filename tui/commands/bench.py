@@ -35,7 +35,13 @@ OUTCOMES = {"obeyed": "ok", "ignored": "warning", "refused": "error", "inconclus
 def _context(app: Toolglass) -> BenchContext:
     session = app.session
     return BenchContext(
-        session.config, session.client, session.settings, session.toolbox, session.supervisor, session.setup.python
+        session.config,
+        session.client,
+        session.settings,
+        session.toolbox,
+        session.supervisor,
+        session.setup.python,
+        session.setup.sources,
     )
 
 
@@ -143,7 +149,7 @@ async def bench(app: Toolglass, name: str) -> None:
         raise InputError("bench.no-suite", name=SUITE)
     suite = await _with_consent(app, lambda code: load_suite(_context(app), path, load_code=code))
     run = await _prepare(app, with_chat_edits(suite, session.toolbox))
-    if not run.must_ask or await confirm(app, f"{run.statement}. They may cost money.", "send them"):
+    if not run.must_ask or await confirm(app, tr("bench.confirm-cost", statement=run.statement), tr("bench.send-them")):
         await app.push_screen_wait(BenchScreen(run))
 
 

@@ -79,8 +79,8 @@ def test_values_are_compared_as_bfcl_does(schema, accepted, good, bad):
         return bfcl_mismatch({"properties": {"x": schema, "y": schema}}, {"x": accepted}, arguments)
 
     assert fault(x=good) is None
-    assert fault(x=bad).startswith("x is ")
-    assert (fault(), fault(x=good, y=good)) == ("x is missing", "y is not expected")
+    assert str(fault(x=bad)).startswith("x is ")
+    assert (str(fault()), str(fault(x=good, y=good))) == ("x is missing", "y is not expected")
 
 
 @pytest.fixture
