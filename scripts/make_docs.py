@@ -6,11 +6,12 @@ from pathlib import Path
 import click
 
 from toolglass.base import limits
+from toolglass.base.catalogue import tr
 from toolglass.cli.main import COMMANDS as SUBCOMMANDS
 from toolglass.cli.main import main
 from toolglass.core.vendors.vendor import LOCAL, PRACTICE, Vendor, shipped
-from toolglass.tui.commands import COMMANDS, GROUPS
-from toolglass.tui.commands.chat import KEYS
+from toolglass.tui.commands import TASKS
+from toolglass.tui.commands.help import KEYS
 from toolglass.tui.dialogs.editor import MOST_CHARS
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -46,12 +47,11 @@ def cli() -> str:
 
 def commands() -> str:
     rows = []
-    for group, title in GROUPS.items():
-        rows.append((f"**{title}**", "", ""))
-        rows += [
-            (f"`/{c.name} {c.usage}`".replace(" `", "`"), c.key, c.help) for c in COMMANDS.values() if c.group == group
-        ]
-    return f"{table(('Key', 'Does'), *KEYS)}\n\n{table(('Command', 'Key', 'Does'), *rows)}"
+    for task, listed in TASKS.items():
+        rows.append((f"**{tr(f'help.task-{task}')}**", "", ""))
+        rows += [(f"`/{c.name} {c.usage}`".replace(" `", "`"), c.key, str(c.help)) for c in listed]
+    keys = [(key, tr(f"help.key-{key}")) for key in KEYS]
+    return f"{table(('Key', 'Does'), *keys)}\n\n{table(('Command', 'Key', 'Does'), *rows)}"
 
 
 def limit_table() -> str:

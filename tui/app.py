@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import os
-import re
 import time
 import traceback
 from collections.abc import Callable, Sequence
@@ -26,7 +25,7 @@ from ..core.conversation.records import ChunkReceived, Record
 from ..core.conversation.tree import Conversation
 from ..themes import FOLDER, Theme
 from .commands import COMMANDS
-from .commands.completion import complete
+from .commands.completion import complete, find_command
 from .draw import lines
 from .draw.lines import Line, say
 from .draw.palette import Palette
@@ -68,7 +67,7 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
         self.faults: list[str] = []
         """The tracebacks of our own bugs, with keys masked."""
         self.panes = Panes(self.scene)
-        self.prompt = Prompt(lambda text: complete(session, text), lambda key: self.mode.takes(key))
+        self.prompt = Prompt(lambda text: complete(self, text), lambda key: self.mode.takes(key))
         self._bars = (
             Bar(lambda width: self.mode.top_lines(width)),
             Bar(self._bottom_lines),
@@ -186,14 +185,10 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
         self.run_worker(self._command(text), group="command")
 
     async def _command(self, text: str) -> None:
-        name = re.split(r"\s", text[1:], maxsplit=1)[0]
-        argument = text[len(name) + 2 :]
         self.flash("")
         try:
-            command = COMMANDS.get(name.lower().replace("_", "-"))
-            if command is None:
-                raise InputError("command.unknown", name=name[:40])
-            await self.mode.handler_for(command)(self, argument if name in ("send", "type") else argument.strip())
+            command, argument = find_command(text)
+            await self.mode.handler_for(command)(self, argument)
         except InputError as error:
             self.flash(str(error), "error")
         except OSError as error:

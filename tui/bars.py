@@ -1,5 +1,6 @@
 """The lines above the panes that more than one mode shows: the toggles, who is live, and what a beat means."""
 
+from ..base.catalogue import tr
 from ..base.text import shorten
 from ..core.chat.setup import Setup
 from ..core.conversation.beats import Beat
@@ -16,47 +17,52 @@ def beat_lines(beat: Beat | None, width: int, caption: str = "") -> list[Line]:
 
 
 def live_spans(settings: Settings) -> list[Span]:
-    who = "practice: rules, not a language model" if settings.vendor == PRACTICE else settings.model
-    return [Span(" LIVE ", "error bold reverse"), Span(f" {who}", "bold", "/vendor")]
+    who = tr("screen.live-practice") if settings.vendor == PRACTICE else settings.model
+    return [Span(f" {tr('screen.live')} ", "error bold reverse"), Span(f" {who}", "bold", "/vendor")]
+
+
+def switch_spans(name: str, on: bool) -> list[Span]:
+    return [
+        Span(tr(f"screen.bar-{name}") + " ", "muted", f"/{name}"),
+        Span(tr("screen.on" if on else "screen.off"), "ok bold" if on else "muted", f"/{name}"),
+    ]
 
 
 def toggle_lines(setup: Setup, width: int) -> list[Line]:
-    settings, roomy = setup.settings, width >= ROOMY
+    settings = setup.settings
 
-    def menu(name: str, value: str, style: str = "accent", label: bool = roomy) -> list[Span]:
-        action = f"/{name.replace('_', '-')}"
-        return [
-            Span(f"{name} " if label else "", "muted", action),
-            Span(f"{shorten(value, 32)} ▾", f"{style} bold", action),
-        ]
+    def menu(name: str, value: str, style: str = "accent") -> list[Span]:
+        label = tr(f"screen.bar-{name}") + " " if width >= ROOMY else ""
+        return [Span(label, "muted", f"/{name}"), Span(f"{shorten(value, 32)} ▾", f"{style} bold", f"/{name}")]
 
-    def switch(name: str, on: bool) -> list[Span]:
-        return [
-            Span(f"{name} ", "muted", f"/{name}"),
-            Span("● on" if on else "○ off", "ok bold" if on else "muted", f"/{name}"),
-        ]
+    def field(name: str, value: str, action: str, style: str = "warning") -> list[Span]:
+        """One of the request's own fields, whose name is the same in every language."""
+        return [Span(f"{name} ", "muted", action), Span(value, f"{style} bold", action)]
 
-    ready, lack = setup.vendor.ready, "unusable" if setup.vendor.fault else "no key"
+    if setup.vendor.ready:
+        vendor = menu("vendor", settings.vendor)
+    else:
+        lacking = tr("screen.unusable" if setup.vendor.fault else "screen.no-key", vendor=settings.vendor)
+        vendor = menu("vendor", lacking, "error")
+    choice = settings.tool_choice
     controls = [
-        menu("vendor", settings.vendor if ready else f"{settings.vendor} ({lack})", "accent" if ready else "error"),
-        [Span("not a language model", "warning", "/vendor")]
+        vendor,
+        [Span(tr("screen.no-model"), "warning", "/vendor")]
         if settings.vendor == PRACTICE
-        else menu("model", settings.model or "first listed"),
+        else menu("model", settings.model or tr("screen.first-listed")),
         menu("protocol", settings.protocol),
-        menu(
-            "tool_choice", settings.tool_choice, "accent" if settings.tool_choice == "auto" else "warning", label=True
-        ),
-        switch("parallel", settings.parallel),
-        switch("thinking", setup.thinks),
-        switch("strict", settings.strict),
-        switch("step", settings.step),
+        field("tool_choice", f"{shorten(choice, 32)} ▾", "/tool-choice", "accent" if choice == "auto" else "warning"),
+        switch_spans("parallel", settings.parallel),
+        switch_spans("thinking", setup.thinks),
+        switch_spans("strict", settings.strict),
+        switch_spans("step", settings.step),
     ]
     if not settings.run_tools:
-        controls.append(switch("no-run", True))
+        controls.append(switch_spans("no-run", True))
     if not settings.adapt:
-        controls.append(switch("adapt", False))
+        controls.append(switch_spans("adapt", False))
     if settings.offline:
-        controls.append([Span("sample weather", "warning", "/offline")])
+        controls.append([Span(tr("screen.samples"), "warning", "/offline")])
     lines = [Line([], ground="surface")]
     for control in controls:
         if lines[-1].spans and lines[-1].width + width_of(control) > width:

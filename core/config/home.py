@@ -22,11 +22,12 @@ class Home:
         self.keys = config / "keys.json"
         self.themes = config / "themes"
         self.recordings = data / "recordings"
+        self.prompts = data / "prompts.json"
         self.data = data
         self._state = data / "state.json"
 
     def recall(self) -> Json:
-        """The last vendor and theme, and the lessons done. Losing them must never stop the app."""
+        """The last vendor, theme and language, and the lessons done. Losing them must never stop the app."""
         try:
             return as_dict(read_json(self._state))
         except InputError:

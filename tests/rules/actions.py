@@ -203,7 +203,7 @@ async def write(world):
         recorder.path if recorder else "a",
     ]
     text = rng.choice(
-        [f"/export {kind} {rng.choice(names)}"] * 3 + [f"/save-tools {rng.choice(['tools.json', 'chat.json'])}"]
+        [f"/export {kind} {rng.choice(names)}"] * 3 + [f"/tool save {rng.choice(['tools.json', 'chat.json'])}"]
     )
     path, agrees = Path(text.split()[-1]), rng.random() < 0.3
     await command(world, text)

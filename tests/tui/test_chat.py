@@ -12,7 +12,7 @@ from toolglass.tui.commands import COMMANDS
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_has_a_handler(name):
-    assert COMMANDS[name].handler.__name__.rstrip("_") == name.replace("-", "_")
+    assert COMMANDS[name].handler.__name__.rstrip("_") == name.split()[-1].replace("-", "_")
 
 
 async def test_a_newcomer_clicks_an_example_and_watches_the_round_trip():
@@ -265,7 +265,7 @@ async def test_hostile_text_stays_text_on_every_screen(server):
             "/show",
             "/edit 2",
             "/describe mine",
-            "/run mine",
+            "/tool run mine",
             "/system",
             "/open",
             "/present",

@@ -30,7 +30,7 @@ from toolglass.core.watch.watch import WatchPlan
 from toolglass.tools.tool import Tool
 from toolglass.tui import dialogs
 from toolglass.tui.app import Toolglass
-from toolglass.tui.commands import COMMANDS, GROUPS, arguments
+from toolglass.tui.commands import COMMANDS, arguments
 from toolglass.tui.dialogs.bench import BenchScreen
 from toolglass.tui.dialogs.dialog import Dialog
 from toolglass.tui.modes.watch import WatchMode
@@ -89,7 +89,7 @@ CHAT_ERRANDS = [
     ["/describe calculate", "(Form)"],
     ["/help", "(Viewer)"],
     [ASK, "(at rest)", "/open", "(Picker)"],
-    [ASK, "(at rest)", "/vendor custom", "/draft", "(Picker)", "enter"],
+    [ASK, "(at rest)", "/vendor custom", "/case draft", "(Picker)", "enter"],
     [ASK, "(at rest)", *(f"/view {name}" for name in VIEWS), "/present on"],
     ["/vendor custom", "/key", "(Form)"],
     ["/learn 3", "(LessonMode)", "tab", "enter"],
@@ -230,7 +230,7 @@ def cage(monkeypatch, tmp_path):
             raise InputError("dialog.give-file")
         return path
 
-    for group in GROUPS:
+    for group in {command.group for command in COMMANDS.values()}:
         monkeypatch.setattr(import_module(f"toolglass.tui.commands.{group}"), "file_path", in_the_folder, raising=False)
     for name in ("LLM_BASE_URL", "OPEN_METEO_GEOCODING_URL", "OPEN_METEO_FORECAST_URL"):
         monkeypatch.setenv(name, server.url)

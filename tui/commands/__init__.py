@@ -1,6 +1,7 @@
 """Every action, once. Completion, the palette, help, the key bindings and the reference are all made from this table.
 
-A command's handler is the function of the same name in its group's module, which is imported on first use.
+A name of two words, such as `tool schema`, is an argument of the first that has a row of its own. A command's handler is
+the function named for its last word in its group's module, which is imported on first use. Its help is in the catalogue.
 """
 
 import keyword
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from ...base.catalogue import LANGUAGES, Phrase, phrase
 from ...core.protocols import PROTOCOLS
 
 if TYPE_CHECKING:
@@ -16,31 +18,27 @@ if TYPE_CHECKING:
 
 Handler = Callable[["Toolglass", str], Awaitable[None]]
 
-GROUPS = {
-    "chat": "Chat",
-    "toggles": "Vendor and toggles",
-    "sampling": "Sampling",
-    "views": "Looking",
-    "prompt": "What the model reads",
-    "debugger": "Debugger",
-    "tools": "Tools",
-    "bench": "Measuring",
-    "why": "Finding the cause",
-    "tune": "Mending descriptions",
-    "lessons": "Lessons",
-    "recordings": "Recordings and talks",
-}
+SLASHES = ("/", "、", "／")
+"""What the slash key types, with a Chinese input method on or off."""
 
 
 @dataclass(frozen=True)
 class Command:
     group: str
     name: str
-    usage: str
-    help: str
+    usage: str = ""
     key: str = ""
     in_replay: bool = False
     """Whether it may be used while a recording plays."""
+
+    @property
+    def help(self) -> Phrase:
+        return phrase(f"help.{self.name}")
+
+    @property
+    def keywords(self) -> str:
+        """What a search finds it by, in every language."""
+        return " ".join([self.name, *self.choices, self.key, *map(self.help.text, LANGUAGES)]).lower()
 
     @property
     def choices(self) -> list[str]:
@@ -50,7 +48,7 @@ class Command:
 
     @property
     def handler(self) -> Handler:
-        name = self.name.replace("-", "_")
+        name = self.name.split()[-1].replace("-", "_")
         handler: Handler = getattr(
             import_module(f".{self.group}", __name__),
             f"{name}_" if keyword.iskeyword(name) or name in _BUILTINS else name,
@@ -60,96 +58,115 @@ class Command:
 
 _BUILTINS = ("help", "open", "next", "type")
 _PROTOCOLS = f"[{'|'.join(PROTOCOLS)}]"
-_TABLE = [
-    Command("chat", "help", "", "List every command and key", "f1", True),
-    Command("chat", "palette", "", "Search the commands", "ctrl+p", True),
-    Command("chat", "new", "", "Start a new chat", "ctrl+n", True),
-    Command("chat", "retry", "", "Send again after a failure, or rerun the last turn on a new branch", "ctrl+r"),
-    Command("chat", "cancel", "", "Stop the reply or the tools", "escape", True),
-    Command("chat", "system", "[TEXT]", "Edit the system prompt"),
-    Command("chat", "send", "TEXT", "Send a message, even one that starts with /"),
-    Command("chat", "type", "TEXT", "Put text in the input line without sending it", "", True),
-    Command("chat", "quit", "", "Leave; so does a second ctrl+c", "ctrl+q", True),
-    Command("toggles", "vendor", "[NAME]", "Choose who answers", "f2"),
-    Command("toggles", "model", "[ID]", "Choose from the vendor's models, or type one"),
-    Command("toggles", "key", "", "Paste the vendor's key into a masked field"),
-    Command("toggles", "protocol", _PROTOCOLS, "Switch the API; the history is converted"),
-    Command("toggles", "tool-choice", "[auto|none|required|TOOL]", "Whether the model may or must call a tool", "f3"),
-    Command("toggles", "parallel", "[on|off]", "Allow several calls in one reply, and run them together", "f4"),
-    Command("toggles", "thinking", "[on|off|default]", "Switch the model's reasoning", "f8"),
-    Command("toggles", "strict", "[on|off]", "Send strict schemas"),
-    Command("toggles", "adapt", "[on|off]", "Work around the vendor's known conflicts"),
-    Command("toggles", "unadapted", "[REQUEST]", "Send an adapted request again, unchanged"),
-    Command("toggles", "offline", "[on|off]", "Serve the weather from bundled samples"),
-    Command("toggles", "max-rounds", "N", "Requests in one turn, at most"),
-    Command("toggles", "lang", "[en|zh]", "The language of lessons, findings and built-in tools"),
-    Command("sampling", "temperature", "[X|default]", "How freely the model picks its tokens"),
-    Command("sampling", "max-tokens", "[N|default]", "Tokens in one reply, at most"),
-    Command("prompt", "prompt", "[REQUEST]", "Ask the server for the text that the model reads and writes"),
-    Command("views", "find", "[TEXT]", "Search the trace, or go to the next match", "", True),
-    Command(
-        "views",
-        "view",
-        "[messages|wire|timeline|tools|compare|diagram|prompt|output]",
-        "Show a view, or the next one",
-        "ctrl+t",
-        True,
-    ),
-    Command("views", "compare", _PROTOCOLS, "Put this chat beside another protocol", "", True),
-    Command("views", "zoom", "[chat|panel|off]", "Give one pane the whole screen", "ctrl+f", True),
-    Command("views", "show", "", "Open the selection in full", "", True),
-    Command("views", "copy", "", "Copy the selection, or else the last answer", "", True),
-    Command("views", "fold", "", "Fold or unfold the selection, or else all reasoning", "", True),
-    Command("views", "end", "", "Follow the end again", "", True),
-    Command("views", "theme", "[NAME]", "Change the colours", "", True),
-    Command("debugger", "step", "[on|off]", "Pause before each request and before tools run", "f9"),
-    Command("debugger", "continue", "", "Go on from a pause, or from wherever the history ends", "ctrl+g"),
-    Command("debugger", "always", "", "At a pause: run this tool without asking again"),
-    Command("debugger", "args", "[JSON]", "At a pause: edit the arguments, then run"),
-    Command("debugger", "refuse", "[REASON]", "At a pause: refuse the call"),
-    Command("debugger", "result", "[TEXT]", "At a pause: type the result by hand"),
-    Command("debugger", "edit", "[INDEX]", "Edit a message, on a new branch"),
-    Command("debugger", "insert", "[INDEX]", "Insert a message before this one, on a new branch"),
-    Command("debugger", "delete", "[INDEX]", "Delete a message, on a new branch"),
-    Command("debugger", "break", "[MISTAKE]", "Make a classic mistake and send it unrepaired"),
-    Command("debugger", "back", "", "Return to the branch before the last edit or mistake", "ctrl+y"),
-    Command("debugger", "branches", "", "Move to another branch"),
-    Command("debugger", "conversations", "[N]", "Watch: show another of the program's conversations"),
-    Command("debugger", "no-run", "[on|off]", "Stop at the calls and only read their arguments"),
-    Command("tools", "load", "FILE", "Add your own tools from a .py or .json file"),
-    Command("tools", "tool", "[TOOL]", "Switch a tool on or off"),
-    Command("tools", "describe", "[TOOL]", "Edit a tool's name and descriptions"),
-    Command("tools", "schema", "[TOOL]", "Edit a tool's whole schema"),
-    Command("tools", "revert", "[TOOL]", "Undo the edits to a tool"),
-    Command("tools", "run", "[TOOL]", "Run a tool alone, from a form"),
-    Command("tools", "canned", "[TOOL]", "Set the result of a tool that has no code"),
-    Command("tools", "readonly", "[TOOL]", "Mark a tool as safe to run beside others"),
-    Command("tools", "save-tools", "[FILE]", "Save the definitions as a tools file"),
-    Command("bench", "repeat", "[N]", "Send the turn's first request N times and count the answers"),
-    Command("bench", "probe", "", "Test what this vendor and model really obey"),
-    Command("bench", "case", "[SUITE]", "Add this turn to a suite as a case", "ctrl+s"),
-    Command("bench", "draft", "[SUITE]", "Have the model draft paraphrases and near misses of this turn"),
-    Command("bench", "bench", "[SUITE]", "Run a suite and compare its variants"),
-    Command("why", "why", "[TOOL|none]", "Find what made the model choose as it did"),
-    Command("tune", "tune", "[SUITE]", "Have a model rewrite descriptions, and test them on held-out cases"),
-    Command("tune", "patch", "[TOOL]", "Show the edits as a patch to your source, and apply it"),
-    Command("lessons", "learn", "[LESSON]", "Start a lesson; `off` leaves it", "", True),
-    Command("lessons", "hint", "", "Get a hint for this step"),
-    Command("lessons", "answer", "TEXT", "Answer a lesson's question"),
-    Command("recordings", "open", "[FILE]", "Browse your recordings, or open a recording or request", "ctrl+o", True),
-    Command("recordings", "rename", "TITLE", "Give this chat a title"),
-    Command(
-        "recordings", "export", "[messages|curl|python|markdown|html] [FILE]", "Write this chat to a file", "", True
-    ),
-    Command("recordings", "present", "[on|off]", "Presenter mode", "f10", True),
-    Command("recordings", "replay", "[FILE]", "Replay a recording, `demo`, or this chat", "", True),
-    Command("recordings", "next", "", "Replay: the next beat (space, page down)", "", True),
-    Command("recordings", "previous", "", "Replay: the beat before (page up)", "", True),
-    Command("recordings", "play", "", "Replay: play or pause (p)", "", True),
-    Command("recordings", "speed", "[faster|slower|FACTOR]", "Replay: change the speed (+, -)", "", True),
-    Command("recordings", "turn", "N", "Replay: jump to a turn", "", True),
-    Command("recordings", "caption", "[TEXT]", "Replay: caption this beat", "", True),
-    Command("recordings", "beats", "", "Replay: cut, caption and order the talk", "", True),
-    Command("recordings", "live", "[VENDOR]", "Go live from this beat or watched request, or return", "ctrl+l", True),
-]
-COMMANDS = {command.name: command for command in _TABLE}
+TASKS = {
+    "start": [
+        Command("lessons", "learn", "[LESSON]", in_replay=True),
+        Command("lessons", "hint"),
+        Command("lessons", "answer", "TEXT"),
+        Command("help", "help", key="f1", in_replay=True),
+        Command("help", "palette", key="ctrl+p", in_replay=True),
+        Command("toggles", "lang", "[en|zh]", in_replay=True),
+        Command("views", "theme", "[NAME]", in_replay=True),
+        Command("chat", "quit", key="ctrl+q", in_replay=True),
+    ],
+    "chat": [
+        Command("chat", "new", key="ctrl+n", in_replay=True),
+        Command("chat", "retry", key="ctrl+r"),
+        Command("chat", "cancel", key="escape", in_replay=True),
+        Command("chat", "system", "[TEXT]"),
+        Command("chat", "send", "TEXT"),
+        Command("chat", "type", "TEXT", in_replay=True),
+    ],
+    "model": [
+        Command("toggles", "vendor", "[NAME]", key="f2"),
+        Command("toggles", "model", "[ID]"),
+        Command("toggles", "key"),
+        Command("toggles", "protocol", _PROTOCOLS),
+        Command("toggles", "offline", "[on|off]"),
+    ],
+    "request": [
+        Command("toggles", "tool-choice", "[auto|none|required|TOOL]", key="f3"),
+        Command("toggles", "parallel", "[on|off]", key="f4"),
+        Command("toggles", "thinking", "[on|off|default]", key="f8"),
+        Command("toggles", "strict", "[on|off]"),
+        Command("sampling", "temperature", "[X|default]"),
+        Command("sampling", "max-tokens", "[N|default]"),
+        Command("toggles", "max-rounds", "N"),
+        Command("toggles", "adapt", "[on|off]"),
+        Command("toggles", "retry unadapted", "[REQUEST]"),
+    ],
+    "look": [
+        Command(
+            "views",
+            "view",
+            "[messages|wire|timeline|tools|compare|diagram|prompt|output]",
+            key="ctrl+t",
+            in_replay=True,
+        ),
+        Command("views", "compare", _PROTOCOLS, in_replay=True),
+        Command("prompt", "prompt", "[REQUEST]"),
+        Command("views", "find", "[TEXT]", in_replay=True),
+        Command("views", "zoom", "[chat|panel|off]", key="ctrl+f", in_replay=True),
+        Command("views", "show", in_replay=True),
+        Command("views", "copy", in_replay=True),
+        Command("views", "fold", in_replay=True),
+        Command("views", "end", in_replay=True),
+    ],
+    "pause": [
+        Command("debugger", "step", "[on|off]", key="f9"),
+        Command("debugger", "continue", key="ctrl+g"),
+        Command("debugger", "always"),
+        Command("debugger", "args", "[JSON]"),
+        Command("debugger", "refuse", "[REASON]"),
+        Command("debugger", "result", "[TEXT]"),
+        Command("debugger", "no-run", "[on|off]"),
+    ],
+    "history": [
+        Command("debugger", "edit", "[INDEX]"),
+        Command("debugger", "edit insert", "[INDEX]"),
+        Command("debugger", "edit delete", "[INDEX]"),
+        Command("debugger", "break", "[MISTAKE]"),
+        Command("debugger", "back", key="ctrl+y"),
+        Command("debugger", "branches"),
+    ],
+    "tools": [
+        Command("tools", "load", "FILE"),
+        Command("tools", "describe", "[TOOL]"),
+        Command("tools", "tool", "[TOOL]"),
+        Command("tools", "tool schema", "[TOOL]"),
+        Command("tools", "tool run", "[TOOL]"),
+        Command("tools", "tool canned", "[TOOL]"),
+        Command("tools", "tool readonly", "[TOOL]"),
+        Command("tools", "tool revert", "[TOOL]"),
+        Command("tools", "tool save", "[FILE]"),
+        Command("tune", "patch", "[TOOL]"),
+    ],
+    "measure": [
+        Command("why", "why", "[TOOL|none]"),
+        Command("bench", "repeat", "[N]"),
+        Command("bench", "case", "[SUITE]", key="ctrl+s"),
+        Command("bench", "case draft", "[SUITE]"),
+        Command("bench", "bench", "[SUITE]"),
+        Command("tune", "tune", "[SUITE]"),
+        Command("bench", "probe"),
+        Command("debugger", "conversations", "[N]"),
+    ],
+    "keep": [
+        Command("recordings", "open", "[FILE]", key="ctrl+o", in_replay=True),
+        Command("recordings", "rename", "TITLE"),
+        Command("recordings", "export", "[messages|curl|python|markdown|html] [FILE]", in_replay=True),
+    ],
+    "talk": [
+        Command("recordings", "replay", "[FILE]", in_replay=True),
+        Command("recordings", "present", "[on|off]", key="f10", in_replay=True),
+        Command("recordings", "next", in_replay=True),
+        Command("recordings", "previous", in_replay=True),
+        Command("recordings", "play", in_replay=True),
+        Command("recordings", "speed", "[faster|slower|FACTOR]", in_replay=True),
+        Command("recordings", "turn", "N", in_replay=True),
+        Command("recordings", "caption", "[TEXT]", in_replay=True),
+        Command("recordings", "beats", in_replay=True),
+        Command("recordings", "live", "[VENDOR]", key="ctrl+l", in_replay=True),
+    ],
+}
+COMMANDS = {command.name: command for commands in TASKS.values() for command in commands}

@@ -1,10 +1,14 @@
 """Reading what follows a command's name."""
 
+import shlex
+import sys
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from ...base.errors import InputError
 from ...base.text import printable
+from .completion import half_width
 
 
 def one_of(word: str, choices: Collection[str]) -> str:
@@ -24,9 +28,29 @@ def whole_number(word: str, low: int, high: int) -> int:
     return int(word)
 
 
+def first_word(text: str) -> tuple[str, str]:
+    """The word, in ordinary characters, and the rest as it was typed: a path may hold spaces."""
+    word, rest = [*text.split(maxsplit=1), "", ""][:2]
+    return half_width(word), rest
+
+
 def file_path(word: str) -> Path:
     """As typed, or as a terminal quotes a dropped file."""
-    name = word.strip("'\"")
+    name = _unquoted(word.strip())
     if name in ("", "-") or len(name) > 1000 or printable(name) != name:
         raise InputError("dialog.give-file")
-    return Path(Path.home(), name[2:]) if name.startswith("~/") else Path(name)
+    return Path(Path.home(), name[2:]) if name.startswith(("~/", "~\\")) else Path(name)
+
+
+def _unquoted(word: str) -> str:
+    if word.startswith("& '"):  # PowerShell, which doubles a quote inside quotes
+        return word[3:].removesuffix("'").replace("''", "'")
+    if word.startswith("file://"):
+        from urllib.request import url2pathname
+
+        return url2pathname(word.removeprefix("file://").removeprefix("localhost"))
+    # On Windows, and after a tilde, a backslash parts folders.
+    if sys.platform != "win32" and "\\" in word and not word.startswith("~\\"):
+        with suppress(ValueError):  # an open quote, or several words: no shell wrote this
+            (word,) = shlex.split(word)
+    return word.strip("'\"“”‘’「」")

@@ -178,7 +178,7 @@ async def run(app: Toolglass, name: str) -> None:
     app.flash("")
 
 
-async def save_tools(app: Toolglass, name: str) -> None:
+async def save(app: Toolglass, name: str) -> None:
     path, setup = file_path(name or "tools.json"), app.session.setup
     if path.suffix.lower() != ".json":
         raise InputError("tools.save-as-json")

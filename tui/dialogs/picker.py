@@ -26,6 +26,8 @@ class Option:
     detail: str = ""
     style: str = "muted"
     keywords: str = ""
+    key: str = ""
+    """The key that does the same without this list."""
 
 
 class Picked(NamedTuple):

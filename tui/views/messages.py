@@ -14,7 +14,7 @@ from .view import View
 
 class MessagesView(View):
     hint = "↑↓←→ select · o open · c copy · e edit · i insert · d delete"
-    keys: ClassVar[dict[str, str]] = View.keys | {"e": "/edit", "i": "/insert", "d": "/delete"}
+    keys: ClassVar[dict[str, str]] = View.keys | {"e": "/edit", "i": "/edit insert", "d": "/edit delete"}
 
     def count(self) -> int:
         return super().count() + 2  # the array's brackets
@@ -69,7 +69,7 @@ class MessagesView(View):
             lines += say(str(note), "warning", width, "   ↳ ")
         if record.adapted and self.scene.live:
             lines += wrap(
-                buttons(("send it unchanged, to see the real answer", f"/unadapted {exchange.number}")),
+                buttons(("send it unchanged, to see the real answer", f"/retry unadapted {exchange.number}")),
                 width,
                 [Span("     ")],
             )

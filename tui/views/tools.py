@@ -26,10 +26,10 @@ class ToolsView(View):
     keys: ClassVar[dict[str, str]] = View.keys | {
         "space": "/tool",
         "e": "/describe",
-        "s": "/schema",
-        "r": "/run",
-        "u": "/revert",
-        "m": "/readonly",
+        "s": "/tool schema",
+        "r": "/tool run",
+        "u": "/tool revert",
+        "m": "/tool readonly",
     }
 
     def __init__(self, scene: Scene) -> None:
@@ -77,7 +77,7 @@ class ToolsView(View):
     def _top(self, width: int) -> list[Line]:
         scene = self.scene
         summary = tr("toolview.summary", count=len(scene.feed.toolbox.offered), tokens=self._tokens)
-        offers = buttons(("rerun the last turn · ctrl+r", "/retry"), ("save", "/save-tools")) if scene.live else []
+        offers = buttons(("rerun the last turn · ctrl+r", "/retry"), ("save", "/tool save")) if scene.live else []
         lines = wrap([Span(summary, "muted"), *offers], width)
         if not self._is_public:
             lines += [line for python in scene.feed.toolbox.pythons for line in say(str(python), "muted", width)]
@@ -134,13 +134,13 @@ class ToolsView(View):
     def _details(self, key: str, width: int, target: Target) -> list[Line]:
         feed, tool = self.scene.feed, self._tools[key]
         lines: list[Line] = []
-        choices = [("edit", "/describe"), ("schema", "/schema"), ("run", "/run")]
+        choices = [("edit", "/describe"), ("schema", "/tool schema"), ("run", "/tool run")]
         if feed.toolbox.edited(key):
-            choices.append(("revert", "/revert"))
+            choices.append(("revert", "/tool revert"))
         if tool.run is None:
-            choices.append(("result", "/canned"))
+            choices.append(("result", "/tool canned"))
         if tool.asks:
-            choices.append((f"read-only {'● on' if tool.read_only else '○ off'}", "/readonly"))
+            choices.append((f"read-only {'● on' if tool.read_only else '○ off'}", "/tool readonly"))
         if self.scene.live:
             lines += wrap(buttons(*choices), width, [Span("   ")], target=target)
         if not tool.enabled:

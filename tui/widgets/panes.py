@@ -6,7 +6,8 @@ from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from ...base.text import counted, duration
+from ...base.catalogue import tr
+from ...base.text import duration
 from ..draw.lines import Span, width_of
 from ..views.chat import ChatView
 from ..views.view import Scene, View
@@ -24,18 +25,22 @@ class Panes(Contained, Widget):
         self.names = list(VIEWS)
         self.shown, self.zoomed = VIEWS[0], "off"
         self._views: dict[str, View] = {}
-        self.chat = Pane(ChatView(scene), lambda _: [Span("Chat", "bold")], self._help, id="chat")
+        self.chat = Pane(ChatView(scene), lambda _: [Span(tr("screen.view-chat"), "bold")], id="chat")
         self.panel = Pane(self._view(self.shown), self._tabs, self._totals, id="panel")
 
     def compose(self) -> ComposeResult:
-        self.chat.open_below = self.app.size.width < STACK_BELOW
-        self.set_class(self.chat.open_below, "stacked", update=False)
+        self._arrange(self.app.size.width, update=False)
         yield self.chat
         yield self.panel
 
     def on_resize(self, event: events.Resize) -> None:
-        self.chat.open_below = event.size.width < STACK_BELOW
-        self.set_class(self.chat.open_below, "stacked")
+        self._arrange(event.size.width)
+
+    def _arrange(self, width: int, update: bool = True) -> None:
+        """Compare has two columns of its own, so it always gets the full width."""
+        self.chat.open_below = width < STACK_BELOW or self.shown == "compare"
+        self.set_class(self.chat.open_below, "stacked", update=update)
+        self.set_class(self.shown == "compare", "comparing", update=update)
 
     def _view(self, name: str) -> View:
         if name not in self._views:
@@ -48,39 +53,31 @@ class Panes(Contained, Widget):
         names = self.names if self.scene.spotlight is None else [self.shown]
         for gap in (" │ ", " "):
             tabs = [
-                Span(name.title(), "accent bold underline" if name == self.shown else "muted", f"/view {name}")
+                Span(
+                    tr(f"screen.view-{name}"),
+                    "accent bold underline" if name == self.shown else "muted",
+                    f"/view {name}",
+                )
                 for name in names
             ]
             spans = [span for tab in tabs for span in (Span(gap, "border"), tab)][1:]
             if width_of(spans) <= width and len(names) > 1:
                 return spans
-        return [Span(f"{self.shown.title()} ▸", "accent bold", "/view")]
+        return [Span(tr(f"screen.view-{self.shown}") + " ▸", "accent bold", "/view")]
 
     def _totals(self) -> list[Span]:
         conversation = self.scene.conversation
-        if self.scene.spotlight is not None:
+        if self.scene.spotlight is not None or not conversation.exchanges:
             return []
-        if not conversation.exchanges:
-            return [Span("ctrl+t next view", "muted", "/view")]
-        tokens = [counted(conversation.tokens, "token")] if conversation.tokens else []
-        return [
-            Span(
-                " · ".join([counted(len(conversation.exchanges), "request"), *tokens, duration(conversation.seconds)]),
-                "muted",
-            )
-        ]
-
-    def _help(self) -> list[Span]:
-        if self.scene.spotlight is not None:
-            return []
-        if self.scene.conversation.watched and not self.scene.live:
-            return [Span("f1 help", "muted", "/help")]
-        if self.scene.feed.busy:
-            return [Span("esc cancel", "muted", "/cancel")]
-        return [Span("f1 help", "muted", "/help"), Span(" · ", "border"), Span("ctrl+n new", "muted", "/new")]
+        facts = [tr("screen.requests", count=len(conversation.exchanges))]
+        if conversation.tokens:
+            facts.append(tr("screen.tokens", count=conversation.tokens))
+        return [Span(" · ".join([*facts, duration(conversation.seconds)]), "muted")]
 
     def show(self, name: str) -> None:
         self.shown, self.panel.view = name, self._view(name)
+        if self.is_mounted:
+            self._arrange(self.size.width)
         if self.zoomed == "chat":
             self.zoom("off")
 

@@ -1,15 +1,29 @@
 """The input line: history on the arrow keys, and completion of slash commands."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple, cast
 
+from rich.cells import cell_len
 from textual.message import Message
 
+from ..commands import SLASHES
 from ..draw.lines import Line, Span, fit
 from .field import Field
 
-SHOWN = 7
-Completion = tuple[str, str]
-"""The text that it fills in, and what that does."""
+if TYPE_CHECKING:
+    from ..app import Toolglass
+
+SHOWN = 12
+KEEP_AFTER = 1.0
+"""Seconds. A prompt goes to the model first, and to the disk afterwards."""
+
+
+class Completion(NamedTuple):
+    text: str
+    meaning: str
+    key: str = ""
+    must_choose: bool = False
+    """Whether the line is no use as it stands, so that Enter completes it, as Tab does."""
 
 
 class Prompt(Field):
@@ -27,6 +41,9 @@ class Prompt(Field):
         self._shortcut = shortcut
         self._complete = complete
         self.sent: list[str] = []
+        self._unsaved: list[str] = []
+        self._earlier: list[str] | None = None
+        """The prompts of earlier runs, which are read on first need."""
         self.offer = ""
         """What Tab fills in when the line is empty."""
         self._recalled = 0
@@ -37,40 +54,68 @@ class Prompt(Field):
     def set_history(self, prompts: list[str]) -> None:
         self.sent, self._recalled = prompts, 0
 
+    @property
+    def menu_is_open(self) -> bool:
+        return bool(self._menu)
+
+    @property
+    def _history(self) -> list[str]:
+        if self._earlier is None:
+            from ...core.config.prompt_history import earlier_prompts
+
+            self._earlier = earlier_prompts(cast("Toolglass", self.app).session.config)
+        sent = set(self.sent)
+        return [text for text in self._earlier if text not in sent] + self.sent
+
+    def _keep(self) -> None:
+        if self._unsaved:
+            from ...core.config.prompt_history import keep_prompts
+
+            keep_prompts(cast("Toolglass", self.app).session.config, self._unsaved)
+            self._unsaved = []
+
+    def on_unmount(self) -> None:
+        self._keep()
+
     def on_text_area_changed(self) -> None:
         self._update_menu()
 
     def _update_menu(self) -> None:
+        if self.text.startswith(SLASHES[1:]):
+            self.replace("/", (0, 0), (0, 1))
         text = self.text
-        browsing = self._recalled and text == self.sent[-self._recalled]
-        menu = self._complete(text) if text.startswith("/") and "\n" not in text and not browsing else []
+        browsing = self._recalled and text == self._history[-self._recalled]
+        menu = [] if browsing or "\n" in text else self._complete(text)
         if menu != self._menu:
             self._menu, self._choice = menu, None
             self.post_message(self.MenuChanged())
 
     def menu_lines(self, width: int) -> list[Line]:
-        start = max(0, (self._choice or 0) - SHOWN + 1)
-        column = min(max((len(text) for text, _ in self._menu), default=0) + 2, width // 2)
-        return [
-            Line(
-                [
-                    Span("▸ " if at == self._choice else "  ", "accent"),
-                    *fit([Span(text, "accent", f"/type {text}")], column),
-                    Span(meaning, "muted"),
-                ],
-                ground="selection" if at == self._choice else "surface",
-            )
-            for at, (text, meaning) in list(enumerate(self._menu))[start : start + SHOWN]
-        ]
+        room = min(SHOWN, self.app.size.height // 2)
+        start = max(0, (self._choice or 0) - room + 1)
+        column = min(max((cell_len(offer.text) for offer in self._menu), default=0) + 2, width // 2)
+        lines = []
+        for at, offer in enumerate(self._menu[start : start + room], start):
+            action, key = f"/type {offer.text}", f" {offer.key}" if offer.key else ""
+            spans = [
+                Span("▸ " if at == self._choice else "  ", "accent"),
+                *fit([Span(offer.text, "accent", action)], column - 1),
+                *fit([Span(f" {offer.meaning}", "muted", action)], min(width - column - 1, 80) - len(key)),
+                Span(key, "warning"),
+            ]
+            lines.append(Line(spans, ground="selection" if at == self._choice else "surface"))
+        return lines
 
     def takes(self, key: str) -> bool:
         if self._shortcut(key):
             return True
-        if key not in ("tab", "up", "down", "pageup", "pagedown"):
+        if key not in ("tab", "enter", "up", "down", "pageup", "pagedown"):
             return False
         self._update_menu()
-        if key == "tab" and (self._menu or (self.offer and not self.text)):
-            self.fill(self._menu[self._choice or 0][0] + " " if self._menu else self.offer)
+        if key == "enter" and self._choice is None and self._menu and self._menu[0].must_choose:
+            self.fill(self._menu[0].text)
+        elif key == "tab" and (self._menu or (self.offer and not self.text)):
+            self.fill(self._menu[self._choice or 0].text + " " if self._menu else self.offer)
         elif key in ("up", "down") and self._menu:
             step = 1 if key == "down" else -1
             self._choice = (min(step, 0) if self._choice is None else self._choice + step) % len(self._menu)
@@ -86,15 +131,17 @@ class Prompt(Field):
         return True
 
     def _recall(self, step: int) -> None:
-        if 0 <= self._recalled + step <= len(self.sent):
+        if 0 <= self._recalled + step <= len(history := self._history):
             self._draft = self._draft if self._recalled else self.text
             self._recalled += step
-            self.fill(self.sent[-self._recalled] if self._recalled else self._draft)
+            self.fill(history[-self._recalled] if self._recalled else self._draft)
 
     def submit(self) -> None:
-        text = self.text if self._choice is None else self._menu[self._choice][0]
+        text = self.text if self._choice is None else self._menu[self._choice].text
         if text.strip() and self.sent[-1:] != [text]:
             self.sent.append(text)
+            self._unsaved.append(text)
+            self.set_timer(KEEP_AFTER, self._keep)
         self._recalled = 0
         self.clear()
         self.post_message(self.Submitted(text))

@@ -42,7 +42,7 @@ async def test_only_accepted_drafts_are_added_and_they_are_marked(server):
     server.script = [SUM, says("42"), calls(("propose_tests", proposal))]
     async with running() as user:
         await user.enter("six sevens")
-        await user.enter("/draft")
+        await user.enter("/case draft")
         await user.press("enter")
         await user.sees("[ ] seven sixes")
         await user.press("enter")

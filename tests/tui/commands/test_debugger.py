@@ -55,7 +55,7 @@ async def test_editing_a_call_runs_it_afresh():
 async def test_a_result_deleted_on_purpose_is_not_put_back():
     async with running() as user:
         await user.enter(SUM)
-        await user.enter("/delete 3")
+        await user.enter("/edit delete 3")
         await user.press("enter", "ctrl+r")
         await user.enter("And now?")
         await user.sees("missing-result")
@@ -93,15 +93,15 @@ async def test_an_edited_description_is_rerun_and_shown_beside_the_old_outcome(s
         await user.settle()
         assert server.received[1].body["tools"][0]["function"]["description"].startswith("ALWAYS")
         assert any("I cannot know" in row and "calculate {" in row for row in user.app.panes.panel.text.split("\n"))
-        await user.enter("/save-tools mine.json")
+        await user.enter("/tool save mine.json")
         assert "ALWAYS" in Path("mine.json").read_text()
-        await user.enter("/revert calculate")
+        await user.enter("/tool revert calculate")
         assert "ALWAYS" not in user.screen
 
 
 async def test_a_tool_runs_alone_from_a_form():
     async with running() as user:
-        await user.enter("/run calculate")
+        await user.enter("/tool run calculate")
         await user.enter("12 * 12")
         await user.sees('"result": 144')
         assert not user.messages

@@ -35,7 +35,7 @@ async def test_a_schema_value_edited_from_1_to_true_is_shown_sent_and_recorded(s
         await user.enter("/load t.json")
         await user.enter("go")
         for old, new in (("1", "true"), ("true", "1"), ("1", "1.0"), ("1.0", "true")):
-            await user.enter("/schema t")
+            await user.enter("/tool schema t")
             await user.rewrite(f'"const": {old}', f'"const": {new}')
             await user.press("ctrl+s")
             await user.sees(f'"const": {new}')
@@ -47,7 +47,7 @@ async def test_a_schema_value_edited_from_1_to_true_is_shown_sent_and_recorded(s
 async def test_saved_tools_come_back_with_their_code_and_switches(server):
     async with running() as user:
         await user.enter("/tool get_weather")
-        await user.enter("/save-tools")
+        await user.enter("/tool save")
     server.script = [calls(SUM)]
     async with running() as user:
         await user.enter("/load tools.json")
@@ -63,7 +63,7 @@ async def test_the_tools_of_an_opened_request_are_saved_whole(server):
     )
     async with running() as user:
         await user.enter("/open r.json")
-        await user.enter("/save-tools")
+        await user.enter("/tool save")
     assert json.loads(Path("tools.json").read_text())[2:] == tools
 
 
@@ -71,7 +71,7 @@ async def test_a_key_in_a_definition_is_not_saved(server):
     Path("mine.py").write_text(f"def f(key: str = {KEY!r}): ...")
     async with running() as user:
         await user.enter("/load mine.py")
-        await user.enter("/save-tools")
+        await user.enter("/tool save")
         await user.sees("holds one of your API keys")
         assert not Path("tools.json").exists()
 
@@ -104,7 +104,7 @@ async def test_an_opened_file_neither_drops_the_users_edits_nor_gets_them_out_of
         for line in ("/load mine.py", "/load tools.json", f"/open {opened}"):
             await user.enter(line)
         assert user.session.toolbox.offered["note"].description == saved[0]["description"]
-        await user.enter("/save-tools")
+        await user.enter("/tool save")
         await user.click("Replace")
     again = json.loads(Path("tools.json").read_text("gbk"))
     assert [(tool["name"], tool["description"]) for tool in again] == [(t["name"], t["description"]) for t in saved]

@@ -1,0 +1,55 @@
+"""Help, by task, and the palette."""
+
+from ...base.catalogue import tr
+from ..app import Toolglass
+from ..dialogs.picker import Option, Picker
+from ..dialogs.viewer import Viewer
+from ..draw.lines import Block, Line, Span, blank, fit, rule, width_of, wrap
+from . import COMMANDS, TASKS, Command
+
+KEYS = ("enter", "ctrl+j", "up, down", "tab", "page up, down")
+NAME_COLUMN, KEY_COLUMN = 26, 8
+
+
+def _heading(title: str) -> Block:
+    return Block(lambda width: rule([Span(title, "bold")], "border", width))
+
+
+def _entry(name: list[Span], meaning: str, key: str = "") -> Block:
+    def make(width: int) -> list[Line]:
+        column = min(NAME_COLUMN, width // 3)
+        shown = name if width_of(name) < column else [name[0], Span(" …", "muted")]
+        lines = wrap([Span(meaning)], width - KEY_COLUMN, fit(shown, column))
+        lines[0].spans = [*fit(lines[0].spans, width - len(key)), Span(key, "warning")]
+        return lines
+
+    return Block(make)
+
+
+def _meaning(command: Command) -> str:
+    return str(command.help).replace("`", "")
+
+
+async def help_(app: Toolglass, _: str) -> None:
+    def search() -> None:
+        viewer.close()
+        app.command("/palette")
+
+    blocks = []
+    for task, commands in TASKS.items():
+        blocks.append(_heading(tr(f"help.task-{task}")))
+        for command in commands:
+            name = [Span(f"/{command.name}", "accent"), Span(f" {command.usage}", "muted")]
+            blocks.append(_entry(name, _meaning(command), command.key))
+        blocks.append(Block(lambda _: [blank()]))
+    blocks.append(_heading(tr("help.keys")))
+    blocks += [_entry([Span(key, "warning")], tr(f"help.key-{key}")) for key in KEYS]
+    viewer = Viewer(tr("help.title"), blocks, {"ctrl+p": (tr("help.search"), search)})
+    await app.push_screen_wait(viewer)
+
+
+async def palette(app: Toolglass, _: str) -> None:
+    options = [Option(c.name, f"/{c.name}", _meaning(c), keywords=c.keywords, key=c.key) for c in COMMANDS.values()]
+    if picked := await app.push_screen_wait(Picker(tr("help.commands"), options)):
+        needs_more = COMMANDS[picked.value].usage[:1] not in ("", "[")
+        app.command(f"/type /{picked.value} " if needs_more else f"/{picked.value}")
