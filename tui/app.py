@@ -126,7 +126,6 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
         if self._frame:
             self._frame.cancel()
         self._frame = None
-        use_language(self.session.settings.lang)
         self.mode.update()
         if (conversation := self.scene.conversation) is not self._heard:
             if self._heard:

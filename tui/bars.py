@@ -57,6 +57,10 @@ def toggle_lines(setup: Setup, width: int) -> list[Line]:
         switch_spans("strict", settings.strict),
         switch_spans("step", settings.step),
     ]
+    if settings.temperature is not None:
+        controls.append(field("temperature", f"{settings.temperature:g}", "/type /temperature "))
+    if settings.max_tokens is not None:
+        controls.append(field("max_tokens", str(settings.max_tokens), "/type /max-tokens "))
     if not settings.run_tools:
         controls.append(switch_spans("no-run", True))
     if not settings.adapt:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,7 @@ class Session:
         self.approvals = Approvals()
         self.recorder: Recorder | None = None
         self._task: asyncio.Task[bool] | None = None
+        self._next_lang: str | None = None
         self.lost = 0
         """How many chats were left before the disk had taken all of them."""
         self.begin(Conversation())
@@ -98,6 +100,18 @@ class Session:
         if not self.busy and (self.settings.protocol, self.settings.system) != (old.protocol, old.system):
             self.history.adapt()
         self.setup.record_in(self.conversation)
+
+    def choose_language(self, lang: str) -> None:
+        """Our system prompt and tool definitions are in a language too. A chat that has begun keeps the ones it has."""
+        self._next_lang = lang
+        if not (self.conversation.nodes or self.busy):
+            self.configure(replace(self.settings, lang=lang))
+
+    def follow_language(self) -> None:
+        """Call this before a new chat begins."""
+        if self._next_lang:
+            wanted = replace(self.settings, lang=self._next_lang)
+            self.setup.take(change_settings(self.settings, wanted, self.config, self.toolbox))
 
     def edit_tool(self, key: str, wanted: Tool) -> None:
         self.setup.edit_tool(key, wanted)

@@ -1,7 +1,6 @@
 """Where settings come from: flags, then the environment, `.env` in this folder, `config.toml`, and defaults."""
 
-import os
-
+from ...base.catalogue import LANGUAGES
 from ...base.errors import InputError
 from ...base.jsontext import Json, as_dict, as_str
 from ...base.redaction import Secrets, secrets_in_query
@@ -10,6 +9,7 @@ from ..vendors.request import toggles_in
 from ..vendors.vendor import CUSTOM, PRACTICE, Vendor
 from .directory import Directory
 from .home import Home
+from .language import system_language
 from .variables import Variables
 
 WEATHER_URLS = ("OPEN_METEO_GEOCODING_URL", "OPEN_METEO_FORECAST_URL")
@@ -62,9 +62,14 @@ class Config:
             chosen = {"model": as_str(last.get("model")) or vendor.model} | chosen
         chosen |= toggles_in(vendor.extra_body, vendor.traits(vendor.model).protocols[0]) | given
         chosen |= {"vendor": vendor.name}
-        model, lang = chosen.setdefault("model", vendor.model), chosen.setdefault("lang", _locale())
+        model = chosen.setdefault("model", vendor.model)
+        lang = chosen["lang"] = chosen.get("lang") or self._starting_language()
         defaults: SettingValues = {"protocol": vendor.traits(model).protocols[0], "system": system_prompt(lang)}
         return Settings(**defaults | chosen)
+
+    def _starting_language(self) -> str:
+        last = as_str(self.home.recall().get("lang"))
+        return last if last in LANGUAGES else system_language()
 
     def _starting_vendor(self) -> str | None:
         if CUSTOM in self.vendors:
@@ -79,8 +84,3 @@ class Config:
         # Twins read each other's variables, and each lists its own first: ZAI_API_KEY means the international one.
         with_key.sort(key=lambda vendor: len(vendor.keys) > 1 and not self._variables.get(vendor.keys[0]))
         return with_key[0].name if with_key else None
-
-
-def _locale() -> str:
-    name = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), "")
-    return "zh" if name.lower().startswith("zh") else "en"

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ...base.catalogue import Phrase, phrase
+from ...base.catalogue import Phrase, language, phrase
 from ...base.errors import InputError
 from ...tools.builtin import builtin_tools
 from ...tools.tool import Tool
@@ -28,6 +28,7 @@ class Course:
         self.session, self.lesson = session, lesson
         self.passed = 0
         self._seen = 0
+        session.follow_language()
         self._loan = Loan(session.setup, SOURCE)
         settings = replace(session.settings, **PLAIN_TOGGLES, protocol=session.setup.traits.protocols[0])
         off = [key for key, tool in session.toolbox.tools.items() if not tool.enabled]
@@ -41,7 +42,7 @@ class Course:
 
     @property
     def lang(self) -> str:
-        return self.session.settings.lang
+        return language()
 
     @property
     def task(self) -> Task | None:

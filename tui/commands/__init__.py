@@ -1,7 +1,8 @@
 """Every action, once. Completion, the palette, help, the key bindings and the reference are all made from this table.
 
-A name of two words, such as `tool schema`, is an argument of the first that has a row of its own. A command's handler is
-the function named for its last word in its group's module, which is imported on first use. Its help is in the catalogue.
+A name of two words, such as `tool schema`, is an argument of the first that has a row of its own.
+A command's handler is the function named for its last word in its group's module, which is imported on first use.
+Its help is in `catalogue/help.toml`.
 """
 
 import keyword
@@ -58,6 +59,7 @@ class Command:
 
 _BUILTINS = ("help", "open", "next", "type")
 _PROTOCOLS = f"[{'|'.join(PROTOCOLS)}]"
+_VIEWS = "[messages|wire|timeline|tools|compare|diagram|prompt|output]"
 TASKS = {
     "start": [
         Command("lessons", "learn", "[LESSON]", in_replay=True),
@@ -99,7 +101,7 @@ TASKS = {
         Command(
             "views",
             "view",
-            "[messages|wire|timeline|tools|compare|diagram|prompt|output]",
+            _VIEWS,
             key="ctrl+t",
             in_replay=True,
         ),

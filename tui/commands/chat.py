@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ...base.catalogue import tr
 from ...base.errors import InputError
 from ...core.chat.branches import is_unfinished, rerun
 from ...core.conversation.tree import Conversation
@@ -41,6 +42,7 @@ async def cancel(app: Toolglass, _: str) -> None:
 
 async def new(app: Toolglass, _: str) -> None:
     def new_chat() -> ChatMode:
+        app.session.follow_language()
         app.session.begin(Conversation())
         app.session.record()
         return ChatMode(app)
@@ -52,12 +54,12 @@ async def system(app: Toolglass, text: str) -> None:
     from ..dialogs.editor import Editor
 
     if not text:
-        edited = await app.push_screen_wait(Editor("System prompt", app.session.settings.system))
+        edited = await app.push_screen_wait(Editor(tr("toggle.system"), app.session.settings.system))
         if edited is None:
             return
         text = edited[1]
     app.session.configure(replace(app.session.settings, system=text.strip()))
-    app.flash("The system prompt is set." if text.strip() else "No system prompt will be sent.")
+    app.flash(tr("toggle.system-set" if text.strip() else "toggle.no-system"))
 
 
 async def quit(app: Toolglass, _: str) -> None:

@@ -1,6 +1,5 @@
 """From what is typed in the input line to a command: finding it, and offering what may be meant."""
 
-import os
 import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -96,9 +95,9 @@ def _for_dropped_file(text: str) -> list[Completion]:
 
     try:
         path = file_path(text)
-    except InputError:
-        return []
-    if not os.path.isfile(path):  # Path.is_file raises for a name that is too long
+        if not path.is_file():
+            return []
+    except (InputError, OSError):
         return []
     meanings = {name: str(COMMANDS[name].help) for name in FILE_COMMANDS.get(path.suffix.lower(), ["open"])}
     meanings["send"] = tr("help.send-path")

@@ -1,5 +1,6 @@
 """Starting a lesson and getting through it."""
 
+from ...base.catalogue import language
 from ...base.errors import InputError
 from ...core.lessons.course import Course
 from ...core.lessons.lesson import find_lesson, lessons, lessons_done
@@ -20,7 +21,7 @@ async def learn(app: Toolglass, which: str) -> None:
         options = [
             Option(
                 lesson.name,
-                f"{lesson.number:>2} {lesson.title[session.settings.lang]}",
+                f"{lesson.number:>2} {lesson.title[language()]}",
                 "✓" if lesson.name in done else "",
                 "ok",
             )

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ...base.catalogue import LANGUAGES
+from ...base.catalogue import LANGUAGES, language, tr, use_language
 from ...base.errors import InputError
 from ...core.chat.branches import resend_unadapted
 from ...core.protocols import PROTOCOLS
@@ -13,17 +13,15 @@ from ..dialogs.form import Form, FormField
 from ..dialogs.picker import Option, Picker
 from .arguments import one_of, switch, whole_number
 
-CHOICE_MEANINGS = {"auto": "the model decides", "none": "it must not call", "required": "it must call some tool"}
-
 
 def _readiness(vendor: Vendor) -> tuple[str, str]:
     if vendor.name in (PRACTICE, LOCAL):
-        return "● needs no key", "ok"
+        return tr("toggle.needs-no-key"), "ok"
     if vendor.fault:
         return f"✗ {vendor.fault}", "error"
     if not vendor.hosted:
-        return f"◐ on this machine, if it runs at {vendor.url.split('/')[2]}", "muted"
-    return ("● ready", "ok") if vendor.ready else (f"○ set {vendor.keys[0]}", "muted")
+        return tr("toggle.on-this-machine", host=vendor.url.split("/")[2]), "muted"
+    return (tr("toggle.ready"), "ok") if vendor.ready else (tr("toggle.set-key", variable=vendor.keys[0]), "muted")
 
 
 async def vendor(app: Toolglass, name: str) -> None:
@@ -34,7 +32,7 @@ async def vendor(app: Toolglass, name: str) -> None:
             session.config.vendors.values(), key=lambda vendor: not (vendor.key or vendor.name == PRACTICE)
         )
         options = [Option(v.name, v.title.partition(" (rules")[0], *_readiness(v)) for v in vendors]
-        if not (picked := await app.push_screen_wait(Picker("Vendor", options, session.settings.vendor))):
+        if not (picked := await app.push_screen_wait(Picker(tr("toggle.vendor"), options, session.settings.vendor))):
             return
         name = picked.value
     session.configure(replace(session.settings, vendor=name))
@@ -43,7 +41,7 @@ async def vendor(app: Toolglass, name: str) -> None:
     if session.vendor.fault:
         app.flash(session.vendor.fault, "warning")
         return
-    app.flash(f"{session.vendor.title} needs a key. Set {session.vendor.keys[0]}, or paste it with /key.", "warning")
+    app.flash(tr("toggle.needs-key", vendor=session.vendor.title, variable=session.vendor.keys[0]), "warning")
     if asked:
         await key(app, "")
 
@@ -55,21 +53,16 @@ async def key(app: Toolglass, typed: str) -> None:
         raise InputError("vendor.key-alone")
     if chosen.name in (PRACTICE, LOCAL):
         raise InputError("vendor.needs-no-key", name=chosen.name)
-    about = f"Sent only to {chosen.url.split('/')[2]}." + (f" Or set {chosen.keys[0]}." if chosen.keys else "")
-    form = Form(
-        f"Key for {chosen.title}",
-        [FormField(about, masked=True)],
-        {"enter": "use until I quit", "ctrl+s": "use and save"},
-    )
+    about = tr("toggle.key-goes-to", host=chosen.url.split("/")[2])
+    if chosen.keys:
+        about += tr("toggle.or-set", variable=chosen.keys[0])
+    keys = {"enter": tr("toggle.use-key"), "ctrl+s": tr("toggle.save-key")}
+    form = Form(tr("toggle.key-for", vendor=chosen.title), [FormField(about, masked=True)], keys)
     if (filled := await app.push_screen_wait(form)) and (secret := filled[1][0].strip()):
         session.config.set_key(chosen.name, secret)
         if filled[0] == "ctrl+s":
             session.config.home.save_key(chosen.url, secret)
-        app.flash(
-            "The key is saved in a file that only you can read."
-            if filled[0] == "ctrl+s"
-            else "The key is set, and not saved."
-        )
+        app.flash(tr("toggle.key-saved" if filled[0] == "ctrl+s" else "toggle.key-set"))
 
 
 async def model(app: Toolglass, name: str) -> None:
@@ -78,17 +71,18 @@ async def model(app: Toolglass, name: str) -> None:
         known = [
             Option(known, known) for known in dict.fromkeys((session.settings.model, session.vendor.model)) if known
         ]
-        picker = Picker(f"Model at {session.vendor.title}", known, session.settings.model, takes_typed=True)
+        title = tr("toggle.model", vendor=session.vendor.title)
+        picker = Picker(title, known, session.settings.model, takes_typed=True)
 
         async def fetch() -> None:
             try:
-                picker.update(known, "Asking for the list…")
+                picker.update(known, tr("toggle.listing"))
                 listed = await session.client.models(
                     session.config.ready_vendor(session.settings.vendor), session.settings.protocol
                 )
                 picker.update([Option(model, model) for model in sorted(listed)] or known)
             except InputError as error:
-                picker.update(known, f"{error} You can still type an id.")
+                picker.update(known, tr("toggle.no-list", error=error))
 
         listing = None if session.vendor.name == LOCAL else app.run_worker(fetch())
         picked = await app.push_screen_wait(picker)
@@ -105,10 +99,12 @@ async def protocol(app: Toolglass, name: str) -> None:
     if not name:
         served = session.setup.traits.protocols
         options = [
-            Option(p.name, p.title, p.path + ("" if p.name in served else "  not known to work here"))
+            Option(p.name, p.title, p.path + ("" if p.name in served else tr("toggle.not-served")))
             for p in PROTOCOLS.values()
         ]
-        if not (picked := await app.push_screen_wait(Picker("Protocol", options, session.settings.protocol))):
+        if not (
+            picked := await app.push_screen_wait(Picker(tr("toggle.protocol"), options, session.settings.protocol))
+        ):
             return
         name = picked.value
     session.configure(replace(session.settings, protocol=one_of(name, PROTOCOLS)))
@@ -117,8 +113,8 @@ async def protocol(app: Toolglass, name: str) -> None:
 async def tool_choice(app: Toolglass, name: str) -> None:
     session = app.session
     if not name:
-        options = [Option(mode, mode, CHOICE_MEANINGS[mode]) for mode in MODES]
-        options += [Option(tool, tool, "it must call this tool") for tool in session.toolbox.offered]
+        options = [Option(mode, mode, tr(f"toggle.choice-{mode}")) for mode in MODES]
+        options += [Option(tool, tool, tr("toggle.choice-named")) for tool in session.toolbox.offered]
         if not (picked := await app.push_screen_wait(Picker("tool_choice", options, session.settings.tool_choice))):
             return
         name = picked.value
@@ -134,7 +130,7 @@ async def thinking(app: Toolglass, word: str) -> None:
     wanted = None if word == "default" else switch(word, session.setup.thinks)
     session.configure(replace(session.settings, thinking=wanted))
     if wanted is not None and wanted != traits.thinks and not (traits.think_on if wanted else traits.think_off):
-        app.flash(f"{session.settings.model} has no such switch, so the request will not change.", "warning")
+        app.flash(tr("toggle.no-switch", model=session.settings.model), "warning")
 
 
 async def strict(app: Toolglass, word: str) -> None:
@@ -158,23 +154,21 @@ async def unadapted(app: Toolglass, number: str) -> None:
 async def offline(app: Toolglass, word: str) -> None:
     session = app.session
     session.configure(replace(session.settings, offline=switch(word, session.settings.offline)))
-    also = " With no network at all, also choose /vendor practice." if session.vendor.hosted else ""
-    app.flash(
-        f"The weather now comes from samples; ctrl+r asks again.{also}"
-        if session.settings.offline
-        else "The weather is live."
-    )
+    notice = tr("toggle.samples" if session.settings.offline else "toggle.live-weather")
+    if session.settings.offline and session.vendor.hosted:
+        notice += tr("toggle.also-practice")
+    app.flash(notice)
 
 
 async def max_rounds(app: Toolglass, number: str) -> None:
     app.session.configure(replace(app.session.settings, max_rounds=whole_number(number, 1, 1000)))
-    app.flash(f"A turn now stops after {number} rounds.")
+    app.flash(tr("toggle.max-rounds", count=app.session.settings.max_rounds))
 
 
 async def lang(app: Toolglass, name: str) -> None:
-    app.session.configure(
-        replace(
-            app.session.settings,
-            lang=one_of(name, LANGUAGES) if name else "zh" if app.session.settings.lang == "en" else "en",
-        )
-    )
+    chosen = one_of(name, LANGUAGES) if name else next(other for other in LANGUAGES if other != language())
+    use_language(chosen)
+    app.session.config.home.remember(lang=chosen)
+    app.session.choose_language(chosen)
+    app.panes.reset()
+    app.flash(tr("toggle.language" if app.session.settings.lang == chosen else "toggle.screen-language"))

@@ -18,6 +18,10 @@ VIEWS = ("messages", "wire", "timeline", "tools", "compare", "diagram")
 STACK_BELOW = 100
 
 
+def _title(view: str) -> str:
+    return tr(f"screen.view-{view}")
+
+
 class Panes(Contained, Widget):
     def __init__(self, scene: Scene) -> None:
         super().__init__(id="panes")
@@ -25,7 +29,7 @@ class Panes(Contained, Widget):
         self.names = list(VIEWS)
         self.shown, self.zoomed = VIEWS[0], "off"
         self._views: dict[str, View] = {}
-        self.chat = Pane(ChatView(scene), lambda _: [Span(tr("screen.view-chat"), "bold")], id="chat")
+        self.chat = Pane(ChatView(scene), lambda _: [Span(_title("chat"), "bold")], id="chat")
         self.panel = Pane(self._view(self.shown), self._tabs, self._totals, id="panel")
 
     def compose(self) -> ComposeResult:
@@ -63,7 +67,7 @@ class Panes(Contained, Widget):
             spans = [span for tab in tabs for span in (Span(gap, "border"), tab)][1:]
             if width_of(spans) <= width and len(names) > 1:
                 return spans
-        return [Span(tr(f"screen.view-{self.shown}") + " ▸", "accent bold", "/view")]
+        return [Span(f"{_title(self.shown)} ▸", "accent bold", "/view")]
 
     def _totals(self) -> list[Span]:
         conversation = self.scene.conversation
