@@ -67,7 +67,7 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
         self.faults: list[str] = []
         """The tracebacks of our own bugs, with keys masked."""
         self.panes = Panes(self.scene)
-        self.prompt = Prompt(lambda text: complete(self, text), lambda key: self.mode.takes(key))
+        self.prompt = Prompt(session.config, lambda text: complete(self, text), lambda key: self.mode.takes(key))
         self._bars = (
             Bar(lambda width: self.mode.top_lines(width)),
             Bar(self._bottom_lines),

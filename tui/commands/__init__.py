@@ -19,9 +19,6 @@ if TYPE_CHECKING:
 
 Handler = Callable[["Toolglass", str], Awaitable[None]]
 
-SLASHES = ("/", "、", "／")
-"""What the slash key types, with a Chinese input method on or off."""
-
 
 @dataclass(frozen=True)
 class Command:

@@ -1,18 +1,17 @@
 """The input line: history on the arrow keys, and completion of slash commands."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple
 
 from rich.cells import cell_len
 from textual.message import Message
 
-from ..commands import SLASHES
+from ...core.config.config import Config
 from ..draw.lines import Line, Span, fit
 from .field import Field
 
-if TYPE_CHECKING:
-    from ..app import Toolglass
-
+CHINESE_SLASHES = ("、", "／")
+"""What the slash key types while a Chinese input method is on."""
 SHOWN = 12
 KEEP_AFTER = 1.0
 """Seconds. A prompt goes to the model first, and to the disk afterwards."""
@@ -35,9 +34,12 @@ class Prompt(Field):
     class MenuChanged(Message):
         pass
 
-    def __init__(self, complete: Callable[[str], list[Completion]], shortcut: Callable[[str], bool]) -> None:
+    def __init__(
+        self, config: Config, complete: Callable[[str], list[Completion]], shortcut: Callable[[str], bool]
+    ) -> None:
         """`shortcut` is offered each key first."""
         super().__init__(id="prompt")
+        self._config = config
         self._shortcut = shortcut
         self._complete = complete
         self.sent: list[str] = []
@@ -63,7 +65,7 @@ class Prompt(Field):
         if self._earlier is None:
             from ...core.config.prompt_history import earlier_prompts
 
-            self._earlier = earlier_prompts(cast("Toolglass", self.app).session.config)
+            self._earlier = earlier_prompts(self._config)
         sent = set(self.sent)
         return [text for text in self._earlier if text not in sent] + self.sent
 
@@ -71,7 +73,7 @@ class Prompt(Field):
         if self._unsaved:
             from ...core.config.prompt_history import keep_prompts
 
-            keep_prompts(cast("Toolglass", self.app).session.config, self._unsaved)
+            keep_prompts(self._config, self._unsaved)
             self._unsaved = []
 
     def on_unmount(self) -> None:
@@ -81,7 +83,7 @@ class Prompt(Field):
         self._update_menu()
 
     def _update_menu(self) -> None:
-        if self.text.startswith(SLASHES[1:]):
+        if self.text.startswith(CHINESE_SLASHES):
             self.replace("/", (0, 0), (0, 1))
         text = self.text
         browsing = self._recalled and text == self._history[-self._recalled]
