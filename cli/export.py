@@ -33,7 +33,7 @@ def export(file: Path, kind: str | None, output: Path | None, request: int | Non
     from ..core.config.config import Config
     from ..core.export.saving import save_export
     from ..core.recordings.file import choose_conversation, read_conversations
-    from ..core.recordings.replay import DEMO
+    from ..core.recordings.talk import DEMO
     from .headless import diagnostic, result
 
     config = Config()

@@ -219,6 +219,49 @@ class Captioned(Record):
     text: str
 
 
+@dataclass(kw_only=True)
+class ChapterTitled(Record):
+    type = "chapter"
+    beat: str
+    title: str
+
+
+@dataclass(kw_only=True)
+class BeatsCut(Record):
+    type = "cut"
+    beats: list[str]
+    cut: bool
+    """False restores them."""
+
+
+@dataclass(kw_only=True)
+class ViewChanged(Record):
+    """What the screen shows from here on. The defaults are those of a new chat."""
+
+    type = "view"
+    view: str = "messages"
+    zoom: str = "off"
+    compare: str = ""
+    """In the Compare view, the other protocol."""
+
+    def shows_same(self, other: "ViewChanged") -> bool:
+        return (self.view, self.zoom, self.compare) == (other.view, other.zoom, other.compare)
+
+
+@dataclass(kw_only=True)
+class Joined(Record):
+    """This conversation was appended to the file's talk, and plays after those before it."""
+
+    type = "joined"
+
+
+@dataclass(kw_only=True)
+class Copied(Record):
+    """The records above came from a replay, and the chat went on from there."""
+
+    type = "copy"
+
+
 RECORD_TYPES: dict[str, type[Record]] = {
     kind.type: kind for kind in (*Entry.__subclasses__(), *Record.__subclasses__()) if kind is not Entry
 }

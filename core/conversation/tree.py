@@ -33,6 +33,7 @@ from .records import (
     ToolEnded,
     ToolsChanged,
     ToolStarted,
+    ViewChanged,
 )
 from .settings import SettingValues
 from .story import Step, Story
@@ -57,6 +58,9 @@ class Conversation:
         self.settings: SettingValues = {}
         self.tools: ToolsChanged | None = None
         self.opened: RequestOpened | None = None
+        self.view = ViewChanged()
+        self.number = 0
+        """What tells it from the other conversations of its file."""
         self.title = ""
         self.captions: dict[str, str] = {}
         self.tokens = 0
@@ -141,6 +145,8 @@ class Conversation:
                 self.tools = record
             case RequestOpened():
                 self.opened = record
+            case ViewChanged():
+                self.view = record
             case Titled():
                 self.title = record.title
             case Captioned():

@@ -76,6 +76,8 @@ def parse_conversations(data: bytes, path: Path) -> list[Conversation]:
                     conversations[which].apply(record)
             except KeyError as missing:
                 raise InputError("recording.stray-reference", path=path, number=number, missing=missing) from None
+    for number, conversation in conversations.items():
+        conversation.number = number
     return [conversations[number] for number in sorted(conversations)]
 
 

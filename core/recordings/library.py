@@ -1,5 +1,6 @@
 """The user's recordings as a collection: list, search, rename, delete."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +25,8 @@ class Summary:
     vendor: str
     text: str
     """All that was said, for searching."""
+    copy: bool
+    """Whether it went on from a replay."""
 
 
 def summaries(folder: Path) -> list[Summary]:
@@ -39,11 +42,13 @@ def summaries(folder: Path) -> list[Summary]:
 
 def _summarise(path: Path) -> Summary:
     title, vendor, prompts, texts = "", "", [], []
-    for line in read_utf8(path, limits.RECORDING_BYTES).split(b"\n"):
+    data = read_utf8(path, limits.RECORDING_BYTES)
+    for line in data.split(b"\n"):
         if not line.startswith((b'{"type":"message"', b'{"type":"title"', b'{"type":"settings"')):
             continue
         record = parse_object(line.decode("utf-8", "replace")) or {}
-        title = as_str(record.get("title")) or title
+        if not record.get("conversation"):  # an appended recording does not rename the talk
+            title = as_str(record.get("title")) or title
         vendor = as_str(as_dict(record.get("settings")).get("vendor")) or vendor
         if (protocol := PROTOCOLS.get(as_str(record.get("protocol")))) and record.get("origin") in (
             Origin.USER,
@@ -54,18 +59,20 @@ def _summarise(path: Path) -> Summary:
             prompts += [part.text for part in said if part.role == "user"]
             texts += [part.text for part in said]
     title = title or shorten(prompts[0], 60) if prompts or title else path.stem
-    return Summary(path, title, path.stat().st_mtime, len(prompts), vendor, "\n".join(texts))
+    copy = b'\n{"type":"copy","at"' in data
+    return Summary(path, title, path.stat().st_mtime, len(prompts), vendor, "\n".join(texts), copy)
 
 
-def append_record(path: Path, record: Record) -> None:
-    """Add one record to a recording that no session has open."""
+def append_records(path: Path, records: Iterable[Record], conversation: int = 0) -> None:
+    """Add to a recording that no session has open."""
     raw, data = read_raw(path, limits.RECORDING_BYTES), read_utf8(path, limits.RECORDING_BYTES)
     if not is_recording(data):
         raise InputError("recorder.not-a-recording", name=path.name)
     if data != raw:  # lines in UTF-8 cannot follow lines in another encoding
         write_file(path, data, unchanged(raw))
     recorder = Recorder(path, lambda _: None, data)
-    recorder(record)
+    for record in records:
+        recorder(record, conversation)
     recorder.close()
     if recorder.failing:
         raise InputError("recorder.cannot-append", name=path.name)

@@ -18,6 +18,7 @@ from ..conversation.records import (
     Record,
     SideRequestStarted,
     ToolEnded,
+    ViewChanged,
 )
 from .file import HEADER, is_current, line_of, whole_length
 
@@ -55,7 +56,7 @@ class Recorder:
     def __call__(self, record: Record, conversation: int = 0) -> None:
         self._content += line_of(record, conversation)
         if self._continues:  # a recording that was only looked at stays as it is
-            self._worth_writing |= not _ends_unfinished(record)
+            self._worth_writing |= not (isinstance(record, ViewChanged) or _ends_unfinished(record))
         else:  # a chat that was never begun leaves no file
             self._worth_writing |= isinstance(record, Entry | SideRequestStarted)
         if self._worth_writing and not (self.failing and isinstance(record, ChunkReceived)):

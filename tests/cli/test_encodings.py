@@ -76,7 +76,7 @@ async def test_a_recording_is_read_listed_renamed_and_continued(save, chat):
     assert read_recording(second.recorder.path).messages == second.conversation.messages
     assert path.read_bytes() == before
 
-    library.append_record(path, Titled(title="天气"))
+    library.append_records(path, [Titled(title="天气")])
     assert (read_recording(path).title, read_recording(path).messages) == ("天气", first.conversation.messages)
 
 

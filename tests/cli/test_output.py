@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 from toolglass.cli.main import main
 from toolglass.core.recordings import recorder
-from toolglass.core.recordings.replay import DEMO
+from toolglass.core.recordings.talk import DEMO
 
 PRINTING = [
     "export demo -f html",

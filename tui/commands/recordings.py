@@ -97,7 +97,7 @@ async def _browse(app: Toolglass) -> Path | None:
                 if path == _own_path(app):
                     app.session.conversation.apply(record)
                 else:
-                    library.append_record(path, record)
+                    library.append_records(path, [record])
         elif path == _own_path(app):
             raise InputError("recorder.is-this-chat")
         elif await confirm(app, f"Delete “{label}” for good?", "delete it"):
@@ -160,7 +160,7 @@ async def replay(app: Toolglass, name: str) -> None:
         raise InputError("recorder.empty-chat")
     await app.session.cancel()
     recording = await asyncio.to_thread(Replay, path)
-    if recording.others:
+    if recording.talk.others:
         if not (number := await _which(app, await asyncio.to_thread(read_conversations, path))):
             return
         recording = await asyncio.to_thread(Replay, path, number)
@@ -206,13 +206,12 @@ async def turn(app: Toolglass, number: str) -> None:
 async def caption(app: Toolglass, text: str) -> None:
     recording, config = _replaying(app).replay, app.session.config
     if not text:
-        if not (
-            filled := await app.push_screen_wait(Form("Caption", [FormField("Shown at this beat", recording.caption)]))
-        ):
+        old = recording.beat.caption if recording.beat else ""
+        if not (filled := await app.push_screen_wait(Form("Caption", [FormField("Shown at this beat", old)]))):
             return
         text = filled[1][0]
     before = recording.path
-    recording.set_caption(config.secrets.hide(text.strip()), config.home.recordings)
+    recording.talk.set_caption(recording.beat, config.secrets.hide(text.strip()))
     if recording.path != before:
         app.flash("The demo is now among your recordings, with your caption.")
 

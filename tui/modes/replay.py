@@ -21,12 +21,13 @@ class ReplayMode(ChatMode):
     def __init__(self, app: Toolglass, replay: Replay) -> None:
         super().__init__(app)
         self.replay = replay
+        replay.talk.spare = app.session.config.home.recordings
         self.playing = False
         self._typing = False
         self._task: asyncio.Task[None] | None = None
         self._show_recording()
-        if replay.others:
-            app.flash(replay.others, "warning")
+        if replay.talk.others:
+            app.flash(replay.talk.others, "warning")
 
     @property
     def live(self) -> bool:
@@ -46,6 +47,9 @@ class ReplayMode(ChatMode):
         if self.live:
             return super().hint
         return "" if self.app.presenting else "space next · page up back · p play · ctrl+l go live · / commands"
+
+    def update(self) -> None:
+        self._recorded.conversation = self.replay.conversation  # each part of a talk has its own
 
     def takes(self, key: str) -> bool:
         """Replay's keys work in the input line until the user starts typing a command."""
@@ -144,5 +148,5 @@ class ReplayMode(ChatMode):
         speed = "" if replay.speed == 1 else f" {replay.speed:g}×"
         place = [Span(f" {'▶' if self.playing else '‖'}{speed} {replay.position}/{len(replay.beats)}", "bold", "/play")]
         label = [Span(" REPLAY ", "warning bold reverse"), Span(f" {model}{samples}", "muted")]
-        caption = replay.caption or (replay.recorded.title if replay.beat is None else "")
-        return [Line([*fit(label, width - width_of(place)), *place]), *beat_lines(replay.beat, width, caption)]
+        caption = replay.beat.words if replay.beat else replay.talk.opening or replay.talk.title
+        return [Line([*fit(label, width - width_of(place)), *place]), *beat_lines(None, width, caption)]

@@ -103,5 +103,5 @@ def test_the_library_neither_makes_a_file_nor_adds_to_a_strangers():
     assert not Path("gone.jsonl").exists()
     Path("data.jsonl").write_text('{"a": 1}\n')
     with pytest.raises(InputError, match="not a toolglass recording"):
-        library.append_record(Path("data.jsonl"), Titled(title="t"))
+        library.append_records(Path("data.jsonl"), [Titled(title="t")])
     assert Path("data.jsonl").read_text() == '{"a": 1}\n'

@@ -87,7 +87,8 @@ async def test_a_process_killed_mid_stream_or_mid_tool_reopens_and_continues(cha
 
 def test_the_frozen_sample_of_version_1_opens_whole():
     conversation, expected = read_recording(FROZEN), json.loads(FROZEN.with_suffix(".expected.json").read_text())
-    assert {record.type for record in conversation.records} == set(RECORD_TYPES) - {"side_request", "opened"}
+    later = {"side_request", "opened", "view", "copy", "chapter", "cut", "joined"}
+    assert {record.type for record in conversation.records} == set(RECORD_TYPES) - later
     assert [exchange.content.decode() for exchange in conversation.exchanges] == expected["requests"]
     assert conversation.messages == expected["messages"] and len(conversation.branches) == expected["branches"]
     rewritten = [json.loads(line) for line in recording.write_records(conversation.records).splitlines()]

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from screen import running
 from toolglass.cli.main import main
-from toolglass.core.recordings.replay import DEMO
+from toolglass.core.recordings.talk import DEMO
 
 
 async def test_it_asks_about_an_export_only_once_the_user_has_changed_it():

@@ -1,0 +1,317 @@
+"""A conversation as beats, in the order in which they happened: the moments at which a speaker stops.
+
+A story follows one branch. Beats follow the speaker, who may break the history, see it refused, and come back.
+"""
+
+from dataclasses import dataclass, field
+
+from ...base.catalogue import Phrase, Words, phrase
+from ...base.jsontext import as_str
+from ...tools.runner import RunStatus
+from ..conversation.beats import BeatKind
+from ..conversation.entries import Exchange, Item, Message, Note, Run
+from ..conversation.records import (
+    ChunkReceived,
+    Entry,
+    ExchangeEnded,
+    ExchangeOutcome,
+    HeadMoved,
+    NoteKind,
+    Origin,
+    Record,
+    SettingsChanged,
+    ToolEnded,
+    ViewChanged,
+)
+from ..conversation.settings import SettingValues
+from ..conversation.toggles import changed_toggles
+from ..conversation.tree import Conversation
+from ..protocols.parts import Call
+from ..vendors.vendor import PRACTICE
+
+GLANCE_SECONDS = 2.0
+"""A view that was left sooner was only passed on the way to another."""
+JUMPS = (BeatKind.RETURN, BeatKind.RERUN)
+FAILED = (BeatKind.REFUSAL, BeatKind.FAILURE)
+_BEGIN_A_TAKE = (BeatKind.PROMPT, BeatKind.EDIT, BeatKind.CONVERSION)
+_LEAD_TO_A_REQUEST = (BeatKind.PROMPT, BeatKind.RERUN, BeatKind.REQUEST)
+_USUAL_VIEW = ViewChanged()
+_TRY_LATER = (408, 429)
+
+
+@dataclass(eq=False)
+class Beat:
+    kind: BeatKind
+    key: str
+    """What a caption, a chapter or a cut calls it in the file."""
+    recorded: Conversation = field(repr=False)
+    """The whole conversation that it is from, with all that came later."""
+    start: int
+    end: int
+    """It is `recorded.records[start:end]`."""
+    turn: int
+    take: int
+    """Beats that stand or fall together share this: a question, one try at its answer, a mistake up to the return."""
+    head: int | None
+    settings: SettingValues
+    view: ViewChanged
+    entries: list[int] = field(default_factory=list)
+    question: Message | None = None
+    request: Exchange | None = None
+    """The one that it leads to, sends or follows from."""
+    request_before: Exchange | None = None
+    """The last that the audience saw before that one."""
+    left: int | None = None
+    """For a return, a rerun or a rewrite, the head that it moved away from."""
+    corrects: bool = False
+    """Whether it is a question that was put right by editing it."""
+    cut: bool = False
+    caption: str = ""
+    """The speaker's own."""
+    chapter: str = ""
+    """The title of the chapter that it is in."""
+    opens_chapter: bool = False
+
+    @property
+    def items(self) -> list[Item]:
+        return self.items_in(self.recorded)
+
+    def items_in(self, conversation: Conversation) -> list[Item]:
+        """What it adds, as far as that has happened in `conversation`."""
+        return [conversation.items[key] for key in self.entries if key in conversation.items]
+
+    @property
+    def changes(self) -> list[Phrase]:
+        """The toggles that its request has changed, until that request has been sent."""
+        if self.request is None or self.kind not in _LEAD_TO_A_REQUEST:
+            return []
+        return changed_toggles(self.request_before, self.request)
+
+    @property
+    def answered_by(self) -> Words:
+        if self.request:
+            return who_answers(self.request.record.vendor, as_str(self.request.fields.get("model")))
+        return who_answers(as_str(self.settings.get("vendor")), as_str(self.settings.get("model")))
+
+    @property
+    def default_caption(self) -> Phrase:
+        ended = self.request.ended if self.request else None
+        if self.kind is BeatKind.REFUSAL and ended:
+            return phrase("beat.refused-with", status=ended.status)
+        if self.kind is BeatKind.FAILURE and ended and ended.outcome is ExchangeOutcome.CANCELLED:
+            return phrase("beat.cancelled")
+        if self.kind is BeatKind.REQUEST and self.request and not self.request.fields.get("tools"):
+            return phrase("beat.request-without-tools")
+        if self.kind is BeatKind.RESULTS:
+            return _results_caption([item for item in self.items if isinstance(item, Run)])
+        if self.kind is BeatKind.EDIT and self.left is None:
+            return phrase("beat.opened")
+        if self.kind is BeatKind.EDIT and any(isinstance(item, Note) and item.record.code for item in self.items):
+            return phrase("beat.mistake")
+        return self.kind.meaning
+
+    @property
+    def words(self) -> str:
+        """The caption to show, in the language of the moment."""
+        return self.caption or str(self.default_caption)
+
+
+def who_answers(vendor: str, model: str) -> Words:
+    if vendor == PRACTICE:
+        return phrase("beat.by-practice")
+    return " · ".join(filter(None, [model.replace("\\", "/").rpartition("/")[2], vendor]))
+
+
+def _results_caption(runs: list[Run]) -> Phrase:
+    """It says that tools ran only if they did."""
+    statuses = {run.ended.status if run.ended else RunStatus.OK for run in runs}
+    if statuses == {RunStatus.REFUSED}:
+        return phrase("beat.call-refused")
+    if statuses and statuses <= {RunStatus.TYPED, RunStatus.TYPED_ERROR, RunStatus.CANNED, RunStatus.CANNED_ERROR}:
+        return phrase("beat.results-supplied")
+    if not any(status.reached_tool for status in statuses):
+        return phrase("beat.nothing-ran")
+    if not all(status.reached_tool for status in statuses):
+        return phrase("beat.some-ran")
+    return BeatKind.RESULTS.meaning if statuses == {RunStatus.OK} else phrase("beat.tool-failed")
+
+
+class BeatReader:
+    """Keeps up with a conversation as it grows."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        self.conversation = conversation
+        self._beats: list[Beat] = []
+        self._at = 0
+        """The index of the record being read."""
+        self._head: int | None = None
+        self._settings: SettingValues = {}
+        self._view = _USUAL_VIEW
+        self._questions: dict[int | None, Message | None] = {None: None}
+        """By entry, the question that it comes after."""
+        self._running: set[int] = set()
+        self._last_entry = self._since_entry = 0
+
+    def read(self) -> list[Beat]:
+        for record in self.conversation.records[self._at :]:
+            self._take(record)
+            self._at += 1
+        return self._beats
+
+    def _take(self, record: Record) -> None:
+        last = self._beats[-1] if self._beats else None
+        if isinstance(record, HeadMoved | ViewChanged):
+            self._since_entry += 1
+        match record:
+            case ChunkReceived() | ExchangeEnded() if last:
+                self._hear(record, last)
+            case Entry():
+                self._enter(self.conversation.items[record.id], last)
+            case ToolEnded() if last:
+                self._running.discard(record.run)
+                last.end = self._at + 1
+            case HeadMoved():
+                left, self._head = self._head, record.head
+                self._begin(BeatKind.RETURN, self._key_between_entries()).left = left
+            case ViewChanged():
+                self._look(record, last)
+            case SettingsChanged():
+                self._settings = record.settings
+                # The switch of protocol or system prompt is recorded just after the conversion that it caused.
+                if last and last.kind is BeatKind.CONVERSION and last.end == self._at:
+                    last.settings, last.end = record.settings, self._at + 1
+
+    def _key_between_entries(self) -> str:
+        return f"{self._last_entry}.{self._since_entry}"
+
+    def _begin(self, kind: BeatKind, key: str) -> Beat:
+        beat = Beat(kind, key, self.conversation, self._at, self._at + 1, 1, 1, self._head, self._settings, self._view)
+        beat.question = self._questions[self._head]
+        if self._beats:
+            last = self._beats[-1]
+            sent_again = kind is BeatKind.REQUEST and last.kind in (*FAILED, BeatKind.DIAGNOSIS, BeatKind.PROMPT)
+            beat.turn = last.turn + 1 if kind is BeatKind.PROMPT else last.turn
+            beat.take = last.take + 1 if kind in _BEGIN_A_TAKE or last.kind in JUMPS or sent_again else last.take
+            beat.request, beat.request_before = last.request, last.request_before
+            if kind is BeatKind.PROMPT:
+                beat.request, beat.request_before = None, last.request or last.request_before
+        self._beats.append(beat)
+        return beat
+
+    def _hear(self, record: ChunkReceived | ExchangeEnded, last: Beat) -> None:
+        if record.exchange not in self.conversation.items:  # a side request
+            return
+        ours = last.request is not None and last.request.record.id == record.exchange
+        if ours and last.kind is BeatKind.REQUEST:
+            last = self._begin(BeatKind.REPLY, f"{record.exchange}.0")
+        last.end = self._at + 1
+        if isinstance(record, ExchangeEnded):
+            self._running.discard(record.exchange)
+            if ours and last.kind is BeatKind.REPLY and record.outcome is not ExchangeOutcome.OK:
+                refused = 400 <= (record.status or 0) < 500 and record.status not in _TRY_LATER
+                last.kind = BeatKind.REFUSAL if refused else BeatKind.FAILURE
+
+    def _look(self, view: ViewChanged, last: Beat | None) -> None:
+        self._view = view
+        if last is None:
+            return
+        if self._running:
+            last.view = view
+            return
+        if last.kind is BeatKind.LOOK and view.at - last.view.at < GLANCE_SECONDS:
+            self._beats.pop()
+        if not (view.shows_same(_USUAL_VIEW) or view.shows_same(self._beats[-1].view)):
+            self._begin(BeatKind.LOOK, self._key_between_entries())
+
+    def _enter(self, item: Item, last: Beat | None) -> None:
+        key, parent = item.record.id, item.record.parent
+        self._last_entry, self._since_entry = key, 0
+        source = item.record.source if isinstance(item, Note) else None
+        if last and last.kind is BeatKind.RETURN and not last.entries:
+            if source and source == last.left:  # the move was only the first step of a rewrite
+                self._beats.pop()
+                last = self._beats[-1] if self._beats else None
+            elif (isinstance(item, Exchange) or _is_conversion(item)) and _goes_back(last):
+                last.kind = BeatKind.RERUN
+        kind = _kind_begun_by(item, last)
+        beat = last if last and kind is None else self._begin(kind or BeatKind.NOTE, str(key))
+        beat.entries.append(key)
+        beat.end, beat.left = self._at + 1, source or beat.left
+        beat.head = self._head = key
+        self._questions[key] = self._questions[parent]
+        if isinstance(item, Exchange):
+            self._send(beat, item)
+        elif isinstance(item, Run):
+            self._running.add(key)
+        elif isinstance(item, Message):
+            self._add_message(beat, item)
+        beat.question = self._questions[key]
+
+    def _send(self, beat: Beat, exchange: Exchange) -> None:
+        self._running = {exchange.record.id}
+        beat.request_before = beat.request or beat.request_before
+        beat.request = exchange
+        for earlier in reversed(self._beats[-4:-1]):
+            if earlier.kind not in (BeatKind.PROMPT, BeatKind.RERUN, BeatKind.CONVERSION, BeatKind.LOOK):
+                break
+            if earlier.kind in _LEAD_TO_A_REQUEST:
+                earlier.request, earlier.request_before = exchange, beat.request_before
+                break
+
+    def _add_message(self, beat: Beat, message: Message) -> None:
+        if beat.kind.is_reply and message.record.origin is Origin.MODEL:
+            calls = beat.kind is BeatKind.CALLS or any(isinstance(part, Call) for part in message.parts)
+            beat.kind = BeatKind.CALLS if calls else BeatKind.ANSWER
+        first = self.conversation.items[beat.entries[0]]
+        by_mistake = isinstance(first, Note) and bool(first.record.code) and message.record.origin is Origin.EDIT
+        if message.is_prompt and not by_mistake:
+            self._questions[message.record.id] = message
+        # One new question in place of the last, with nothing after it: the speaker put a slip right.
+        old = self._questions.get(beat.left)
+        beat.corrects = (
+            len(beat.entries) == 2
+            and message.is_prompt
+            and message.record.origin is Origin.EDIT
+            and not by_mistake
+            and old is not None
+            and old.record.parent == first.record.parent
+            and not self.conversation.watched
+        )
+        if beat.corrects:
+            beat.kind = BeatKind.PROMPT
+        elif isinstance(first, Note) and beat.kind is BeatKind.PROMPT:
+            beat.kind = BeatKind.EDIT
+
+
+def _is_conversion(item: Item) -> bool:
+    return isinstance(item, Note) and item.record.kind is NoteKind.CONVERTED
+
+
+def _kind_begun_by(item: Item, last: Beat | None) -> BeatKind | None:
+    """None if the entry is part of the last beat."""
+    before = last.kind if last else None
+    if isinstance(item, Exchange):
+        return BeatKind.REQUEST
+    if isinstance(item, Note):
+        if item.record.source:
+            return BeatKind.CONVERSION if _is_conversion(item) else BeatKind.EDIT
+        if before in FAILED and item.record.code:
+            return BeatKind.DIAGNOSIS
+        return BeatKind.NOTE if before in (*JUMPS, BeatKind.LOOK) else None
+    if isinstance(item, Run) or item.record.origin is Origin.TOOL:
+        return None if before is BeatKind.RESULTS else BeatKind.RESULTS
+    if item.record.origin is Origin.MODEL:
+        return None if before and before.is_reply else BeatKind.REPLY
+    if item.record.origin in (Origin.USER, Origin.SYSTEM):
+        return None if last and before is BeatKind.PROMPT and not last.corrects else BeatKind.PROMPT
+    if last and (last.corrects or before in (BeatKind.EDIT, BeatKind.CONVERSION)):
+        return None
+    return BeatKind.CONVERSION if item.record.origin is Origin.CONVERTED else BeatKind.EDIT
+
+
+def _goes_back(jump: Beat) -> bool:
+    """Whether it lands on the branch that it left. An entry's id is larger than its parent's."""
+    key = jump.left
+    while key is not None and key > (jump.head or 0):
+        key = jump.recorded.items[key].record.parent
+    return key == jump.head
