@@ -29,6 +29,7 @@ from .commands.completion import complete, find_command
 from .draw import lines
 from .draw.lines import Line, say
 from .draw.palette import Palette
+from .footer import footer_lines
 from .modes.chat import ChatMode
 from .modes.keys import REPLAY_KEYS
 from .pauses import Pauses
@@ -72,6 +73,7 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
             Bar(lambda width: self.mode.top_lines(width)),
             Bar(self._bottom_lines),
         )
+        self._footer = Bar(lambda width: footer_lines(self, width))
         self._heard: Conversation | None = None
         self._frame: asyncio.TimerHandle | None = None
         self._frame_cost = self._interrupted = 0.0
@@ -79,7 +81,7 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
         self.use_theme(theme)
 
     def compose(self) -> ComposeResult:
-        yield from (self._bars[0], self.panes, self._bars[1], self.prompt)
+        yield from (self._bars[0], self.panes, self._bars[1], self.prompt, self._footer)
 
     def on_mount(self) -> None:
         self.paint()
@@ -136,7 +138,7 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
         self.scene.spotlight = set(beat.items if beat else ()) if self.presenting else None
         self.prompt.offer = self.mode.offer
         self.prompt.hint(self.mode.hint)
-        for surface in (self._bars[0], self.panes.chat, self.panes.panel, self._bars[1]):
+        for surface in (self._bars[0], self.panes.chat, self.panes.panel, self._bars[1], self._footer):
             try:
                 surface.paint()
             except Exception as error:  # the others, and the notice, must still be painted
@@ -146,11 +148,13 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
             self.touch(SPINNER_FRAME)
 
     def _bottom_lines(self, width: int) -> list[Line]:
+        if menu := self.prompt.menu_lines(width):
+            return menu
         text, style = self.notice
         lines = say(text, style, width) if text else []
         if self.mode.unsaved:
             lines += say(tr("screen.not-saved"), "error bold", width, "! ")
-        return lines + (self.prompt.menu_lines(width) or self.mode.bottom_lines(width, len(lines)))
+        return lines + self.mode.bottom_lines(width, len(lines))
 
     @property
     def current_beat(self) -> Beat | None:
@@ -219,6 +223,10 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
 
     def on_prompt_menu_changed(self) -> None:
         self._bars[1].paint()
+        self._footer.paint()
+
+    def on_descendant_focus(self) -> None:
+        self.touch()
 
     def on_prompt_paged(self, event: Prompt.Paged) -> None:
         self.panes.chat.page(event.direction)
