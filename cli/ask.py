@@ -25,7 +25,7 @@ def ask(prompt: str, as_json: bool, record: Path | None, yes: bool, flags: Flags
     from ..base.errors import InputError
     from ..base.files import read_text
     from .headless import diagnostic, open_session, result, result_json
-    from .trace import TracePrinter, final_answer, warn_of_practice
+    from .trace import TracePrinter, final_answer, print_totals, warn_of_practice
 
     async def turn() -> bool:
         """Whether it was answered, and saved."""
@@ -41,6 +41,7 @@ def ask(prompt: str, as_json: bool, record: Path | None, yes: bool, flags: Flags
             try:
                 answered = await session.send(text)
             finally:
+                print_totals(session.conversation)
                 if as_json:
                     result_json(session.conversation.messages)
                 elif answer := final_answer(session):

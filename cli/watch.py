@@ -119,6 +119,7 @@ def _conclude(run: "Watch", status: int, check: bool) -> int:
     """Sum the run up. Returns our exit status, where `status` is the program's."""
     from ..base.catalogue import tr
     from .headless import diagnostic
+    from .trace import print_totals
 
     observer, colour = run.observer, "red" if check else "yellow"
     if run.program and not observer.requests:
@@ -128,6 +129,9 @@ def _conclude(run: "Watch", status: int, check: bool) -> int:
             tr("watch.summary", requests=observer.requests, conversations=observer.count, errors=observer.errors),
             dim=True,
         )
+    seen = [strand.conversation for strand in observer.strands.values()]
+    if len(seen) == observer.count and any(each.tokens for each in seen):  # a very long run forgets its oldest
+        print_totals(*seen)
     if run.unasked:
         diagnostic(tr("watch.unasked", count=run.unasked, name=run.plan.answer_from), colour)
     say_where_recorded(run)

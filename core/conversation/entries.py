@@ -112,6 +112,10 @@ class Exchange:
         return bytes_of(reduce(apply_patch, reversed(patches), text_of(content))) if patches else content
 
     @property
+    def response(self) -> str:
+        return "".join([chunk.text for chunk in self.chunks])
+
+    @property
     def seconds(self) -> float:
         return self.ended.at - self.record.at if self.ended else 0.0
 
@@ -125,6 +129,10 @@ class SideRequest:
     @property
     def content(self) -> bytes:
         return bytes_of(apply_patch("", self.record.content))
+
+    @property
+    def response(self) -> str:
+        return "".join([chunk.text for chunk in self.chunks])
 
     @property
     def seconds(self) -> float:

@@ -1,9 +1,9 @@
 import json
 
 from click.testing import CliRunner
+from tuning import PLANTED, shop, write_suite
 
 from toolglass.cli.main import main
-from tuning import PLANTED, shop, write_suite
 
 
 def tune(*arguments, **options):
