@@ -44,19 +44,51 @@ def advise(tools: Sequence[Tool], warnings: Mapping[str, list[Phrase]]) -> Advic
     for name, own in found.items():
         for hint in own:
             holders[hint.code].setdefault(name, hint)
-    common = {
-        code: held for code, held in holders.items() if len(held) >= _FEWEST_COMMON and 2 * len(held) > len(tools)
-    }
-    general = list(map(str, warnings.get("", ())))
+    common = {code: held for code, held in holders.items() if _is_most(len(held), len(tools))}
+    shared, refusals = _shared_refusals({name: warnings.get(name, []) for name in found})
+    general = list(map(str, [*warnings.get("", ()), *shared]))
     for held in common.values():
         name, hint = next(iter(held.items()))
         general.append(tr("project.common-hint", count=len(held), total=len(tools), name=name, hint=hint))
-    # A vendor's refusal stays with its tool however common it is, since each names a place to mend.
     own_hints = {
-        name: [*map(str, warnings.get(name, ())), *(str(hint) for hint in own if hint.code not in common)]
+        name: [*map(str, refusals[name]), *(str(hint) for hint in own if hint.code not in common)]
         for name, own in found.items()
     }
     return Advice(general, own_hints)
+
+
+def _is_most(count: int, total: int) -> bool:
+    return count >= _FEWEST_COMMON and 2 * count > total
+
+
+def _shared_refusals(refusals: dict[str, list[Phrase]]) -> tuple[list[Phrase], dict[str, list[Phrase]]]:
+    """Those that read the same for all or most tools, each said once, and those that are left for each tool.
+
+    A refusal has to be mended in every tool that has it, so the tools that are spared are named.
+    """
+    holders: defaultdict[str, dict[str, Phrase]] = defaultdict(dict)
+    for name, own in refusals.items():
+        for refusal in own:
+            holders[str(_nameless(refusal, name))][name] = refusal
+    shared, left = [], {name: list(own) for name, own in refusals.items()}
+    for held in holders.values():
+        spared = [name for name in refusals if name not in held]
+        if not (_is_most(len(held), len(refusals)) or (len(held) > 1 and not spared)):
+            continue
+        first = next(iter(held.values()))
+        if spared:
+            shared.append(phrase("toolview.most-refused", count=len(held), spared=spared, refusal=first))
+        else:
+            shared.append(phrase("toolview.all-refused", count=len(held), refusal=first))
+        for name, refusal in held.items():
+            left[name].remove(refusal)
+    return shared, left
+
+
+def _nameless(said: Phrase, name: str) -> Phrase:
+    """Without the tool's name, which also starts a place such as `track_parcel.numbers`."""
+    values = {key: _nameless(value, name) if isinstance(value, Phrase) else value for key, value in said.values.items()}
+    return Phrase(said.code, values | {"tool": "", "place": str(values.get("place", "")).removeprefix(name)})
 
 
 def _ranked_hints(tools: Sequence[Tool]) -> dict[str, list[Phrase]]:

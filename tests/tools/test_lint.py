@@ -3,6 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toolglass.base.catalogue import phrase
+from toolglass.core.doctor.vendor_rules import tool_warnings
+from toolglass.core.protocols import CHAT
+from toolglass.core.protocols.offer import Offer
+from toolglass.core.vendors.vendor import shipped
 from toolglass.tools.lint import advise, estimate_tokens, hints
 from toolglass.tools.tool import Tool
 
@@ -48,3 +52,17 @@ def test_a_hint_about_most_tools_is_said_once_and_a_vendors_warning_comes_first(
     general, own = advise(tools, {"mute": [refusal]})
     assert general == ["5 of 6 tools, such as t0: Parameters with no description: x."]
     assert (own["t1"], own["mute"][0], len(own["mute"])) == ([], str(refusal), 2)
+
+
+def test_a_refusal_that_reads_the_same_for_most_tools_is_said_once_and_the_spared_are_named():
+    def advice(places):
+        schemas = [{"type": "object", "properties": {p: {"type": "array"}} if p else {}} for p in places]
+        tools = [Tool(f"t{n}", f"Finds thing{n}", schema) for n, schema in enumerate(schemas)]
+        sent = CHAT.write_offer(Offer([tool.definition for tool in tools]))["tools"]
+        general, own = advise(tools, tool_warnings(sent, CHAT, shipped()["openai"], "gpt-4o"))
+        refused = [name for name, found in own.items() if any("OpenAI" in hint for hint in found)]
+        return [hint.partition(" have")[0] for hint in general if "OpenAI" in hint], refused
+
+    assert advice("aa") == (["All 2 tools"], [])
+    assert advice([*"aaaa", "b", ""]) == (["4 tools (all but t4, t5)"], ["t4"])
+    assert advice("ab") == ([], ["t0", "t1"])

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...base.catalogue import Phrase, Words, phrase
 from ...base.jsontext import Json, as_dict, dicts_in
 from .structure import allows_null, as_list, inline_refs, possible_shapes, rebuilt, walk, without
 
@@ -74,39 +75,39 @@ def _nullable(node: Json) -> Json:
     return node if any(b.get("type") == "null" for b in branches) else _union(node, [*branches, {"type": "null"}])
 
 
-def strict_fault(schema: Json) -> str | None:
+def strict_fault(schema: Json) -> Phrase | None:
     """Why OpenAI's or DeepSeek's strict mode would refuse the schema even after `strict_schema`, or None."""
     strict = strict_schema(schema)
     if strict.get("type") != "object" or "anyOf" in strict:
-        return "the top level must be one object, not a choice of schemas"
+        return phrase("strict.choice")
     properties = enum_values = 0
     for path, node in walk(strict):
-        if fault := _strict_node_fault(node, len(path)):
-            return f"{'.'.join(path) or 'the top level'} {fault}"
+        if fault := _strict_node_fault(node, ".".join(path) or phrase("strict.top"), len(path)):
+            return fault
         properties += len(as_dict(node.get("properties")))
         enum_values += len(as_list(node.get("enum")))
     if properties > _STRICT_PROPERTIES or enum_values > _STRICT_ENUM_VALUES:
-        return f"it has more than {_STRICT_PROPERTIES} properties or {_STRICT_ENUM_VALUES} enum values"
+        return phrase("strict.too-large", properties=_STRICT_PROPERTIES, values=_STRICT_ENUM_VALUES)
     return None
 
 
-def _strict_node_fault(node: Json, depth: int) -> str | None:
+def _strict_node_fault(node: Json, place: Words, depth: int) -> Phrase | None:
     kind = node.get("type")
     if refused := _REFUSED.intersection(node):
-        return f"uses {min(refused)}"
+        return phrase("strict.keyword", place=place, keyword=min(refused))
     if refused := _REFUSED_BY_DEEPSEEK.intersection(node):
-        return f"uses {min(refused)} (DeepSeek)"
+        return phrase("strict.deepseek-keyword", place=place, keyword=min(refused))
     if kind == "string" and "format" in node and node["format"] not in _DEEPSEEK_FORMATS:
-        return f"uses the format {node['format']} (DeepSeek)"
+        return phrase("strict.deepseek-format", place=place, format=str(node["format"]))
     if kind is None and "anyOf" not in node and "$ref" not in node:
-        return "has no type"
+        return phrase("strict.no-type", place=place)
     if kind == "object" and node.get("additionalProperties") is not False:
-        return "is an object with free keys; list its properties"
+        return phrase("strict.free-keys", place=place)
     if kind == "array" and not isinstance(node.get("items"), dict):
-        return "is an array that gives no schema for its items"
+        return phrase("strict.no-items", place=place)
     if not str(node.get("$ref", "#")).startswith("#"):
-        return "refers to a schema elsewhere"
-    return f"is nested more than {_STRICT_DEPTH} levels deep" if depth > _STRICT_DEPTH else None
+        return phrase("strict.elsewhere", place=place)
+    return phrase("strict.too-deep", place=place, levels=_STRICT_DEPTH) if depth > _STRICT_DEPTH else None
 
 
 def drop_unset(schema: Json, arguments: Json) -> Json:

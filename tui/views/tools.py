@@ -22,7 +22,6 @@ FEW = 3
 
 class ToolsView(View):
     follows = False
-    hint = "↑↓ select · enter open · space on/off · e edit · s schema · r run · u revert · m read-only"
     keys: ClassVar[dict[str, str]] = View.keys | {
         "space": "/tool",
         "e": "/describe",
@@ -40,6 +39,10 @@ class ToolsView(View):
         self._tokens = 0
         self._sent: dict[str, Json] = {}
         self._sent_for: tuple[object, ...] = ()
+
+    @property
+    def hint(self) -> str:  # type: ignore[override]
+        return tr("toolview.keys")
 
     def count(self) -> int:
         toolbox = self.scene.feed.toolbox
@@ -77,7 +80,7 @@ class ToolsView(View):
     def _top(self, width: int) -> list[Line]:
         scene = self.scene
         summary = tr("toolview.summary", count=len(scene.feed.toolbox.offered), tokens=self._tokens)
-        offers = buttons(("rerun the last turn · ctrl+r", "/retry"), ("save", "/tool save")) if scene.live else []
+        offers = buttons((tr("toolview.rerun"), "/retry"), (tr("toolview.save"), "/tool save")) if scene.live else []
         lines = wrap([Span(summary, "muted"), *offers], width)
         if not self._is_public:
             lines += [line for python in scene.feed.toolbox.pythons for line in say(str(python), "muted", width)]
@@ -87,13 +90,13 @@ class ToolsView(View):
             lines += [
                 blank(),
                 *beside(
-                    lambda w: _outcome("before", scene.before_rerun, w), lambda w: _outcome("after", after, w), width
+                    lambda w: _outcome(tr("toolview.before"), scene.before_rerun, w),
+                    lambda w: _outcome(tr("toolview.after"), after, w),
+                    width,
                 ),
             ]
-            lines += wrap(
-                [Span("One run can be luck. ", "muted"), *buttons(("repeat 5", "/repeat 5"), ("bench", "/bench"))],
-                width,
-            )
+            checks = buttons((tr("toolview.repeat"), "/repeat 5"), (tr("toolview.bench"), "/bench"))
+            lines += wrap([Span(tr("toolview.luck"), "muted"), *checks], width)
         return lines
 
     def _tool(self, key: str, width: int) -> list[Line]:
@@ -102,7 +105,7 @@ class ToolsView(View):
         is_open = (target.key in self.scene.unfolded) != (len(self._keys) <= FEW)
         head = [
             Span("▾ " if is_open else "▸ ", "muted", "/fold"),
-            Span("● on ", "ok bold", "/tool") if tool.enabled else Span("○ off ", "muted bold", "/tool"),
+            Span(f"{_switch(tool.enabled)} ", "ok bold" if tool.enabled else "muted bold", "/tool"),
             Span(tool.name[:200], "tool bold", "/fold"),
         ]
         if is_open:
@@ -134,13 +137,17 @@ class ToolsView(View):
     def _details(self, key: str, width: int, target: Target) -> list[Line]:
         feed, tool = self.scene.feed, self._tools[key]
         lines: list[Line] = []
-        choices = [("edit", "/describe"), ("schema", "/tool schema"), ("run", "/tool run")]
+        choices = [
+            (tr("toolview.edit"), "/describe"),
+            (tr("toolview.schema"), "/tool schema"),
+            (tr("toolview.run"), "/tool run"),
+        ]
         if feed.toolbox.edited(key):
-            choices.append(("revert", "/tool revert"))
+            choices.append((tr("toolview.revert"), "/tool revert"))
         if tool.run is None:
-            choices.append(("result", "/tool canned"))
+            choices.append((tr("toolview.result"), "/tool canned"))
         if tool.asks:
-            choices.append((f"read-only {'● on' if tool.read_only else '○ off'}", "/tool readonly"))
+            choices.append((tr("toolview.read-only", switch=_switch(tool.read_only)), "/tool readonly"))
         if self.scene.live:
             lines += wrap(buttons(*choices), width, [Span("   ")], target=target)
         if not tool.enabled:
@@ -152,6 +159,10 @@ class ToolsView(View):
             folds = any(span.action for span in line.spans)
             lines.append(Line(line.spans, line.target if folds else target))
         return lines
+
+
+def _switch(on: bool) -> str:
+    return tr("toolview.on" if on else "toolview.off")
 
 
 def _outcome(title: str, turn: list[Item], width: int) -> list[Line]:

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from toolglass.base.catalogue import Phrase
 from toolglass.tools.schemas.strict import drop_unset, strict_fault, strict_schema
 from toolglass.tools.schemas.structure import walk
 from toolglass.tools.schemas.validate import SchemaFault, schema_fault, violation
@@ -72,7 +73,8 @@ def test_a_recursive_schema_stays_recursive():
     ],
 )
 def test_what_strict_mode_would_still_refuse_is_named(schema, words):
-    assert words in strict_fault(schema)
+    fault = strict_fault(schema)
+    assert words in str(fault) and " is " not in fault.text("zh") and fault.text("zh") != str(fault)
 
 
 def test_only_nulls_that_mean_left_out_are_dropped():
@@ -132,5 +134,5 @@ JUNK = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dicti
 @given(st.dictionaries(KEYS, JUNK, max_size=4), st.dictionaries(KEYS, JUNK, max_size=3))
 def test_no_schema_however_broken_raises(schema, value):
     assert isinstance(schema_fault(schema), SchemaFault | None)
-    assert isinstance(strict_fault(schema), str | None)
+    assert isinstance(strict_fault(schema), Phrase | None)
     assert drop_unset(schema, value).keys() <= value.keys()
