@@ -1,4 +1,4 @@
-"""Which toggles differ between two requests. It reads their bodies, so it tells what was sent, not what was asked for."""
+"""Which toggles differ between two requests. It reads their bodies, so it tells only what was really sent."""
 
 from collections.abc import Iterator
 

@@ -1,109 +1,244 @@
 """A sequence diagram that grows as things happen. No arrow ever joins the model to a tool."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import takewhile
 
-from ...base.text import counted, shorten
-from ...core.conversation.entries import Exchange, Item, Message, Run
-from ...core.conversation.records import ExchangeOutcome, Manner
-from ...core.conversation.summaries import argument_values
-from ...core.protocols.parts import Call
-from ..draw.lines import Block, Line, Span, Target, fit, pair_mark, width_of
+from ...base.catalogue import tr
+from ...base.text import shorten
+from ...core.conversation.entries import Exchange, Item, Message, Note, Run
+from ...core.conversation.glance import result_glance
+from ...core.conversation.records import ExchangeOutcome, Manner, NoteKind
+from ...core.conversation.story import Step, StepKind
+from ...core.conversation.summaries import argument_values, run_summary
+from ...core.conversation.toggles import changed_toggles
+from ...core.protocols.parts import Call, Result
+from ...tools.runner import RunStatus
+from ..draw.lines import Block, Line, Span, Target, fit, pair_mark, rule, width_of, wrap
+from .common import STATUS_STYLES
 from .view import View
+from .welcome import MODEL, PROGRAM, TOOL, USER, arrow_lines, label_room, lane_names, round_trip
 
-USER, PROGRAM, MODEL, TOOL = range(4)
-LANES = (("user", "user"), ("this program", "accent"), ("model", "assistant"), ("tool", "tool"))
-Arrow = tuple[int, int, list[Span], str]
+TOGGLED = "warning bold reverse"
+_MARKDOWN = re.compile(r"^- |(?<![\w*])(\*\*?)(?=\S)([^*\n]+)(?<=\S)\1", re.M)
+"""A bullet, or stars in a pair: a lone one may be arithmetic."""
+NOTE_MARKS = {NoteKind.EDIT: "✎", NoteKind.CONVERTED: "⇄", NoteKind.STOP: "■"}
 
 
-def _columns(width: int) -> list[int]:
-    return [2 + round(share * (width - 5)) for share in (0, 0.32, 0.76, 1)]
+@dataclass
+class Arrow:
+    source: int
+    target: int
+    label: list[Span]
+    style: str
+    selects: Target
+    most_lines: int = 2
+    toggles: list[Span] = field(default_factory=list)
+    travelled: bool = True
+    """False for what never went from one lane to the other. It is written between them, with no arrow."""
+
+    def lines(self, width: int) -> list[Line]:
+        room = label_room(self.source, self.target, width, arrow=self.travelled)
+        label = wrap(self.label, room, target=self.selects)
+        if len(label) > self.most_lines:
+            label = label[: self.most_lines]
+            *kept, end = label[-1].spans
+            ending = [*kept, end._replace(text=f"{end.text.rstrip()}…")]
+            label[-1].spans = fit(ending, min(width_of(ending), room))
+        for toggle in self.toggles:
+            if label[-1].width + 1 + width_of([toggle]) <= room:
+                label[-1].spans += [Span(" "), toggle]
+            else:
+                label += wrap([toggle], room, target=self.selects)
+        return arrow_lines(self.source, self.target, label, self.style, width, "─" if self.travelled else "")
 
 
 class DiagramView(View):
+    @property
+    def _shows_sketch(self) -> bool:
+        return self.scene.live and not self.scene.conversation.story
+
     def header(self, width: int) -> list[Line]:
-        spans: list[Span] = []
-        for column, (name, style) in zip(_columns(width), LANES, strict=True):
-            start = max(0, min(column - len(name) // 2 - 1, width - len(name) - 2))
-            spans += [Span(" " * (start - width_of(spans))), Span(f" {name} ", f"{style} bold reverse")]
-        return [Line(spans)]
+        return [] if self._shows_sketch else [lane_names(width)]
 
     def count(self) -> int:
-        return len(self.scene.conversation.story)
+        return 1 if self._shows_sketch else len(self.scene.conversation.story)
 
     def items_of(self, index: int) -> Sequence[Item]:
         return [step.item for step in self.scene.conversation.story[index : index + 1]]
 
     def group(self, index: int) -> Sequence[Block]:
+        if self._shows_sketch:
+            return self.cached("sketch", None, lambda: [Block(round_trip)])
         story = self.scene.conversation.story
         item = story[index].item
-        arrows = _arrows(item)
-        # Calls that run together all go out before any comes back.
-        if isinstance(item, Run) and not (_together(item) and any(map(_together, self.items_of(index + 1)))):
-            batch = list(takewhile(_together, (story[at].item for at in range(index, -1, -1))))[::-1] or [item]
-            arrows += [arrow for run in batch if isinstance(run, Run) for arrow in _returned(run)]
-        return self.cached(
-            item, arrows, lambda: [Block(lambda width: [line for a in arrows for line in _draw(a, item, width)])]
-        )
+        state: object = None
+        if isinstance(item, Exchange):
+            state = item.ended
+        elif isinstance(item, Run):
+            state = [run.ended for run in (item, *_returning(story, index))]
+        elif isinstance(item, Message) and item.from_model:
+            state = _reply_calls(story, index)
+        return self.cached(item, (index, state), lambda: [Block(lambda width: _step_lines(story, index, width))])
+
+
+def toggle_spans(story: list[Step], index: int) -> list[Span]:
+    """What the request at `index` changed, against the request before it in the story."""
+    request = story[index].item
+    assert isinstance(request, Exchange)
+    before = next((item for item in _back_from(story, index - 1) if isinstance(item, Exchange)), None)
+    return [Span(f" {change} ", TOGGLED) for change in changed_toggles(before, request)]
+
+
+def _back_from(story: list[Step], index: int) -> Iterator[Item]:
+    return (story[at].item for at in range(index, -1, -1))
+
+
+def _step_lines(story: list[Step], index: int, width: int) -> list[Line]:
+    step = story[index]
+    item, lines = step.item, []
+    if isinstance(item, Note):
+        return _note_lines(item, width)
+    if isinstance(item, Exchange):
+        arrows = _request_arrows(item, toggle_spans(story, index))
+    elif isinstance(item, Run):
+        arrows = [_call_answered(item), *map(_result_returned, _returning(story, index))]
+    elif step.supplied:
+        arrows = _supplied(item)
+    elif item.from_model:
+        arrows = _reply_arrows(item, _reply_calls(story, index))
+    elif item.is_prompt:
+        arrows = [Arrow(USER, PROGRAM, [Span(_words(item), "user bold")], "user", _whole(item))]
+    else:
+        arrows = []
+    if step.kind is StepKind.PROMPT and (earlier := sum(s.kind is StepKind.PROMPT for s in story[:index])):
+        lines = rule([Span(tr("diagram.turn", number=earlier + 1), "muted")], "border", width)
+    return lines + [line for arrow in arrows for line in arrow.lines(width)]
+
+
+def _note_lines(note: Note, width: int) -> list[Line]:
+    if note.record.kind not in NOTE_MARKS:
+        return []
+    text = str(note.record.text)
+    lead = " ".join(filter(None, [NOTE_MARKS[note.record.kind], note.record.code]))
+    label = [Span(f"┄┄ {lead} ", "warning bold"), Span(f"{shorten(text, width)} ", "warning")]
+    label.append(Span("┄" * (width - width_of(label)), "warning"))
+    return [Line(fit(label, width), Target(("note", note.record.id), text))]
+
+
+def _request_arrows(exchange: Exchange, toggles: list[Span]) -> list[Arrow]:
+    label = [Span(tr("diagram.request", number=exchange.number, count=exchange.carried), "accent")]
+    request = Target(("request", exchange.record.id), lambda: exchange.body)
+    arrows = [Arrow(PROGRAM, MODEL, label, "accent", request, toggles=toggles)]
+    ended = exchange.ended
+    if ended is None or ended.outcome is ExchangeOutcome.OK:
+        return arrows
+    selects = Target(("error", exchange.record.id), str(ended.error or ""))
+    if ended.outcome is ExchangeOutcome.CANCELLED:
+        label = [Span(tr("diagram.cancelled"), "warning")]
+        return [*arrows, Arrow(MODEL, PROGRAM, label, "warning", selects, travelled=False)]
+    status = "" if ended.status in (None, 200) else f"{ended.status} "
+    label = [Span(f"✗ {status}", "error bold"), Span(shorten(str(ended.error or ""), 300), "error")]
+    return [*arrows, Arrow(MODEL, PROGRAM, label, "error", selects, most_lines=3, travelled=ended.status is not None)]
+
+
+def _reply_calls(story: list[Step], index: int) -> bool:
+    """Whether the reply that holds this message makes a call. One protocol gives words a message of their own."""
+    request = story[index].request
+    for steps in (range(index, len(story)), range(index, -1, -1)):
+        for at in takewhile(lambda at: request and story[at].request is request, steps):
+            if story[at].kind is StepKind.CALLS:
+                return True
+    return False
+
+
+def _reply_arrows(message: Message, calls: bool) -> list[Arrow]:
+    words, whole = _words(message), _whole(message)
+    if words and not calls:
+        return [
+            Arrow(MODEL, PROGRAM, [Span(tr("diagram.no-call"), "assistant")], "assistant", whole),
+            Arrow(PROGRAM, USER, [Span(words, "bold")], "user", whole),
+        ]
+    aside = [Arrow(MODEL, PROGRAM, [Span(words, "assistant")], "assistant", whole, most_lines=1)] if words else []
+    return aside + [_call_written(message, part) for part in message.parts if isinstance(part, Call)]
+
+
+def _call_written(message: Message, call: Call) -> Arrow:
+    pair = message.pairs[call.id]
+    written = f"{shorten(call.name, 64)}({argument_values(call.arguments)})"
+    selects = Target(("call", message.record.id, call.id), call.arguments, pair, message)
+    return Arrow(MODEL, PROGRAM, [pair_mark(pair.number), Span(written, "assistant bold")], "assistant", selects)
+
+
+def _supplied(message: Message) -> list[Arrow]:
+    """What an edit or a file put in the history. Nobody was seen to send it."""
+    arrows = []
+    if message.is_prompt or (message.from_model and message.text):
+        source = USER if message.is_prompt else MODEL
+        arrows.append(Arrow(source, PROGRAM, [Span(_words(message), "italic")], "", _whole(message)))
+    for part in message.parts:
+        if isinstance(part, Call):
+            arrows.append(_call_written(message, part))
+        elif isinstance(part, Result):
+            pair = message.pairs.get(part.call_id)
+            glance = result_glance(part.content, pair.call.arguments if pair else "")
+            label = [*([pair_mark(pair.number)] if pair else []), Span(glance, "warning bold")]
+            selects = Target(("result", message.record.id, part.call_id), part.content, pair, message)
+            arrows.append(Arrow(TOOL, PROGRAM, label, "", selects))
+    for arrow in arrows:
+        arrow.label, arrow.travelled = [Span("✎ ", "warning"), *arrow.label], False
+    return arrows
+
+
+def _call_answered(run: Run) -> Arrow:
+    name = shorten(run.record.name, 64)
+    if run.ended is None or run.reached_tool:
+        selects = Target(("run", run.record.id), run.record.arguments, run.pair)
+        return Arrow(PROGRAM, TOOL, [*_mark(run), Span(tr("diagram.runs", name=name), "tool")], "tool", selects)
+    status = run.ended.status
+    label = [*_mark(run), Span(run_summary(run), STATUS_STYLES.get(status, "error"))]
+    if not status.failed:
+        label.append(Span(f" {result_glance(run.ended.result, run.record.arguments)}", "bold"))
+    return Arrow(PROGRAM, TOOL, label, "", Target(("run", run.record.id), run.ended.result, run.pair), travelled=False)
+
+
+def _returning(story: list[Step], index: int) -> list[Run]:
+    """The runs whose results are drawn under this one: calls that run together all go out before any comes back."""
+    item = story[index].item
+    if not _together(item):
+        batch = [item]
+    elif any(_together(step.item) for step in story[index + 1 : index + 2]):
+        batch = []
+    else:
+        batch = list(takewhile(_together, _back_from(story, index)))[::-1]
+    return [run for run in batch if isinstance(run, Run) and run.ended and run.reached_tool]
 
 
 def _together(item: Item) -> bool:
     return isinstance(item, Run) and item.record.manner is Manner.TOGETHER
 
 
-def _mark(run: Run) -> Span:
-    return pair_mark(run.pair.number) if run.pair else Span("")
+def _result_returned(run: Run) -> Arrow:
+    assert run.ended
+    selects = Target(("result", run.record.id), run.ended.result, run.pair)
+    if run.ended.status is RunStatus.CANCELLED:
+        return Arrow(TOOL, PROGRAM, [*_mark(run), Span(run_summary(run), "warning")], "", selects, travelled=False)
+    sign, style = ("✗ ", "error") if run.ended.status.failed else ("", "tool")
+    label = [*_mark(run), Span(sign + result_glance(run.ended.result, run.record.arguments), f"{style} bold")]
+    return Arrow(TOOL, PROGRAM, label, style, selects)
 
 
-def _returned(run: Run) -> list[Arrow]:
-    if run.ended and run.reached_tool:
-        return [(TOOL, PROGRAM, [_mark(run), Span(shorten(run.ended.result, 120), "tool")], "tool")]
-    return []
+def _mark(run: Run) -> list[Span]:
+    return [pair_mark(run.pair.number)] if run.pair else []
 
 
-def _arrows(item: Item) -> list[Arrow]:
-    if isinstance(item, Exchange):
-        sent = [Span(f"request {item.number}: {counted(item.carried, 'message')}", "accent bold")]
-        ended = item.ended
-        failed = (
-            [Span(f"✗ {ended.status or ''} {ended.error or 'cancelled'}", "error bold")]
-            if ended and ended.outcome is not ExchangeOutcome.OK
-            else []
-        )
-        return [(PROGRAM, MODEL, sent, "accent"), *([(MODEL, PROGRAM, failed, "error")] if failed else [])]
-    if isinstance(item, Run):
-        label = [_mark(item), Span(f"runs {item.record.name}", "tool bold")]
-        return [(PROGRAM, TOOL, label, "tool")] if item.reached_tool else []
-    if not isinstance(item, Message):
-        return []
-    if item.is_prompt:
-        return [(USER, PROGRAM, [Span(shorten(item.text, 80), "user bold")], "user")]
-    arrows: list[Arrow] = []
-    for part in item.parts:
-        if isinstance(part, Call):
-            written = Span(f"{part.name}({argument_values(part.arguments)})", "assistant bold")
-            arrows.append((MODEL, PROGRAM, [pair_mark(item.pairs[part.id].number), written], "assistant"))
-    if item.from_model and item.text and not arrows:
-        arrows.append((MODEL, PROGRAM, [Span(shorten(item.text.replace("**", ""), 80), "assistant bold")], "assistant"))
-        arrows.append((PROGRAM, USER, [Span("the answer", "user bold")], "user"))
-    return arrows
+def _words(message: Message) -> str:
+    text = message.text[:1000]
+    if message.from_model:  # Markdown's marks are noise on an arrow
+        text = _MARKDOWN.sub(r"\2", text)
+    return shorten(text, 240)
 
 
-def _draw(arrow: Arrow, item: Item, width: int) -> list[Line]:
-    """The label goes inside the arrow if it fits, and otherwise on a line above."""
-    source, target, label, style = arrow
-    columns = _columns(width)
-    left, right = sorted((columns[source], columns[target]))
-    lifelines = "".join("│" if x in columns else " " for x in range(width))
-    selectable = Target(("arrow", item.record.id, source, label[0].text), "".join(span.text for span in label))
-
-    def over_lifelines(start: int, spans: list[Span]) -> Line:
-        end = start + width_of(spans)
-        return Line([Span(lifelines[:start], "border"), *spans, Span(lifelines[end:], "border")], selectable)
-
-    fits = width_of(label) <= right - left - 7
-    inside = [Span(" "), *label, Span(" ")] if fits else []
-    dashes = "─" * (right - left - 4 - width_of(inside))
-    start, end = ("├──", f"{dashes}▶│") if source < target else ("│◀─", f"{dashes}─┤")
-    above = [] if fits else [over_lifelines(left + 2, fit(label, min(width_of(label) + 1, width - left - 6)))]
-    return [*above, over_lifelines(left, [Span(start, style), *inside, Span(end, style)])]
+def _whole(message: Message) -> Target:
+    return Target(("words", message.record.id), message.text, message=message)
