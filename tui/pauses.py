@@ -46,7 +46,8 @@ class Pauses(Supervisor):
     async def allow_download(self, what: str) -> bool:
         from .dialogs.picker import confirm
 
-        return await self._app.run_worker(confirm(self._app, f"Download {what}?", "download it")).wait()
+        asking = confirm(self._app, tr("dialog.download", what=what), tr("dialog.download-yes"))
+        return await self._app.run_worker(asking).wait()
 
     def report(self, words: Words) -> None:
         self._app.flash(words, "warning")
@@ -96,12 +97,10 @@ class Pauses(Supervisor):
 
 
 def _choices(pause: Pause) -> list[tuple[str, str]]:
+    refuse = (tr("pause.refuse"), "/refuse")
+    for_a_call = [(tr("pause.args"), "/args"), (tr("pause.result"), "/result"), refuse] if pause.call else []
     if pause.reason is Reason.APPROVE:
-        return [
-            ("run once · ctrl+g", "/continue"),
-            *((name, name) for name in ("/always", "/refuse", "/args", "/result")),
-        ]
+        return [(tr("pause.run-once"), "/continue"), (tr("pause.always"), "/always"), *for_a_call]
     if pause.reason is Reason.NO_CODE:
-        return [("type the result · enter", "/result"), ("/refuse", "/refuse")]
-    for_a_call = [("edit /args", "/args"), ("type the /result", "/result"), ("/refuse", "/refuse")]
-    return [("continue · enter", "/continue"), *(for_a_call if pause.call else [])]
+        return [(tr("pause.type-result"), "/result"), refuse]
+    return [(tr("pause.continue"), "/continue"), *for_a_call]

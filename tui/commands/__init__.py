@@ -34,6 +34,11 @@ class Command:
         return phrase(f"help.{self.name}")
 
     @property
+    def summary(self) -> str:
+        """Its help for the screen, which has no use for the reference's backticks."""
+        return str(self.help).replace("`", "")
+
+    @property
     def keywords(self) -> str:
         """What a search finds it by, in every language."""
         return " ".join([self.name, *self.choices, self.key, *map(self.help.text, LANGUAGES)]).lower()
@@ -164,7 +169,7 @@ TASKS = {
         Command("recordings", "speed", "[faster|slower|FACTOR]", in_replay=True),
         Command("recordings", "turn", "N", in_replay=True),
         Command("recordings", "caption", "[TEXT]", in_replay=True),
-        Command("recordings", "beats", in_replay=True),
+        Command("recordings", "beats", "[FILE]", in_replay=True),
         Command("recordings", "live", "[VENDOR]", key="ctrl+l", in_replay=True),
     ],
 }

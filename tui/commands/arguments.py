@@ -1,5 +1,6 @@
 """Reading what follows a command's name."""
 
+import re
 import shlex
 import sys
 from collections.abc import Collection
@@ -49,8 +50,7 @@ def _unquoted(word: str) -> str:
         from urllib.request import url2pathname
 
         return url2pathname(word.removeprefix("file://").removeprefix("localhost"))
-    # On Windows, and after a tilde, a backslash parts folders.
-    if sys.platform != "win32" and "\\" in word and not word.startswith("~\\"):
+    if sys.platform != "win32" and re.search(r"\\[^\w.]", word):  # any other backslash parts folders, as on Windows
         with suppress(ValueError):  # an open quote, or several words: no shell wrote this
             (word,) = shlex.split(word)
     return word.strip("'\"“”‘’「」")

@@ -35,6 +35,8 @@ async def retry(app: Toolglass, _: str) -> None:
 
 async def cancel(app: Toolglass, _: str) -> None:
     if not app.session.busy:
+        if app.prompt.menu_is_open and app.prompt.has_focus:
+            app.prompt.fill("")
         app.scene.selected = None
         app.prompt.focus()
     await app.mode.stop()

@@ -62,16 +62,19 @@ def near_commands(word: str) -> list[Command]:
 
 
 def complete(app: "Toolglass", text: str) -> list[Completion]:
-    if re.fullmatch(_WHOLE_PATH, text) and (offers := _for_dropped_file(text.strip())):
+    if re.fullmatch(_WHOLE_PATH, text) and (offers := _for_dropped_file(app, text.strip())):
         return offers
     if not text.startswith("/"):
         return []
     typed = half_width(text[1:]).lower()
-    if not typed:
-        return [_offer(COMMANDS[name]) for name in _first(app).split()]
     if " " not in typed:
-        starting = [c for c in COMMANDS.values() if c.name.startswith(typed) and " " not in c.name]
-        return [_offer(c) for c in sorted(starting, key=lambda c: c.name != typed) or near_commands(typed[:40])]
+        names = (
+            [name for name in COMMANDS if name.startswith(typed) and " " not in name] if typed else _first(app).split()
+        )
+        offers = [
+            _offer(COMMANDS[name], typed not in COMMANDS) for name in sorted(names, key=lambda name: name != typed)
+        ]
+        return offers or [_offer(command) for command in near_commands(typed[:40])]
     name = typed.rpartition(" ")[0]
     if name not in COMMANDS:
         return []
@@ -80,8 +83,8 @@ def complete(app: "Toolglass", text: str) -> list[Completion]:
     return [offer for offer in offers if offer.text[1:].lower().startswith(typed)]
 
 
-def _offer(command: Command) -> Completion:
-    return Completion(f"/{command.name}", str(command.help).replace("`", ""), command.key)
+def _offer(command: Command, must_choose: bool = False) -> Completion:
+    return Completion(f"/{command.name}", command.summary, command.key, must_choose)
 
 
 def _first(app: "Toolglass") -> str:
@@ -90,7 +93,7 @@ def _first(app: "Toolglass") -> str:
     return FIRST_IN_REPLAY if app.mode.takes_replay_keys else FIRST_IN_WATCH
 
 
-def _for_dropped_file(text: str) -> list[Completion]:
+def _for_dropped_file(app: "Toolglass", text: str) -> list[Completion]:
     from .arguments import file_path
 
     try:
@@ -99,7 +102,9 @@ def _for_dropped_file(text: str) -> list[Completion]:
             return []
     except (InputError, OSError):
         return []
-    meanings = {name: str(COMMANDS[name].help) for name in FILE_COMMANDS.get(path.suffix.lower(), ["open"])}
+    watching = not (app.mode.can_send or app.mode.takes_replay_keys)
+    names = [] if watching else FILE_COMMANDS.get(path.suffix.lower(), ["open"])
+    meanings = {name: COMMANDS[name].summary for name in names}
     meanings["send"] = tr("help.send-path")
     return [Completion(f"/{name} {text}", meaning, must_choose=True) for name, meaning in meanings.items()]
 
@@ -110,7 +115,10 @@ def _arguments(app: "Toolglass", command: Command) -> Iterable[tuple[str, str]]:
         yield from ((name, tr(f"screen.view-{name}")) for name in app.panes.names)
         return
     yield from ((word, "") for word in command.choices)
-    if "TOOL" in command.usage:
+    if command.name == "tool":
+        tools = session.toolbox.tools.values()
+        yield from ((tool.name, tr("help.switch-off" if tool.enabled else "help.switch-on")) for tool in tools)
+    elif "TOOL" in command.usage:
         yield from ((tool.name, tool.description[:100]) for tool in session.toolbox.tools.values())
     elif command.name in ("vendor", "live"):
         yield from ((vendor.name, vendor.title) for vendor in session.config.vendors.values())

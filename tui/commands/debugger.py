@@ -2,21 +2,22 @@
 
 from dataclasses import replace
 
+from ...base.catalogue import tr
 from ...base.errors import InputError, ToolError
-from ...base.jsontext import Json, dumps, loads
+from ...base.jsontext import Json, as_dict, dumps, loads
+from ...base.text import printable
 from ...core.chat.approvals import Action, Decision, Reason
 from ...core.chat.branches import change_message, go_back, is_unfinished
 from ...core.chat.mistakes import MISTAKES, commit_mistake
 from ...core.conversation.turns import describe_branch
 from ...core.doctor import examine_request
 from ...core.protocols.parts import Call, Text
+from ...core.protocols.protocol import Protocol
 from ...tools.runner import parse_arguments
 from ..app import Toolglass
 from ..dialogs.editor import Editor
 from ..dialogs.picker import Option, Picker
 from .arguments import one_of, switch, whole_number
-
-SAVE_OR_RUN = {"ctrl+r": "run from here", "ctrl+s": "save only"}
 
 
 async def step(app: Toolglass, word: str) -> None:
@@ -73,7 +74,7 @@ async def args(app: Toolglass, text: str) -> None:
 
     if not text and (
         edited := await app.push_screen_wait(
-            Editor(f"Arguments of {call.name}", call.arguments, check, {"ctrl+s": "run"})
+            Editor(tr("editor.arguments", name=call.name), call.arguments, check, {"ctrl+s": tr("dialog.run")})
         )
     ):
         text = edited[1]
@@ -85,7 +86,9 @@ async def result(app: Toolglass, text: str) -> None:
     call = _paused_call(app)
     if not text and (
         edited := await app.push_screen_wait(
-            Editor(f"Result of {call.name} {call.arguments}", "", None, {"ctrl+s": "send"})
+            Editor(
+                tr("editor.result", name=call.name, arguments=call.arguments), "", None, {"ctrl+s": tr("dialog.send")}
+            )
         )
     ):
         text = edited[1]
@@ -107,19 +110,38 @@ def _index(app: Toolglass, word: str, past_end: bool = False) -> int:
     raise InputError("command.which-message")
 
 
+def _parse_message(text: str) -> Json:
+    try:
+        value = loads(text)
+    except ValueError as error:
+        raise InputError("command.not-json", why=error) from None
+    if not isinstance(value, dict):
+        raise InputError("command.not-a-message")
+    return value
+
+
+def _with_text(message: Json, text: str) -> Json:
+    """The message in the shape that it has: its content is a string, or one block."""
+    content = message.get("content")
+    return message | {"content": [as_dict(content[0]) | {"text": text}] if isinstance(content, list) else text}
+
+
+def _plain_text(protocol: Protocol, message: Json) -> str | None:
+    """What a message says, if it holds nothing else and a text field can show all of it."""
+    match protocol.read(message):
+        case [Text(text=text)] if message.get("content") and _with_text(message, text) == message:
+            return text if printable(text) == text else None
+    return None
+
+
 async def _edit(app: Toolglass, index: int, message: Json, insert: bool) -> None:
     session = app.session
     protocol, messages = session.history.protocol, session.conversation.messages
     following = index if insert else index + 1
+    plain = _plain_text(protocol, message)
 
     def parse(text: str) -> Json:
-        try:
-            value = loads(text)
-        except ValueError as error:
-            raise InputError("command.not-json", why=error) from None
-        if not isinstance(value, dict):
-            raise InputError("command.not-a-message")
-        return value
+        return _parse_message(text) if plain is None else _with_text(message, text)
 
     def check(text: str) -> list[str]:
         start = max(0, index - 200)  # far enough back to hold the whole turn
@@ -129,8 +151,16 @@ async def _edit(app: Toolglass, index: int, message: Json, insert: bool) -> None
         findings = examine_request(body, protocol)
         return [f"{f.code}: {f.phrase}" for f in findings if f.index is None or f.index + start < index + 100][:2]
 
-    title = f"{'New message' if insert else 'Message'} {index}"
-    if edited := await app.push_screen_wait(Editor(title, dumps(message, indent=2), check, SAVE_OR_RUN)):
+    title = tr("editor.new-message" if insert else "editor.message", index=index)
+    keys = {"ctrl+r": tr("editor.run-from-here"), "ctrl+s": tr("editor.save-only")}
+    if plain is not None:
+        as_text = Editor(f"{title} · {protocol.author(message)}", plain, check, keys | {"ctrl+t": tr("editor.as-json")})
+        edited = await app.push_screen_wait(as_text)
+        if edited and edited[0] == "ctrl+t":
+            message, plain = parse(edited[1]), None
+    if plain is None:
+        edited = await app.push_screen_wait(Editor(title, dumps(message, indent=2), check, keys))
+    if edited:
         session.check_idle()
         change_message(session.history, index, parse(edited[1]), insert, cut=edited[0] == "ctrl+r")
         if edited[0] == "ctrl+r":
@@ -150,8 +180,11 @@ async def insert(app: Toolglass, word: str) -> None:
 
 async def delete(app: Toolglass, word: str) -> None:
     session, index = app.session, _index(app, word)
-    options = [Option("run", "run from here", "the model's later replies go too"), Option("keep", "delete only")]
-    if picked := await app.push_screen_wait(Picker(f"Delete message {index}, on a new branch", options)):
+    options = [
+        Option("run", tr("editor.run-from-here"), tr("editor.replies-go")),
+        Option("keep", tr("editor.delete-only")),
+    ]
+    if picked := await app.push_screen_wait(Picker(tr("editor.delete", index=index), options)):
         session.check_idle()
         change_message(session.history, index, None, cut=picked.value == "run")
         app.scene.selected = None
@@ -164,7 +197,7 @@ async def break_(app: Toolglass, name: str) -> None:
     session.check_can_send()
     if not name:
         options = [Option(name, name, str(mistake.title)) for name, mistake in MISTAKES.items()]
-        if not (picked := await app.push_screen_wait(Picker("Break it on purpose", options))):
+        if not (picked := await app.push_screen_wait(Picker(tr("editor.break"), options))):
             return
         name = picked.value
     session.check_can_send()
@@ -183,10 +216,10 @@ async def branches(app: Toolglass, _: str) -> None:
     options = []
     for number, tip in list(enumerate(conversation.branches, 1))[-200:]:
         path = conversation.path_to(tip.record.id)
-        options.append(Option(str(tip.record.id), f"branch {number}", describe_branch(path)))
+        options.append(Option(str(tip.record.id), tr("editor.branch", number=number), describe_branch(path)))
     if len(options) < 2:
         raise InputError("command.one-branch")
-    if picked := await app.push_screen_wait(Picker("Branches", options, str(conversation.head))):
+    if picked := await app.push_screen_wait(Picker(tr("editor.branches"), options, str(conversation.head))):
         session.history.check_out(int(picked.value))
 
 

@@ -5,7 +5,7 @@ from ..app import Toolglass
 from ..dialogs.picker import Option, Picker
 from ..dialogs.viewer import Viewer
 from ..draw.lines import Block, Line, Span, blank, fit, rule, width_of, wrap
-from . import COMMANDS, TASKS, Command
+from . import COMMANDS, TASKS
 
 KEYS = ("enter", "ctrl+j", "up, down", "tab", "page up, down")
 NAME_COLUMN, KEY_COLUMN = 26, 8
@@ -26,10 +26,6 @@ def _entry(name: list[Span], meaning: str, key: str = "") -> Block:
     return Block(make)
 
 
-def _meaning(command: Command) -> str:
-    return str(command.help).replace("`", "")
-
-
 async def help_(app: Toolglass, _: str) -> None:
     def search() -> None:
         viewer.close()
@@ -40,7 +36,7 @@ async def help_(app: Toolglass, _: str) -> None:
         blocks.append(_heading(tr(f"help.task-{task}")))
         for command in commands:
             name = [Span(f"/{command.name}", "accent"), Span(f" {command.usage}", "muted")]
-            blocks.append(_entry(name, _meaning(command), command.key))
+            blocks.append(_entry(name, command.summary, command.key))
         blocks.append(Block(lambda _: [blank()]))
     blocks.append(_heading(tr("help.keys")))
     blocks += [_entry([Span(key, "warning")], tr(f"help.key-{key}")) for key in KEYS]
@@ -49,7 +45,7 @@ async def help_(app: Toolglass, _: str) -> None:
 
 
 async def palette(app: Toolglass, _: str) -> None:
-    options = [Option(c.name, f"/{c.name}", _meaning(c), keywords=c.keywords, key=c.key) for c in COMMANDS.values()]
+    options = [Option(c.name, f"/{c.name}", c.summary, keywords=c.keywords, key=c.key) for c in COMMANDS.values()]
     if picked := await app.push_screen_wait(Picker(tr("help.commands"), options)):
         needs_more = COMMANDS[picked.value].usage[:1] not in ("", "[")
         app.command(f"/type /{picked.value} " if needs_more else f"/{picked.value}")

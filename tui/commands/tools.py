@@ -7,7 +7,6 @@ from ...base.catalogue import tr
 from ...base.errors import InputError
 from ...base.files import encode_like, read_raw, write_file
 from ...base.jsontext import Json, as_dict, as_str, dumps, loads
-from ...base.text import counted
 from ...core.chat.branches import rerun
 from ...tools.runner import run_tool
 from ...tools.saving import loaded_as, saved_form
@@ -31,7 +30,7 @@ async def _choose(app: Toolglass, name: str) -> tuple[str, Tool] | None:
         key = selected.tool
     else:
         options = [Option(key, tool.name, tool.description) for key, tool in toolbox.tools.items()]
-        if not (picked := await app.push_screen_wait(Picker("Which tool?", options))):
+        if not (picked := await app.push_screen_wait(Picker(tr("editor.which-tool"), options))):
             return None
         key = picked.value
     return key, toolbox.tools[key]
@@ -42,7 +41,7 @@ async def load(app: Toolglass, name: str) -> None:
     app.session.setup.record_in(app.session.conversation)
     app.watch_tools()
     app.panes.show("tools")
-    app.flash(f"{counted(len(app.session.toolbox.offered), 'tool')} on. The file reloads when you save it.")
+    app.flash(tr("editor.loaded", count=len(app.session.toolbox.offered)))
 
 
 async def tool(app: Toolglass, name: str) -> None:
@@ -83,9 +82,10 @@ async def describe(app: Toolglass, name: str) -> None:
     properties = {
         name: schema for name, schema in as_dict(parameters.get("properties")).items() if isinstance(schema, dict)
     }
-    questions = [FormField("name", old.name), FormField("description", old.description)]
+    questions = [FormField(tr("editor.name"), old.name), FormField(tr("editor.description"), old.description)]
     questions += [
-        FormField(f"parameter {name}", as_str(schema.get("description"))) for name, schema in properties.items()
+        FormField(tr("editor.parameter", name=name), as_str(schema.get("description")))
+        for name, schema in properties.items()
     ]
 
     def check(values: list[str]) -> None:
@@ -94,7 +94,8 @@ async def describe(app: Toolglass, name: str) -> None:
         ):
             raise InputError("tools.needs-name")
 
-    form = Form(f"Edit {old.name}", questions, {"enter": "save", "ctrl+r": "save and rerun the turn"}, check, focus=1)
+    keys = {"enter": tr("dialog.save"), "ctrl+r": tr("editor.save-and-rerun")}
+    form = Form(tr("editor.tool", name=old.name), questions, keys, check, focus=1)
     if filled := await app.push_screen_wait(form):
         pressed, (new_name, description, *described) = filled
         for schema, text in zip(properties.values(), described, strict=True):
@@ -120,8 +121,8 @@ async def schema(app: Toolglass, name: str) -> None:
         return []
 
     if chosen := await _choose(app, name):
-        keys = {"ctrl+s": "save", "ctrl+r": "save and rerun the turn"}
-        editor = Editor(f"Parameters of {chosen[1].name}", dumps(chosen[1].parameters, indent=2), check, keys)
+        keys = {"ctrl+s": tr("dialog.save"), "ctrl+r": tr("editor.save-and-rerun")}
+        editor = Editor(tr("editor.schema", name=chosen[1].name), dumps(chosen[1].parameters, indent=2), check, keys)
         if edited := await app.push_screen_wait(editor):
             await _edited(app, chosen[0], edited[0], {"parameters": _parse_schema(edited[1])})
 
@@ -131,9 +132,7 @@ async def canned(app: Toolglass, name: str) -> None:
         return
     if chosen[1].run:
         raise InputError("tools.has-code", name=chosen[1].name)
-    if edited := await app.push_screen_wait(
-        Editor(f"Result of every call to {chosen[1].name}", chosen[1].canned or "")
-    ):
+    if edited := await app.push_screen_wait(Editor(tr("editor.canned", name=chosen[1].name), chosen[1].canned or "")):
         app.session.edit_tool(chosen[0], replace(chosen[1], canned=edited[1] or None))
 
 
@@ -154,12 +153,17 @@ async def run(app: Toolglass, name: str) -> None:
     properties = {name: as_dict(schema) for name, schema in as_dict(tool.parameters.get("properties")).items()}
     questions = [
         FormField(
-            f"{name}{'' if name in required else ' (optional)'}: {as_str(schema.get('description'))}",
+            tr(
+                "editor.required" if name in required else "editor.optional",
+                name=name,
+                about=as_str(schema.get("description")),
+            ),
             hint=dumps(schema.get("enum", schema.get("type", ""))),
         )
         for name, schema in properties.items()
     ]
-    if not (filled := await app.push_screen_wait(Form(f"Run {tool.name}, with no model", questions, {"enter": "run"}))):
+    form = Form(tr("editor.run-alone", name=tool.name), questions, {"enter": tr("dialog.run")})
+    if not (filled := await app.push_screen_wait(form)):
         return
     arguments = dumps(
         {name: _typed_value(text, properties[name]) for name, text in zip(properties, filled[1], strict=True) if text}
@@ -173,7 +177,7 @@ async def run(app: Toolglass, name: str) -> None:
         await show_value(app, printed + hide(outcome.content), hide(f"{tool.name} {arguments}"))
         return True
 
-    app.flash(f"Running {tool.name}; Esc cancels.")
+    app.flash(tr("editor.running", name=tool.name))
     await app.session.perform(work, needs_vendor=False)
     app.flash("")
 

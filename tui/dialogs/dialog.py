@@ -3,13 +3,15 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
 
+from rich.cells import cell_len
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widget import Widget
 
-from ..draw.lines import Line, buttons, say, wrap
+from ...base.catalogue import tr
+from ..draw.lines import Line, Span, buttons, say, width_of, wrap
 from ..views.view import Scene
 from ..widgets.contained import Contained
 from ..widgets.surface import Bar, Surface
@@ -18,18 +20,22 @@ if TYPE_CHECKING:
     from ..app import Toolglass
 
 T = TypeVar("T")
+NARROWEST, USUAL, WIDEST = 44, 76, 110
+FRAME = 4
+"""Cells, for the border and the margin on both sides."""
 
 
 class Dialog(Contained, ModalScreen[T | None]):
     AUTO_FOCUS: ClassVar[str | None] = "*"
     shape = ""
-    """Classes in app.tcss: tall, wide or both."""
+    """Classes in app.tcss: tall, wide or both. With none, the box is as large as its content."""
 
     def __init__(self, title: str, keys: dict[str, str]) -> None:
         super().__init__()
         self._heading, self.keys = title, keys
         self.remarks: list[tuple[str, str]] = []
         """Lines above the keys, each with its style."""
+        self._box = Vertical(classes=f"box {self.shape}")
         self.scene = Scene(self.toolglass.scene.feed)
 
     @property
@@ -37,7 +43,8 @@ class Dialog(Contained, ModalScreen[T | None]):
         return cast("Toolglass", self.app)
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes=f"box {self.shape}"):
+        self._fit_width()
+        with self._box:
             yield Bar(lambda width: say(self._heading[:400], "accent bold", width)[:3])
             yield from self.body()
             yield Bar(self._foot)
@@ -45,18 +52,33 @@ class Dialog(Contained, ModalScreen[T | None]):
     def body(self) -> Iterable[Widget]:
         raise NotImplementedError
 
+    def body_width(self) -> int:
+        """The cells that the body would like."""
+        return USUAL
+
+    def _fit_width(self) -> None:
+        if not self.shape:
+            texts = [self._heading, *(text for text, _ in self.remarks)]
+            wanted = [self.body_width(), width_of(self._buttons()), *(min(cell_len(t[:USUAL]), USUAL) for t in texts)]
+            self._box.styles.max_width = max(NARROWEST, min(max(wanted) + FRAME + 1, WIDEST))
+
     def pressed(self, key: str) -> None:
         """One of `keys` was pressed or clicked."""
 
     def _foot(self, width: int) -> list[Line]:
         lines = [line for text, style in self.remarks for line in say(text, style, width)[:3]]
-        return lines + wrap(
-            buttons(*((f"{key} {label}", key) for key, label in self.keys.items()), ("esc close", "escape")), width
-        )
+        return lines + wrap(self._buttons(), width)
+
+    def _buttons(self) -> list[Span]:
+        labelled = [(f"{key} {label}", key) for key, label in self.keys.items()]
+        return buttons(*labelled, (f"esc {tr('dialog.close')}", "escape"))
 
     def repaint(self) -> None:
         for surface in self.query(Surface):
             surface.paint()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.repaint)
 
     def close(self, result: T | None = None) -> None:
         if self.is_active:  # a key can arrive once this is closing, or once another dialog has opened over it

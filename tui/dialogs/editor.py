@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterable
 
+from rich.cells import cell_len
 from textual.widget import Widget
 
+from ...base.catalogue import tr
 from ...base.errors import InputError
 from ..widgets.field import Field
-from .dialog import Dialog
+from ..widgets.surface import Bar
+from .dialog import USUAL, WIDEST, Dialog
 
 MOST_CHARS = 200_000
 
@@ -14,19 +17,26 @@ MOST_CHARS = 200_000
 class Editor(Dialog[tuple[str, str]]):
     """Returns the key that was pressed and the text."""
 
-    shape = "tall"
-
     def __init__(
         self, title: str, text: str, check: Callable[[str], list[str]] | None = None, keys: dict[str, str] | None = None
     ) -> None:
         """`check` returns warnings, which forbid nothing, or raises InputError for text that cannot be used."""
         if len(text) > MOST_CHARS:
             raise InputError("editor.too-long", most=MOST_CHARS)
-        super().__init__(title, keys or {"ctrl+s": "save"})
+        super().__init__(title, keys or {"ctrl+s": tr("dialog.save")})
         self._field, self._check = Field(text, editor=True), check
 
     def body(self) -> Iterable[Widget]:
         return [self._field]
+
+    def body_width(self) -> int:
+        return max(USUAL, *(cell_len(line[:WIDEST]) + 2 for line in self._field.text.split("\n")))
+
+    def repaint(self) -> None:
+        """The field grows with its text, but never pushes the keys off the screen."""
+        super().repaint()
+        taken = 2 + sum(len(bar.lines) for bar in self.query(Bar))
+        self._field.styles.max_height = max(self.app.size.height - taken, 1)
 
     def on_mount(self) -> None:
         self._usable()
@@ -40,7 +50,7 @@ class Editor(Dialog[tuple[str, str]]):
             warnings = self._check(self._field.text) if self._check else []
             self.remarks = [(f"! {warning}", "warning") for warning in warnings]
             if self._check and not warnings:
-                self.remarks = [("✓ valid", "ok")]
+                self.remarks = [(tr("editor.valid"), "ok")]
         except InputError as error:
             self.remarks, usable = [(f"✗ {error}", "error")], False
         self.repaint()

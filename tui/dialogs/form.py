@@ -8,6 +8,7 @@ from textual.containers import VerticalScroll
 from textual.widget import Widget
 from textual.widgets import Input
 
+from ...base.catalogue import tr
 from ...base.errors import InputError
 from ..draw.lines import say
 from ..widgets.field import Field
@@ -36,10 +37,10 @@ class Form(Dialog[tuple[str, list[str]]]):
         check: Callable[[list[str]], None] | None = None,
         focus: int = 0,
     ) -> None:
-        super().__init__(title, keys or {"enter": "save"})
+        super().__init__(title, keys or {"enter": tr("dialog.save")})
         self._questions, self._check, self._first = questions, check, focus
         self._fields = [Input(password=True) if q.masked else Field(q.value, q.hint) for q in questions]
-        self.remarks = [("tab moves between the fields", "muted")] if len(questions) > 1 else []
+        self.remarks = [(tr("dialog.tab-moves"), "muted")] if len(questions) > 1 else []
 
     def body(self) -> Iterable[Widget]:
         labels = [Bar(partial(say, question.label[:300], "muted")) for question in self._questions]

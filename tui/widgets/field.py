@@ -31,7 +31,7 @@ class Field(Contained, TextArea):
         self.cursor_blink = False  # an idle app should not repaint
         self._editor = editor
         self.hint(placeholder)
-        if not editor:
+        if not editor or "\n" not in text:
             self.move_cursor(self.document.end)
 
     def hint(self, text: str) -> None:

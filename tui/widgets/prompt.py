@@ -12,7 +12,7 @@ from .field import Field
 
 CHINESE_SLASHES = ("、", "／")
 """What the slash key types while a Chinese input method is on."""
-SHOWN = 12
+SHOWN, KEY_COLUMN = 12, 10
 KEEP_AFTER = 1.0
 """Seconds. A prompt goes to the model first, and to the disk afterwards."""
 
@@ -96,13 +96,14 @@ class Prompt(Field):
         room = min(SHOWN, self.app.size.height // 2)
         start = max(0, (self._choice or 0) - room + 1)
         column = min(max((cell_len(offer.text) for offer in self._menu), default=0) + 2, width // 2)
+        about = min(max((cell_len(offer.meaning) for offer in self._menu), default=0) + KEY_COLUMN, width - column - 1)
         lines = []
         for at, offer in enumerate(self._menu[start : start + room], start):
             action, key = f"/type {offer.text}", f" {offer.key}" if offer.key else ""
             spans = [
                 Span("▸ " if at == self._choice else "  ", "accent"),
                 *fit([Span(offer.text, "accent", action)], column - 1),
-                *fit([Span(f" {offer.meaning}", "muted", action)], min(width - column - 1, 80) - len(key)),
+                *fit([Span(f" {offer.meaning}", "muted", action)], about - len(key)),
                 Span(key, "warning"),
             ]
             lines.append(Line(spans, ground="selection" if at == self._choice else "surface"))
