@@ -33,7 +33,7 @@ async def test_the_footer_and_the_menu_follow_what_the_user_is_doing(server):
         await user.press("enter")
         assert user.app.prompt.text == f"/open '{dropped}'" and len(server.received) == 1
         await user.press("enter")
-        assert user.session.conversation.opened
+        await user.sees("Opened my chat.json")
 
 
 async def test_a_change_of_language_reaches_the_model_only_in_the_next_chat_and_is_remembered(server):
@@ -63,6 +63,8 @@ async def test_a_prompt_is_edited_as_text_in_a_box_of_its_size(server):
         await user.sees(r'"content": "say \"two\"\n"')
         await user.press("ctrl+r")
         assert server.received[-1].body["messages"][1] == {"role": "user", "content": 'say "two"\n'}
+        await user.enter("/show")
+        assert "Done." in user.screen and user.app.screen.query_one(".box").outer_size.height < 10
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS.values(), ids=PROTOCOLS)

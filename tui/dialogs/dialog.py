@@ -1,6 +1,7 @@
 """What all dialogs share: a box with a title, a row of keys that are also buttons, and Esc to leave."""
 
 from collections.abc import Iterable
+from itertools import islice
 from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
 
 from rich.cells import cell_len
@@ -14,6 +15,7 @@ from ...base.catalogue import tr
 from ..draw.lines import Line, Span, buttons, say, width_of, wrap
 from ..views.view import Scene
 from ..widgets.contained import Contained
+from ..widgets.pane import Pane
 from ..widgets.surface import Bar, Surface
 
 if TYPE_CHECKING:
@@ -29,6 +31,8 @@ class Dialog(Contained, ModalScreen[T | None]):
     AUTO_FOCUS: ClassVar[str | None] = "*"
     shape = ""
     """Classes in app.tcss: tall, wide or both. With none, the box is as large as its content."""
+    shrinks = True
+    """Whether a tall box gives up the rows that its pane does not need."""
 
     def __init__(self, title: str, keys: dict[str, str]) -> None:
         super().__init__()
@@ -73,7 +77,19 @@ class Dialog(Contained, ModalScreen[T | None]):
         labelled = [(f"{key} {label}", key) for key, label in self.keys.items()]
         return buttons(*labelled, (f"esc {tr('dialog.close')}", "escape"))
 
+    def _fit_height(self, pane: Pane) -> None:
+        most = self.app.size.height * 9 // 10 - 2 - sum(len(bar.lines) for bar in self.query(Bar))
+        width = min(self.app.size.width * 96 // 100, WIDEST) - FRAME - 2
+        rows = len(pane.view.header(width)) + len(list(islice(pane.view.forward((0, 0, 0), width), max(most, 0))))
+        self._box.set_class(rows >= most, "tall")
+        pane.styles.height = "1fr" if rows >= most else rows + 1
+
+    def on_mount(self) -> None:
+        self.repaint()
+
     def repaint(self) -> None:
+        if self.shape == "tall" and self.shrinks and len(panes := self.query(Pane)) == 1:
+            self._fit_height(panes.first())
         for surface in self.query(Surface):
             surface.paint()
 

@@ -9,6 +9,8 @@ from .viewer import Actions, Viewer
 
 
 class Job(Viewer):
+    shrinks = False  # or it would move with every line that arrives
+
     def __init__(self, title: str, work: Callable[[], Awaitable[None]], actions: Actions | None = None) -> None:
         super().__init__(title, [], actions)
         self._work = work

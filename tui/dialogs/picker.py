@@ -109,9 +109,6 @@ class Picker(Dialog[Picked]):
         around = 3 + sum(len(bar.lines) for bar in self.query(Bar) if bar is not self._list)
         self._box.styles.margin = (max((self.app.size.height - around - self._room) // 2, 0), 0, 0, 0)
 
-    def on_mount(self) -> None:
-        self.repaint()
-
     def _lines(self, width: int) -> list[Line]:
         room = self._room
         start = max(0, min(self._at - room // 2, len(self._shown) - room))
