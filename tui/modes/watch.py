@@ -133,7 +133,7 @@ class WatchMode(ChatMode):
             raise InputError("watch.stay")
         if command.name in HANDLERS and (not self.in_chat or command.name in IN_THE_CHAT_TOO):
             return lambda _, argument: HANDLERS[command.name](self, argument)
-        if not (self.in_chat or command.in_replay or command.name in ("step", "lang")):
+        if not (self.in_chat or command.in_replay or command.name in ("step", "lang", "why")):
             raise InputError("watch.only-watching")
         return command.handler
 

@@ -191,3 +191,12 @@ async def test_after_a_crash_the_output_is_shown_unless_the_last_request_explain
     async with watched(POST + f"    {call}; 1 / 0", "ended with status 1", (80, 24)) as user:
         await until(lambda: not any(worker.is_running and "_run_program" in worker.name for worker in user.app.workers))
         assert user.app.panes.shown == shown
+
+
+async def test_why_works_on_the_programs_request():
+    async with watched() as user:
+        await user.enter("Weather in Oslo?")
+        await user.sees("returned Sunny")
+        await user.enter("/why get_weather")
+        await user.sees("Nothing to explain")
+        assert user.app.screen._inquiry.request.body["temperature"] == 0.25
