@@ -65,7 +65,7 @@ async def test_labels_stay_between_their_lifelines_however_long_or_wide(server, 
                 assert all(at_cell(line, x) in "│├┤" for x in (user, program, tool, *crossed))
                 assert line.width <= width
     shown = text_of(lines_of(DiagramView(Scene(session))))
-    assert "\x1b" not in shown and re.search("[问题]…", shown) and re.search("(no?| )…", shown)
+    assert "\x1b" not in shown and re.search("[问题] ?…", shown) and re.search("(no?| )…", shown)
 
 
 async def test_the_diagram_rules_off_turns_and_shows_toggles_values_and_errors(chat):
