@@ -41,10 +41,12 @@ class Arrow:
     def lines(self, width: int) -> list[Line]:
         room = label_room(self.source, self.target, width, arrow=self.travelled)
         label = wrap(self.label, room, target=self.selects)
+        for line in label:
+            line.spans[-1] = line.spans[-1]._replace(text=line.spans[-1].text.rstrip())
         if len(label) > self.most_lines:
             label = label[: self.most_lines]
             *kept, end = label[-1].spans
-            ending = [*kept, end._replace(text=f"{end.text.rstrip()}…")]
+            ending = [*kept, end._replace(text=f"{end.text.rstrip('.')}…")]
             label[-1].spans = fit(ending, min(width_of(ending), room))
         for toggle in self.toggles:
             if label[-1].width + 1 + width_of([toggle]) <= room:
