@@ -108,7 +108,7 @@ TASKS = {
             in_replay=True,
         ),
         Command("views", "compare", _PROTOCOLS, in_replay=True),
-        Command("prompt", "prompt", "[REQUEST]"),
+        Command("prompt", "prompt", "[REQUEST]", in_replay=True),
         Command("views", "find", "[TEXT]", in_replay=True),
         Command("views", "zoom", "[chat|panel|off]", key="ctrl+f", in_replay=True),
         Command("views", "show", in_replay=True),

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 FIRST_IN_CHAT = "learn vendor view step tool-choice break describe load replay export lang help"
 FIRST_IN_REPLAY = "next previous play turn live beats caption present view export new help"
 FIRST_IN_WATCH = "conversations step live view find zoom show copy export lang quit help"
-FREE_TEXT = ("TEXT", "TITLE", "REASON", "JSON", "FILE", "SUITE", "LESSON")
+FREE_TEXT = ("TEXT", "TITLE", "REASON", "JSON", "FILE", "SUITE")
 """In a usage, the arguments in which every character counts as it was typed."""
 FILE_COMMANDS = {".py": ["load"], ".json": ["open", "load"], ".toml": ["bench"]}
 _HALF_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x3000: ord(" "), ord("。"): ord(".")}

@@ -18,8 +18,9 @@ def _heading(title: str) -> Block:
 def _entry(name: list[Span], meaning: str, key: str = "") -> Block:
     def make(width: int) -> list[Line]:
         column = min(NAME_COLUMN, width // 3)
-        shown = name if width_of(name) < column else [name[0], Span(" …", "muted")]
-        lines = wrap([Span(meaning)], width - KEY_COLUMN, fit(shown, column))
+        short, usage = width_of(name) < column, name[1:]
+        about = [Span(meaning)] if short else [Span(f"{meaning} "), *usage]
+        lines = wrap(about, width - KEY_COLUMN, fit(name if short else name[:1], column))
         lines[0].spans = [*fit(lines[0].spans, width - len(key)), Span(key, "warning")]
         return lines
 

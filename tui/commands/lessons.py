@@ -1,6 +1,6 @@
 """Starting a lesson and getting through it."""
 
-from ...base.catalogue import language
+from ...base.catalogue import language, tr
 from ...base.errors import InputError
 from ...core.lessons.course import Course
 from ...core.lessons.lesson import find_lesson, lessons, lessons_done
@@ -28,7 +28,7 @@ async def learn(app: Toolglass, which: str) -> None:
             for lesson in lessons()
         ]
         first_open = next((lesson.name for lesson in lessons() if lesson.name not in done), "")
-        if not (picked := await app.push_screen_wait(Picker("Lessons", options, first_open))):
+        if not (picked := await app.push_screen_wait(Picker(tr("lesson.lessons"), options, first_open))):
             return
         which = picked.value
     lesson = find_lesson(which)

@@ -13,7 +13,7 @@ class LessonMode(ChatMode):
         self.course = Course(app.session, lesson)
         self._looks = app.panes.shown, app.panes.zoomed
         app.panes.show(lesson.view)
-        app.panes.zoom("panel" if lesson.needs_room and app.panes.chat.open_below else "off")
+        app.panes.zoom("panel" if lesson.needs_room and app.panes.narrow else "off")
 
     @property
     def offer(self) -> str:

@@ -17,7 +17,7 @@ from ...core.watch.matching import Strand
 from ...core.watch.watch import Watch, WatchPlan
 from ...tools.toolbox import ToolEdit
 from ..app import Toolglass
-from ..bars import beat_lines
+from ..bars import beat_lines, switch_spans
 from ..commands import Command, Handler
 from ..draw.lines import Line, Span, blank, buttons, fit, say, width_of, wrap
 from ..views.feed import Feed, RecordedFeed
@@ -227,16 +227,14 @@ class WatchMode(ChatMode):
             held = [Span(tr("watch.held-meanwhile"), "warning bold")] if self.held else []
             return [*super().top_lines(width), *wrap([*buttons((tr("watch.back"), "/live")), *held], width)]
         observer, step = self.watch.observer, self.app.session.settings.step
-        right = [
-            Span("step ", "muted", "/step"),
-            Span("● on" if step else "○ off", "ok bold" if step else "muted", "/step"),
-        ]
+        right = switch_spans("step", step)
         if observer.errors:
             right = [Span(tr("watch.errors", count=observer.errors) + "  ", "error bold", "/conversations"), *right]
         if self.shown and observer.count > 1:
             which = tr("watch.conversation", number=self.shown.number, count=observer.count)
             right = [Span(f"{which} ▾  ", "accent bold", "/conversations"), *right]
-        left = fit([Span(" WATCH ", "accent bold reverse"), *self._subject()], width - width_of(right) - 1)
+        badge = Span(f" {tr('watch.badge')} ", "accent bold reverse")
+        left = fit([badge, *self._subject()], width - width_of(right) - 1)
         lines = [Line([*left, Span(" "), *right], ground="surface")]
         if self.watch.vendor == PRACTICE:
             lines += [Line(line.spans, ground="surface") for line in say(tr("headless.practice"), "warning", width)]
