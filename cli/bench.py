@@ -1,23 +1,36 @@
 """`toolglass bench`: the report on stdout, and what is happening on stderr."""
 
+from pathlib import Path
+
 import click
 
-from .options import Flags, chat_options
+from .options import FILE, Flags, chat_options
 
 
 @click.command()
 @click.argument("suite")
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@click.option("--variant", metavar="NAME", help="Run only this variant.")
+@click.option("--against", type=FILE, metavar="REPORT.json", help="Exit 1 if clearly worse than this --json report.")
+@click.option(
+    "--junit",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Write JUnit XML, with one test for each case.",
+)
 @click.option("--min-accuracy", type=click.FloatRange(0, 1), metavar="X", help="Exit 1 unless every variant reaches X.")
 @click.option("--concurrency", type=click.IntRange(1, 256), metavar="N", help="Requests at a time (4).")
 @click.option("--repeats", type=click.IntRange(1), metavar="N", help="Times to ask each case (the suite's, or 1).")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Run only the first N cases.")
-@click.option("--yes", is_flag=True, help="Approve a long run, the suite's Python tools file and its local models.")
+@click.option("--yes", is_flag=True, help="Approve a long run, the suite's code and its local models.")
 @click.option("--fresh", is_flag=True, help="Start over instead of resuming an unfinished run.")
 @chat_options
 def bench(
     suite: str,
     as_json: bool,
+    variant: str | None,
+    against: Path | None,
+    junit: Path | None,
     min_accuracy: float | None,
     concurrency: int | None,
     repeats: int | None,
@@ -36,13 +49,17 @@ def bench(
     from ..base.catalogue import tr
     from ..base.errors import InputError
     from ..core.bench.context import BenchContext
-    from ..core.bench.loading import load_suite
+    from ..core.bench.gate import Gate
+    from ..core.bench.junit import check_destination, write_junit
+    from ..core.bench.loading import load_suite, only_variant
     from ..core.bench.report import Report
     from ..core.bench.run import CONCURRENCY, prepare
     from .headless import confirm, diagnostic, open_session, result_json
 
-    async def measure() -> Report:
+    async def measure() -> tuple[Report, Gate | None]:
         async with open_session(flags, approve=yes, needs_model=False) as session:
+            if junit:
+                check_destination(junit)
             context = BenchContext(
                 session.config,
                 session.client,
@@ -56,31 +73,39 @@ def bench(
             loaded = await load_suite(
                 context, suite, flags=flags.settings, limit=limit, load_code=yes, add_loaded_tools=own
             )
-            if not all("vendor" in variant.settings for variant in loaded.variants):
+            if variant is not None:
+                loaded = only_variant(loaded, variant)
+            if not all("vendor" in each.settings for each in loaded.variants):
                 session.config.settings(flags.settings)  # raises if nobody has chosen a vendor
             run = await prepare(context, loaded, repeats, fresh, load_models=yes)
+            gate = Gate(against, run) if against else None
             diagnostic(run.statement)
-            for warning in run.warnings:
-                diagnostic(warning, "yellow")
+            for warning in [*run.warnings, *(gate.notes if gate else [])]:
+                diagnostic(str(warning), "yellow")
             if run.must_ask and not yes and not confirm(tr("bench.may-cost")):
                 raise InputError("bench.not-confirmed")
             await run.run(concurrency or CONCURRENCY, partial(session.supervisor.progress, "bench"))
-            return Report(run)
+            return Report(run), gate
 
     try:
-        report = asyncio.run(measure())
+        report, gate = asyncio.run(measure())
     except KeyboardInterrupt:
-        diagnostic("\nInterrupted. The same command resumes from the results so far.")
+        diagnostic("\n" + tr("bench.interrupted"))
         raise SystemExit(1) from None
+    drifts = gate.compare(report) if gate else []
     if as_json:
-        result_json(report.data())
+        result_json(report.data() | ({"against": gate.data(drifts)} if gate else {}))
     elif any(figures.answered for figures in report.variants):
         from .bench_report import print_report
 
-        print_report(report)
-    if stopped := report.bench.stopped:
-        diagnostic(f"Stopped: {stopped}", "red")
+        print_report(report, gate, drifts)
+    if junit:
+        write_junit(report, junit)
+    failures = [tr("bench.stopped", why=report.bench.stopped)] if report.bench.stopped else []
     if shortfall := min_accuracy is not None and report.shortfall(min_accuracy):
-        diagnostic(f"--min-accuracy {min_accuracy:g} is not met: {shortfall}.", "red")
-    if stopped or shortfall:
+        failures.append(tr("gate.below-minimum", least=min_accuracy, why=shortfall))
+    failures += map(str, gate.failures(drifts) if gate else [])
+    for failure in failures:
+        diagnostic(failure, "red")
+    if failures:
         raise SystemExit(1)

@@ -5,9 +5,11 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from ..base.catalogue import tr
 from ..base.text import printable
+from ..core.bench.gate import Drift, Gate
 from ..core.bench.report import Report
-from ..core.bench.tables import Table, TableKind, Tone, tables
+from ..core.bench.tables import Table, TableKind, Tone, drift_tables, tables
 from .headless import writing_stdout
 
 _STYLES = {Tone.PLAIN: "", Tone.GOOD: "green", Tone.BAD: "red", Tone.DIM: "dim"}
@@ -16,18 +18,20 @@ _PIPE_WIDTH = 200
 
 
 @writing_stdout()
-def print_report(report: Report) -> None:
+def print_report(report: Report, gate: Gate | None, drifts: list[Drift]) -> None:
     console = Console()
     if not console.is_terminal:
         console.width = _PIPE_WIDTH
     for table in tables(report):
         if table.kind == TableKind.CASES:
             misses = [row for row in table.rows if any(cell.tone == Tone.BAD for cell in row)]
-            more = f"And {len(misses) - _MOST_CASES:,} more; --json lists every case." if misses[_MOST_CASES:] else ""
-            table = Table(TableKind.CASES, "Cases missed", table.columns, misses[:_MOST_CASES], more)
+            more = tr("figures.more-missed", count=len(misses) - _MOST_CASES) if misses[_MOST_CASES:] else ""
+            table = Table(TableKind.CASES, tr("figures.missed"), table.columns, misses[:_MOST_CASES], more)
         if table.rows:
             _print_table(console, table)
-    for note in report.notes:
+    for table in drift_tables(drifts, str(gate.path)) if gate else []:
+        _print_table(console, table)
+    for note in [*report.notes, *map(str, gate.notes if gate else [])]:
         console.print(Text(printable(note), "yellow"), soft_wrap=True)
 
 

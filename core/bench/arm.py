@@ -83,6 +83,8 @@ class Arm:
 async def prepare_arm(context: BenchContext, suite: Suite, variant: Variant, load_models: bool) -> Arm:
     own, changes, toolbox = context.settings, dict(variant.settings), Toolbox(suite.tools)
     toolbox.set_edits(variant.edits)
+    if forced := toolbox.tools.get(changes.get("tool_choice", "")):
+        changes["tool_choice"] = forced.name
     try:
         if len(toolbox.offered) < sum(tool.enabled for tool in toolbox.tools.values()):
             raise InputError("bench.same-name")

@@ -72,10 +72,19 @@ def _find_header(text: str, path: Path) -> tuple[str, int, list[str]]:
     raise InputError("suite.no-header", path=path)
 
 
+def _tools(cell: str) -> list[str]:
+    return [name.strip() for name in cell.split("+")]
+
+
 def _case(cells: Json, place: Phrase) -> Json:
     if "expect" not in cells:
         raise InputError("suite.no-expect", place=place, no_call=NO_CALL)
-    tools = [name.strip() for name in cells["expect"].split("+")]
+    wanted, never = re.subn(r"(?i)^never\s+", "", cells["expect"])
+    options = re.split(r"(?i)\s+or\s+", wanted)
+    if never or len(options) > 1:
+        del cells["expect"]
+        return cells | ({"never": options} if never else {"either": [_tools(option) for option in options]})
+    tools = _tools(wanted)
     try:
         given = loads(cells.pop("arguments", "[]"))
     except ValueError as error:

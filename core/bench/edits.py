@@ -31,11 +31,15 @@ def with_chat_edits(suite: Suite, toolbox: Toolbox) -> Suite:
         edits[key] = {**edits.get(key, {}), **edit}
     if any(variant.settings == first.settings and _same(variant.edits, edits) for variant in suite.variants):
         return suite
-    taken = {variant.name for variant in suite.variants}
-    names = (EDITED if number == 1 else f"{EDITED} {number}" for number in count(1))
-    name = next(name for name in names if name not in taken)
+    name = free_name(EDITED, suite)
     note = tr("bench.chat-edits", name=name, first=first.name)
     return replace(suite, variants=[*suite.variants, Variant(name, first.settings, edits)], notes=[*suite.notes, note])
+
+
+def free_name(wanted: str, suite: Suite) -> str:
+    taken = {variant.name for variant in suite.variants}
+    names = (wanted if number == 1 else f"{wanted} {number}" for number in count(1))
+    return next(name for name in names if name not in taken)
 
 
 def _same(one: dict[str, ToolEdit], other: dict[str, ToolEdit]) -> bool:

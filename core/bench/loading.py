@@ -9,23 +9,16 @@ from ...base.catalogue import Phrase, phrase, tr
 from ...base.errors import InputError
 from ...base.files import read_toml
 from ...base.jsontext import Json, encode
-from ...tools.sources.loader import Sources
 from ...tools.tool import BUILT_IN, Tool
-from ...tools.toolbox import Toolbox
 from ..conversation.settings import WHO_ANSWERS, SettingValues
 from .bfcl import read_bfcl
+from .case_file import read_case
 from .cases_csv import read_cases_csv
 from .context import BenchContext
 from .suite import BASELINE, EXAMPLE, MOST_REQUESTS, Case, Suite, Variant
-from .suite_file import SuiteFile, read_case, read_inline_tools, read_suite_file, read_variant
-
-
-class CodeNotApproved(InputError):
-    """The suite's tools are in a Python file. Ask the user, then load it again with `load_code`."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__("suite.code-not-approved", path=path)
-        self.path = path
+from .suite_file import SuiteFile, read_suite_file, read_variant, tool_named
+from .suite_tools import CodeNotApproved as CodeNotApproved
+from .suite_tools import beside, read_tools
 
 
 async def load_suite(
@@ -67,11 +60,14 @@ async def build_suite(
     add_loaded_tools: bool = False,
 ) -> Suite:
     file = read_suite_file(data, path)
-    tools = await _tools(context, file, path, load_code)
+    toolbox = await read_tools(context, file, path, load_code)
+    tools = {key: replace(tool, name=key) for key, tool in toolbox.tools.items()}
     if add_loaded_tools:
         tools |= {name: tool for name, tool in context.toolbox.originals.items() if tool.source != BUILT_IN}
     if not tools:
         raise InputError("suite.no-tools", path=path)
+    off = {tool_named(name, tools, phrase("suite.tools-off", path=path)).name for name in file.tools_off}
+    tools |= {name: replace(tools[name], enabled=False) for name in off}
 
     outranked = {*flags, *(WHO_ANSWERS if flags.keys() & {"vendor", "offline"} else ())}
     shared = {name: value for name, value in file.settings.items() if name not in outranked}
@@ -81,45 +77,16 @@ async def build_suite(
     ]
     if (most := Counter(variant.name for variant in variants).most_common(1)[0])[1] > 1:
         raise InputError("suite.two-variants", path=path, name=most[0])
+    for key, tool in toolbox.tools.items():
+        if tool.name != key:  # by a file of saved edits. Cases keep the original name, so each variant renames it.
+            for variant in variants:
+                variant.edits.setdefault(key, {}).setdefault("name", tool.name)
     notes: list[str] = []
     cases = await asyncio.to_thread(_cases, file, path, tools, variants, notes)
+    off -= {key for variant in variants for key, edit in variant.edits.items() if edit.get("enabled")}
+    if hopeless := off.intersection(name for case in cases for name in case.expected_tools):
+        raise InputError("suite.expects-tool-off", path=path, name=min(hopeless))
     return Suite(path, list(tools.values()), variants, cases, file.repeats, notes)
-
-
-async def _tools(context: BenchContext, file: SuiteFile, path: Path, load_code: bool) -> dict[str, Tool]:
-    if file.tools is None:
-        return {key: tool for key, tool in context.toolbox.originals.items() if context.toolbox.tools[key].enabled}
-    tools = read_inline_tools([entry for entry in file.tools if isinstance(entry, dict)], str(path))
-    for entry in file.tools:
-        if isinstance(entry, str):
-            tools += await _file_tools(context, _beside(path, entry), load_code)
-    if tools and (most := Counter(tool.name for tool in tools).most_common(1)[0])[1] > 1:
-        raise InputError("suite.two-tools", path=path, name=most[0])
-    return {tool.name: tool for tool in tools}
-
-
-async def _file_tools(context: BenchContext, path: Path, load_code: bool) -> list[Tool]:
-    if path.suffix.lower() == ".py":
-        loaded = [t for t in context.toolbox.originals.values() if t.run and Path(t.source).resolve() == path.resolve()]
-        if loaded:
-            return loaded
-        if not load_code:
-            raise CodeNotApproved(path)
-    sources = Sources(toolbox := Toolbox(), context.reporter.report, context.config.secrets, context.python)
-    try:
-        await sources.add_file(path)
-    finally:
-        await sources.close()
-    for python in toolbox.pythons:
-        context.reporter.report(python)
-    return list(toolbox.originals.values())
-
-
-def _beside(suite: Path, name: str) -> Path:
-    path = suite.parent / name.replace("\\", "/")
-    if not path.is_file():
-        raise InputError("suite.no-file", path=path)
-    return path
 
 
 def _cases(
@@ -127,7 +94,7 @@ def _cases(
 ) -> list[Case]:
     tables = [(phrase("suite.case", path=path, number=number), table) for number, table in enumerate(file.cases, 1)]
     for name in file.cases_csv:
-        tables += read_cases_csv(_beside(path, name), notes)
+        tables += read_cases_csv(beside(path, name), notes)
     if len(tables) > MOST_REQUESTS:
         raise InputError("suite.too-many-cases", path=path, limit=MOST_REQUESTS)
     # A case given twice would count as two pieces of evidence.
@@ -135,8 +102,15 @@ def _cases(
     for number, (place, table) in enumerate(tables, 1):
         case = read_case(table, place, tools, variants)
         first_place, first = found.setdefault(encode(case.messages), (place, replace(case, id=case.id or str(number))))
-        if first.expect != case.expect:
+        if first.steps != case.steps:
             raise InputError("suite.contradiction", first=first_place, second=place)
     if repeated := len(tables) - len(found):
         notes.append(tr("suite.repeated", count=repeated))
-    return [case for _, case in found.values()]
+    groups = {case.group for _, case in found.values()}
+    return [replace(case, group=case.own_group) if case.own_group in groups else case for _, case in found.values()]
+
+
+def only_variant(suite: Suite, name: str) -> Suite:
+    if not (chosen := [variant for variant in suite.variants if variant.name == name]):
+        raise InputError("suite.no-variant", path=suite.path, name=name, names=[v.name for v in suite.variants])
+    return replace(suite, variants=chosen)

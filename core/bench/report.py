@@ -6,14 +6,15 @@ from dataclasses import asdict, dataclass
 from fractions import Fraction
 from statistics import fmean, median
 
-from ...base.catalogue import tr
+from ...base.catalogue import in_language, tr
 from ...base.jsontext import Json
-from ...base.text import counted
 from ..vendors.vendor import PRACTICE
 from .arm import Arm
+from .drift import Tally
+from .pairing import Pairing, pair_up
 from .run import Bench
 from .scoring import Score
-from .stats import ALPHA, Comparison, Estimate, compare, rate
+from .stats import ALPHA, Estimate, rate
 from .suite import Case
 from .trial import Trial
 
@@ -28,15 +29,6 @@ class Rate:
     """Those that it was taken from, the bad ones first."""
 
 
-@dataclass(frozen=True)
-class AgainstFirst:
-    """A variant against the first, on the cases that both answered."""
-
-    comparison: Comparison | None
-    gained: list[Case]
-    lost: list[Case]
-
-
 class Figures:
     """Of one variant."""
 
@@ -48,9 +40,10 @@ class Figures:
         scored = [(trial, trial.score) for trial in trials if trial.score]
         self.answered = [trial for trial, _ in scored]
         self.failed = [trial for trial in trials if not trial.score]
+        self._scored = scored
         self.scores = _shares(scored, lambda score: score.right)
-        called = [(trial, score) for trial, score in scored if trial.case.expect and score.right_tool]
-        quiet = [(trial, score) for trial, score in scored if not trial.case.expect and _has_chosen(score)]
+        called = [(trial, score) for trial, score in scored if score.right_tool and _has_arguments(trial, score)]
+        quiet = [(trial, score) for trial, score in scored if _wants_no_call(trial, score) and _has_chosen(score)]
         self.rates = {
             "accuracy": _rate(scored, lambda score: score.right),
             "right_tool": _rate(scored, lambda score: score.right_tool),
@@ -58,15 +51,23 @@ class Figures:
             "false_calls": _rate(quiet, lambda score: not score.right, good=False),
             "consistency": self._consistency(),
         }
-        self.confusion: dict[str, dict[str, list[Trial]]] = defaultdict(lambda: defaultdict(list))
-        for trial, score in scored:
-            expected, chosen = _confusion_labels(trial.case, score)
-            self.confusion[expected][chosen].append(trial)
         self.tokens_in = _mean(trial.observed.tokens_in for trial in self.answered)
         self.tokens_out = _mean(trial.observed.tokens_out for trial in self.answered)
         seconds = sorted(trial.observed.seconds for trial in self.answered)
         self.median_seconds = median(seconds) if seconds else None
         self.p95_seconds = seconds[(95 * len(seconds) - 1) // 100] if seconds else None
+
+    def tally(self, case: Case) -> Tally:
+        marks = [trial.score.right for trial in self.by_case[case] if trial.score]
+        return Tally(sum(marks), len(marks))
+
+    def confusion(self) -> dict[str, dict[str, list[Trial]]]:
+        """By what was expected and by what was chosen, in the step that decided."""
+        matrix: dict[str, dict[str, list[Trial]]] = defaultdict(lambda: defaultdict(list))
+        for trial, score in self._scored:
+            expected, chosen = _confusion_labels(trial.case, score)
+            matrix[expected][chosen].append(trial)
+        return matrix
 
     def _consistency(self) -> Rate:
         """The share of cases whose repeats all chose the same tools, and were all right or all wrong."""
@@ -87,7 +88,7 @@ class Report:
         self.variants = [Figures(arm, [trial for trial in trials if trial.arm is arm]) for arm in bench.arms]
         first, *others = self.variants
         alpha = ALPHA / max(len(others), 1)  # or a suite with many variants would soon find a winner by chance
-        self.pairings = {figures: _pairing(first, figures, alpha) for figures in others}
+        self.pairings = {figures: pair_up(first.scores, figures.scores, alpha) for figures in others}
         self.confidence = 1 - alpha
         self.missing = bench.remaining
 
@@ -95,27 +96,25 @@ class Report:
     def notes(self) -> list[str]:
         """What the figures must be read with."""
         bench, cases = self.bench, self.bench.suite.cases
-        notes = bench.warnings + ([f"Stopped: {bench.stopped}"] if bench.stopped else [])
+        notes = bench.warnings + ([tr("bench.stopped", why=bench.stopped)] if bench.stopped else [])
         errors = Counter(trial.observed.error for figures in self.variants for trial in figures.failed)
         if not bench.stopped:
-            notes += [f"{counted(count, 'request')} failed: {error}" for error, count in errors.most_common(3)]
+            notes += [tr("figures.failures", count=count, error=error) for error, count in errors.most_common(3)]
         if self.missing:
-            notes.append(
-                f"No answer to {self.missing:,} of {counted(bench.total, 'request')}; the figures leave them out. "
-                "Run again to send only those."
-            )
+            notes.append(tr("figures.missing", missing=self.missing, count=bench.total))
         if flawed := sum(trial.observed.flaw is not None for figures in self.variants for trial in figures.answered):
             notes.append(tr("bench.flawed", count=flawed))
         if written := sum(case.model_written for case in cases):
-            notes.append(f"Model-written: {written:,} of {counted(len(cases), 'case')}.")
+            notes.append(tr("figures.written", written=written, count=len(cases)))
         return notes + list(bench.request_notes)
 
     def shortfall(self, least: float) -> str | None:
         """Why the run does not show that every variant's accuracy reaches `least`, or None if it does."""
         if self.missing:
-            return f"{self.missing:,} of {counted(self.bench.total, 'request')} got no answer, so it cannot be judged"
+            return tr("figures.cannot-judge", missing=self.missing, count=self.bench.total)
         accuracies = {f.arm.name: e.value for f in self.variants if (e := f.rates["accuracy"].estimate)}
-        return ", ".join(f"{name} has {got:.4g}" for name, got in accuracies.items() if not got >= least) or None
+        short = [tr("figures.has", name=name, accuracy=got) for name, got in accuracies.items() if not got >= least]
+        return ", ".join(short) or None
 
     def data(self) -> Json:
         """The report as plain JSON values."""
@@ -134,8 +133,8 @@ class Report:
             "cases": [self._case_data(case) for case in bench.suite.cases],
         }
 
-    def _comparison_data(self, figures: Figures, pairing: AgainstFirst) -> Json:
-        unknown = dict.fromkeys(("verdict", "difference", "p_value"))
+    def _comparison_data(self, figures: Figures, pairing: Pairing) -> Json:
+        unknown = dict.fromkeys(("verdict", "difference", "p_value", "more_cases"))
         return {
             "variant": figures.arm.name,
             "against": self.variants[0].arm.name,
@@ -147,16 +146,27 @@ class Report:
 
     def _case_data(self, case: Case) -> Json:
         return {
-            "id": case.id,
-            "prompt": case.prompt,
-            "expect": [asdict(expected) for expected in case.expect],
-            "model_written": case.model_written,
+            **case_summary(case),
             "trials": {f.arm.name: [_trial_data(trial) for trial in f.by_case[case]] for f in self.variants},
         }
 
 
+def case_summary(case: Case) -> Json:
+    return {
+        "id": case.id,
+        "key": case.key,
+        "group": case.group or None,
+        "prompt": case.prompt,
+        "expect": [{"tool": expected.tool, "arguments": expected.arguments} for expected in case.expect],
+        "expected": case.expectation,
+        "model_written": case.model_written,
+    }
+
+
 def _variant_data(figures: Figures) -> Json:
     settings = figures.arm.settings
+    with in_language("en"):  # its labels are keys here
+        confusion = figures.confusion()
     return {
         "name": figures.arm.name,
         "vendor": settings.vendor,
@@ -169,8 +179,7 @@ def _variant_data(figures: Figures) -> Json:
         "mean_tokens": {"in": figures.tokens_in, "out": figures.tokens_out},
         "seconds": {"median": figures.median_seconds, "p95": figures.p95_seconds},
         "confusion": {
-            expected: {chosen: len(trials) for chosen, trials in row.items()}
-            for expected, row in figures.confusion.items()
+            expected: {chosen: len(trials) for chosen, trials in row.items()} for expected, row in confusion.items()
         },
     }
 
@@ -179,10 +188,19 @@ def _trial_data(trial: Trial) -> Json:
     return {
         "right": trial.score.right if trial.score else None,
         "fault": str(trial.score.fault) if trial.score and trial.score.fault else None,
+        "step": trial.observed.requests,
         "flaw": trial.observed.flaw,
         "error": trial.observed.error,
         "calls": [{"name": call.name, "arguments": call.arguments} for call in trial.observed.calls],
     }
+
+
+def _has_arguments(trial: Trial, score: Score) -> bool:
+    return any(trial.observed.earlier) or (bool(score.chosen) and not trial.case.steps[score.step].never)
+
+
+def _wants_no_call(trial: Trial, score: Score) -> bool:
+    return trial.case.steps[score.step].options == [[]]
 
 
 def _has_chosen(score: Score) -> bool:
@@ -202,22 +220,13 @@ def _rate(scored: _Scored, counts: Callable[[Score], bool], good: bool = True) -
     return Rate(rate(list(_shares(scored, counts).values())) if scored else None, trials)
 
 
-def _pairing(first: Figures, other: Figures, alpha: float) -> AgainstFirst:
-    changes = {case: other.scores[case] - score for case, score in first.scores.items() if case in other.scores}
-    return AgainstFirst(
-        compare(list(changes.values()), alpha) if changes else None,
-        [case for case, change in changes.items() if change > 0],
-        [case for case, change in changes.items() if change < 0],
-    )
-
-
 def _confusion_labels(case: Case, score: Score) -> tuple[str, str]:
     labels = str(case.steps[score.step].label), score.label
     if case.functions is None:
         return labels
     # Each BFCL case has tools of its own, so their names would make a matrix of one entry a row.
-    expected = "its tools" if case.expect else labels[0]
-    return expected, expected if score.right_tool else "other calls" if score.chosen else labels[1]
+    expected = tr("figures.its-tools") if case.expect else labels[0]
+    return expected, expected if score.right_tool else tr("figures.other-calls") if score.chosen else labels[1]
 
 
 def _mean(counts: Iterable[int | None]) -> float | None:

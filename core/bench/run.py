@@ -8,12 +8,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from ...base.catalogue import tr
+from ...base.catalogue import phrase, tr
 from ...base.errors import InputError
 from ...base.jsontext import as_str, encode
-from ...base.text import counted
 from ..conversation.settings import Scope, names_in
 from ..vendors.request import build_request
+from ..vendors.sampling import SAMPLING_FIELDS
 from ..vendors.vendor import LOCAL, PRACTICE
 from .arm import Arm, prepare_arm
 from .context import BenchContext
@@ -26,7 +26,6 @@ CONCURRENCY = 4
 ASK_ABOVE = 200
 FAILURES_AT_FIRST, FAILURES_LATER = 5, 20
 """So many failures in a row stop the run: before a variant's first answer, and after it."""
-PRACTICE_WARNING = "The practice vendor follows fixed rules. Its figures measure those rules, not a model."
 
 _Key = tuple[int, int, int]
 """Variant, case and repeat."""
@@ -39,7 +38,7 @@ async def prepare(
     repeats = suite.repeats if repeats is None else repeats
     if not 1 <= repeats <= MOST_REPEATS:
         raise InputError("bench.bad-repeats", limit=MOST_REPEATS)
-    if (total := len(suite.variants) * len(suite.cases) * repeats) > MOST_REQUESTS:
+    if (total := len(suite.variants) * sum(len(case.steps) for case in suite.cases) * repeats) > MOST_REQUESTS:
         raise InputError("bench.too-many-requests", total=total, limit=MOST_REQUESTS)
     arms = [await prepare_arm(context, suite, variant, load_models) for variant in suite.variants]
     experiment = _experiment(suite, arms, repeats)
@@ -53,16 +52,18 @@ async def prepare(
 
 def _experiment(suite: Suite, arms: list[Arm], repeats: int) -> str:
     """All that the results depend on, the vendors' addresses aside."""
+    unseen = set(names_in(Scope.REQUEST)) - SAMPLING_FIELDS.keys()  # the body below shows those
     variants = [
         [
             arm.name,
-            {name: value for name, value in vars(arm.settings).items() if name in names_in(Scope.REQUEST)},
+            {name: value for name, value in vars(arm.settings).items() if name in unseen},
             list(arm.toolbox.tools),
             build_request(arm.settings, arm.vendor, arm.toolbox.definitions, []).body,
         ]
         for arm in arms
     ]
     cases = [[case.messages, case.expectation, case.functions] for case in suite.cases]
+    cases += [[repr(case.steps)] for case in suite.cases if case.then]
     return encode([variants, cases, repeats]).decode()
 
 
@@ -95,28 +96,36 @@ class Bench:
 
     @property
     def must_ask(self) -> bool:
-        return sum(self.arms[arm].vendor.hosted for arm, _, _ in self._waiting()) > ASK_ABOVE
+        return self._requests_for([key for key in self._waiting() if self.arms[key[0]].vendor.hosted]) > ASK_ABOVE
 
     @property
     def statement(self) -> str:
         """What running will send, and to whom."""
-        sizes = {"variant": len(self.arms), "case": len(self.suite.cases), "repeat": self.repeats}
-        product = " × ".join(counted(size, noun) for noun, size in sizes.items())
-        models = dict.fromkeys(f"{arm.settings.model} at {arm.vendor.title}" for arm in self.arms)
-        return f"{counted(self.remaining, 'request')} to {', '.join(models)} ({product})"
+        count = self._requests_for(self._waiting())
+        models = dict.fromkeys((arm.settings.model, arm.vendor.title) for arm in self.arms)
+        return tr(
+            "bench.statement",
+            requests=phrase("bench.requests" if count == self.remaining else "bench.most-requests", count=count),
+            models=[phrase("bench.model-at", model=model, vendor=vendor) for model, vendor in models],
+            variants=phrase("bench.variants", count=len(self.arms)),
+            cases=phrase("bench.cases", count=len(self.suite.cases)),
+            repeats=phrase("bench.repeats", count=self.repeats),
+        )
+
+    def _requests_for(self, keys: list[_Key]) -> int:
+        """At most: a case ends at its first wrong step."""
+        return sum(1 + len(self.suite.cases[case].then) for _, case, _ in keys)
 
     @property
     def warnings(self) -> list[str]:
         """What the user should know before the run, and again beside its figures."""
-        warnings = [PRACTICE_WARNING] if any(arm.vendor.name == PRACTICE for arm in self.arms) else []
+        warnings = [tr("bench.practice")] if any(arm.vendor.name == PRACTICE for arm in self.arms) else []
         if self.resumed:
             begun = time.strftime("%Y-%m-%d %H:%M", time.localtime(self._begun))
-            warnings.append(
-                f"Kept {counted(self.resumed, 'result')} of the unfinished run begun {begun}; --fresh starts over."
-            )
+            warnings.append(tr("bench.resumed", count=self.resumed, begun=begun))
         for arm in self.arms:
             if (choice := arm.settings.tool_choice) != "auto":
-                warnings.append(f"{arm.name} runs with tool_choice {choice}, so the choice is not the model's alone.")
+                warnings.append(tr("bench.forced", name=arm.name, choice=choice))
             if arm.drops_temperature:
                 warnings.append(tr("bench.no-temperature", name=arm.name, vendor=arm.vendor.title))
         if len(self._local_models()) > 1:
@@ -171,8 +180,10 @@ class Bench:
                     waiting.extend(batch)
                     await send_waiting()
             if failed := (hopeless() if waiting else [arm for arm in errors if arm not in answered]):
-                arm, count = self.arms[failed[0]], counted(failures[failed[0]], "request")
-                self.stopped = f"{count} in a row to {arm.vendor.title} failed for {arm.name}: {errors[failed[0]]}"
+                arm, count = self.arms[failed[0]], failures[failed[0]]
+                self.stopped = tr(
+                    "bench.gave-up", count=count, vendor=arm.vendor.title, name=arm.name, error=errors[failed[0]]
+                )
             elif not self.remaining:
                 self.store.finish()
 

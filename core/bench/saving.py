@@ -2,69 +2,166 @@
 
 import tomllib
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import AoT, Array, Item
 
+from ...base.catalogue import Phrase, phrase, tr
 from ...base.errors import InputError
 from ...base.files import WouldReplace, decode, encode_like, parse_toml, read_raw, unchanged, write_file
-from ...base.jsontext import Json, dumps
+from ...base.jsontext import Json, as_dict, dicts_in, dumps, merge
+from ...base.text import printable, shorten
 from ...tools.tool import Tool
+from ..conversation.settings import Settings
 from .context import BenchContext
-from .edits import EDITED, definition_edits
+from .edits import EDITED, definition_edits, free_name
 from .loading import build_suite
-from .suite import BASELINE, EXAMPLE, NO_CALL, Case, Suite
+from .references import References, references
+from .suite import BASELINE, EXAMPLE, NO_CALL, Case, Expectation, Expected, Suite
 
-_OPENING = "# A toolglass suite. Run it with `toolglass bench` and this file's name, or with /bench.\n\n"
+_SAMPLING = ("temperature", "max_tokens", "thinking", "tool_choice", "parallel", "strict")
 
 
-async def add_cases(context: BenchContext, path: Path, cases: Iterable[Case], load_code: bool = False) -> int:
-    """Append the cases that the suite lacks, and say how many. A new file starts from the chat's tools and edits."""
-    if path.suffix.lower() != ".toml" or path.resolve() == EXAMPLE.resolve():
-        raise InputError("suite.not-yours", path=path)
-    original = read_raw(path) if path.exists() else None
-    before = _new(context) if original is None else decode(original, path)
-    suite = await _checked(context, before, parse_toml(before, path), path, load_code)
+@dataclass(frozen=True)
+class Added:
+    count: int
+    """Of the cases that the suite lacked."""
+    notes: list[Phrase] = field(default_factory=list)
 
-    known = [(case.messages, case.expect) for case in suite.cases]
+
+class _File:
+    """A suite of the user's, as it was when it was read."""
+
+    def __init__(self, context: BenchContext, path: Path, load_code: bool) -> None:
+        if path.suffix.lower() != ".toml" or path.resolve() == EXAMPLE.resolve():
+            raise InputError("suite.not-yours", path=path)
+        self._context, self._path, self._load_code = context, path, load_code
+        self._original = read_raw(path) if path.exists() else b""
+        self.text = decode(self._original, path) if path.exists() else None
+
+    async def suite_in(self, text: str) -> Suite:
+        if self._context.config.secrets.hide(text) != text:
+            raise InputError("suite.would-hold-key", path=self._path)
+        return await build_suite(self._context, parse_toml(text, self._path), self._path, {}, self._load_code)
+
+    async def write(self, text: str) -> Suite:
+        try:
+            tomllib.loads(text)
+        except ValueError as error:
+            raise InputError("suite.cannot-add", path=self._path, why=error) from None
+        suite = await self.suite_in(text)
+        try:
+            write_file(self._path, encode_like(self._original, text), unchanged(self._original))
+        except WouldReplace:
+            raise InputError("suite.changed-meanwhile", path=self._path) from None
+        return suite
+
+
+async def add_cases(context: BenchContext, path: Path, cases: Iterable[Case], load_code: bool = False) -> Added:
+    """Append the cases that the suite lacks. A new file starts from the chat's settings, tools and edits."""
+    file = _File(context, path, load_code)
+    if file.text is None:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)  # or a path that starts with .. would lead nowhere
+        except OSError as error:
+            raise InputError("suite.no-folder", path=path.parent, why=error.strerror) from None
+    text, notes = _new(context, path) if file.text is None else (file.text, [])
+    suite = await file.suite_in(text)
+    known = {case.key: case.steps for case in suite.cases}
     new_cases = []
     for case in cases:
-        if any(old.messages == case.messages and old.expect != case.expect for old in suite.cases):
-            raise InputError("suite.has-this-prompt", path=path)
-        if (case.messages, case.expect) not in known:
-            known.append((case.messages, case.expect))
+        if case.key not in known:
             new_cases.append(case)
+        if known.setdefault(case.key, case.steps) != case.steps:
+            raise InputError("suite.has-this-prompt", path=path)
     if not new_cases:
-        return 0
-    text = before
-    if isinstance(_layout(text, path).get("tools"), AoT):  # it may lack a tool that was loaded after it was made
-        expected = {call.tool for case in new_cases for call in case.expect} - {tool.name for tool in suite.tools}
-        tools = [tool for name, tool in context.toolbox.originals.items() if name in expected]
-        text = _with_tables(text, "tools", [_tool_table(tool) for tool in tools], path)
+        return Added(0)
+    named = {name for case in new_cases for name in (*case.expected_tools, *case.never)}
+    if lacking := named - {tool.name for tool in suite.tools}:  # they were loaded after the suite was made
+        text, notes = _with_tools(context, text, lacking, path)
+    if suite.variants[0].settings.get("system", context.settings.system) != context.settings.system:
+        notes.append(phrase("suite.other-system"))
     text = _with_tables(text, "cases", [_case_table(case) for case in new_cases], path)
-    try:
-        data = tomllib.loads(text)
-    except ValueError as error:
-        raise InputError("suite.cannot-add", path=path, why=error) from None
-    added = len((await _checked(context, text, data, path, load_code)).cases) - len(suite.cases)
-    try:
-        write_file(path, encode_like(original or b"", text), unchanged(original or b""))
-    except WouldReplace:
-        raise InputError("suite.changed-meanwhile", path=path) from None
-    return added
+    return Added(len((await file.write(text)).cases) - len(suite.cases), notes)
 
 
-def _new(context: BenchContext) -> str:
-    toolbox = context.toolbox
+async def add_variant(
+    context: BenchContext, path: Path, name: str, tools: dict[str, Json], load_code: bool = False
+) -> str:
+    """Append the first variant with these keys laid over its tools'. Returns its name, numbered if `name` is taken."""
+    file = _File(context, path, load_code)
+    text = file.text or ""
+    name = free_name(name, await file.suite_in(text))
+    written = dicts_in(parse_toml(text, path).get("variants"))
+    first = written[0] if written else {"name": BASELINE}
+    edits = merge(as_dict(first.get("tools")), tools)
+    settings = {key: _value(value) for key, value in first.items() if key != "tools"}
+    table = settings | {"name": _value(name), "tools": {key: _definition_table(edit) for key, edit in edits.items()}}
+    await file.write(_with_tables(text, "variants", [table] if written else [first, table], path))
+    return name
+
+
+def _new(context: BenchContext, path: Path) -> tuple[str, list[Phrase]]:
+    """The baseline is the user's source as it stands. What they edited in the chat is a second variant."""
+    toolbox, settings = context.toolbox, context.settings
     keys = [key for key, tool in toolbox.tools.items() if tool.enabled]
+    found = references(context, keys, path)
+    plain = Settings(settings.vendor)
+    top: Json = {name: getattr(settings, name) for name in _SAMPLING if getattr(settings, name) != getattr(plain, name)}
+    if settings.tool_choice in toolbox.offered:
+        top["tool_choice"] = toolbox.key_of(settings.tool_choice)
+    top |= {
+        name: value
+        for name, value in {
+            "builtin": found.builtin and settings.lang,
+            "mcp": found.mcp,
+            "root": found.root != "." and found.root,
+            "tools_off": [key for key in dict.fromkeys(found.brought) if key not in keys],
+        }.items()
+        if value
+    }
+    document = {name: _value(value) for name, value in {"system": settings.system, **top}.items()}
+    copies = [_tool_table(tool) for tool in found.copies]
+    tools = _inline([*found.tools, *copies]) if found.tools or not copies else copies
+    edits = definition_edits(toolbox, keys)
     variants: list[Json] = [{"name": BASELINE}]
-    if edits := definition_edits(toolbox, keys):
+    if edits:
         variants.append({"name": EDITED, "tools": {key: _definition_table(edit) for key, edit in edits.items()}})
-    tools = [_tool_table(toolbox.originals[key]) for key in keys]
-    return _OPENING + tomlkit.dumps({"system": _value(context.settings.system), "tools": tools, "variants": variants})
+    text = tomlkit.dumps(document | {"tools": tools, "variants": variants})
+    notes = [*_about_copies(found.copies), *found.notes]
+    return "".join(f"# {shorten(str(line), 400)}\n" for line in (tr("suite.opening"), *notes)) + "\n" + text, notes
+
+
+def _about_copies(copies: list[Tool]) -> list[Phrase]:
+    names = shorten(printable(", ".join(tool.name for tool in copies)), 80)
+    return [phrase("suite.copied", names=names, count=len(copies))] if copies else []
+
+
+def _with_tools(context: BenchContext, text: str, keys: set[str], path: Path) -> tuple[str, list[Phrase]]:
+    document, found = _layout(text, path), references(context, keys, path)
+    in_another_root = found.root is not None and found.root != document.get("root", ".")
+    if isinstance(document.get("tools"), AoT) or in_another_root:  # such a suite has no way to name the source
+        copies = [tool for key, tool in context.toolbox.originals.items() if key in keys]
+        found = References(copies=copies)
+        if isinstance(document.get("tools"), AoT):
+            return _with_tables(text, "tools", list(map(_tool_table, copies)), path), _about_copies(copies)
+    if found.builtin:
+        document["builtin"] = context.settings.lang
+    additions: dict[str, list[Any]] = {
+        "tools": [*found.tools, *map(_tool_table, found.copies)],
+        "mcp": found.mcp,
+        "tools_off": [key for key in found.brought if not context.toolbox.tools[key].enabled],
+    }
+    for key, entries in additions.items():
+        if entries:
+            if not isinstance(document.get(key), Array):
+                document[key] = _inline([document[key]] if key in document else [])
+            cast(Array, document[key]).extend(map(_inline, entries))
+    return document.as_string(), [*_about_copies(found.copies), *found.notes]
 
 
 def _tool_table(tool: Tool) -> Json:
@@ -72,7 +169,7 @@ def _tool_table(tool: Tool) -> Json:
 
 
 def _definition_table(fields: Mapping[str, object]) -> Json:
-    return {field: _value(value, as_text=field == "parameters") for field, value in fields.items()}
+    return {key: _value(value, as_text=key == "parameters") for key, value in fields.items()}
 
 
 def _case_table(case: Case) -> Json:
@@ -80,14 +177,30 @@ def _case_table(case: Case) -> Json:
     simple = (
         last.keys() == {"role", "content"} and last["role"] == "user" and last["content"] == case.prompt.strip() != ""
     )
-    table: Json = {"id": case.id, "messages": history if simple else case.messages, "prompt": simple and case.prompt}
+    table: Json = {"id": case.id, "group": case.group, "messages": history if simple else case.messages}
     table = {key: _value(value, as_text=key == "messages") for key, value in table.items() if value}
-    calls = [{"tool": c.tool} | ({"arguments": _value(c.arguments)} if c.arguments else {}) for c in case.expect]
-    if len(calls) == 1:
-        table |= {"expect": calls[0].pop("tool"), **calls[0]}
-    else:
-        table["expect"] = _inline(calls) if calls else NO_CALL
-    return table | ({"model_written": True} if case.model_written else {})
+    table |= _step_table(replace(case.steps[0], prompt=case.prompt if simple else ""))
+    if case.model_written:
+        table["model_written"] = True
+    return table | ({"then": list(map(_step_table, case.then))} if case.then else {})
+
+
+def _step_table(step: Expectation) -> Json:
+    table: Json = {"prompt": _value(step.prompt)} if step.prompt else {}
+    options = [list(map(_call_table, calls)) for calls in step.options]
+    match options:
+        case []:
+            return table | {"never": _inline(step.never)}
+        case [[call]]:
+            return table | {"expect": call.pop("tool"), **call}
+        case [calls]:
+            return table | {"expect": _inline(calls) if calls else NO_CALL}
+    return table | {"either": _inline(options)}
+
+
+def _call_table(call: Expected) -> Json:
+    fields = {"tool": call.tool, "arguments": call.arguments or None, "result": call.result}
+    return {key: _value(value) for key, value in fields.items() if value is not None}
 
 
 def _value(value: Any, as_text: bool = False) -> Item:
@@ -136,9 +249,3 @@ def _layout(text: str, path: Path) -> tomlkit.TOMLDocument:
         return tomlkit.parse(text)
     except TOMLKitError as error:
         raise InputError("suite.cannot-add", path=path, why=error) from None
-
-
-async def _checked(context: BenchContext, text: str, data: Json, path: Path, load_code: bool) -> Suite:
-    if context.config.secrets.hide(text) != text:
-        raise InputError("suite.would-hold-key", path=path)
-    return await build_suite(context, data, path, {}, load_code)

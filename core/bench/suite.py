@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from ...base.catalogue import Phrase, Words, phrase
 from ...base.jsontext import Json, dumps, encode
+from ...base.text import shorten
 from ...tools.tool import Tool
 from ...tools.toolbox import ToolEdit
 from ..conversation.settings import SettingValues
@@ -18,6 +20,7 @@ BASELINE = "baseline"
 EXAMPLE = Path(__file__).with_name("example.toml")
 MOST_REPEATS = 100
 MOST_REQUESTS = 100_000
+MOST_STEPS = 50
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,11 @@ class Case:
     then: list[Expectation] = field(default_factory=list)
     """The later replies."""
 
+    @classmethod
+    def of_steps(cls, messages: list[Json], steps: list[Expectation], **fields: Any) -> "Case":
+        expect, *alternatives = steps[0].options or [[]]
+        return cls(messages, expect, alternatives=alternatives, never=steps[0].never, then=steps[1:], **fields)
+
     @property
     def steps(self) -> list[Expectation]:
         """One for each request."""
@@ -88,6 +96,15 @@ class Case:
     @property
     def prompt(self) -> str:
         return next((plain(m.get("content")) for m in reversed(self.messages) if m.get("role") == "user"), "")
+
+    @property
+    def own_group(self) -> str:
+        """The group that its paraphrases are given. A case is in the group that is named after its prompt."""
+        return self.group or shorten(self.prompt, 60)
+
+    @property
+    def expected_tools(self) -> set[str]:
+        return {call.tool for step in self.steps for calls in step.options for call in calls}
 
     @property
     def expected(self) -> Phrase:

@@ -1,12 +1,12 @@
-"""What a suite's TOML may hold, and how its tables become cases and variants. It has no place for a URL or a key."""
+"""What a suite's TOML may hold, and how its tables become variants. It has no place for a vendor's URL or key."""
 
 from copy import deepcopy
 from datetime import date, time
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
 
-from ...base.catalogue import Phrase, Words, phrase
+from ...base.catalogue import Phrase, Words
 from ...base.errors import InputError
 from ...base.files import validated
 from ...base.jsontext import Json, as_dict, dumps, loads
@@ -15,11 +15,7 @@ from ...tools.tool import Tool
 from ...tools.toolbox import ToolEdit
 from ..config.config_file import with_settings
 from ..conversation.settings import WHO_ANSWERS, Scope, SettingValues, names_in
-from .checks import checks_fault
-from .suite import MOST_REPEATS, NO_CALL, Case, Expected, Variant
-
-_NO_CALL_WORDS = (NO_CALL, "no_call", "no-call", "none")
-_ROLES = ("system", "developer", "user", "assistant", "tool")
+from .suite import MOST_REPEATS, Variant
 
 
 def as_json(value: Any) -> Any:
@@ -40,14 +36,15 @@ def _listed(value: object) -> object:
 
 
 Object = Annotated[Json, BeforeValidator(as_json)]
+Names = Annotated[list[str], BeforeValidator(_listed)]
 Several = Annotated[list[str | Json], BeforeValidator(_listed)]
 
 
-class _Table(BaseModel):
+class FileTable(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
 
-class _SettingsTable(_Table):
+class _SettingsTable(FileTable):
     @property
     def settings(self) -> SettingValues:
         return self.model_dump(include=set(names_in(Scope.SUITE)), exclude_none=True)
@@ -61,13 +58,17 @@ else:
 
 class SuiteFile(_Settings):
     tools: Several | None = None
+    mcp: Names = Field(default_factory=list)
+    builtin: bool | Literal["en", "zh"] = False
+    tools_off: Names = Field(default_factory=list)
+    root: str = "."
     repeats: Annotated[int, Field(ge=1, le=MOST_REPEATS)] = 1
     variants: list[Json] = Field(default_factory=list)
     cases: list[Json] = Field(default_factory=list)
-    cases_csv: Annotated[list[str], BeforeValidator(_listed)] = Field(default_factory=list)
+    cases_csv: Names = Field(default_factory=list)
 
 
-class _Edit(_Table):
+class _Edit(FileTable):
     name: str | None = None
     description: str | None = None
     parameters: Object | None = None
@@ -80,22 +81,7 @@ class _Variant(_Settings):
     tools: dict[str, _Edit] = Field(default_factory=dict)
 
 
-class _Call(_Table):
-    tool: str
-    arguments: Object = Field(default_factory=dict)
-
-
-class _Case(_Table):
-    id: str = ""
-    group: str = ""
-    prompt: str = ""
-    messages: Annotated[list[Json], BeforeValidator(as_json)] = Field(default_factory=list)
-    expect: Several
-    arguments: Object | None = None
-    model_written: bool = False
-
-
-_SUITE, _VARIANT, _CASE, _CALL = TypeAdapter(SuiteFile), TypeAdapter(_Variant), TypeAdapter(_Case), TypeAdapter(_Call)
+_SUITE, _VARIANT = TypeAdapter(SuiteFile), TypeAdapter(_Variant)
 
 
 def read_suite_file(data: Json, place: object) -> SuiteFile:
@@ -125,7 +111,7 @@ def over(lower: SettingValues, upper: SettingValues) -> SettingValues:
 def read_variant(table: Json, place: Phrase, shared: SettingValues, tools: dict[str, Tool]) -> Variant:
     variant, edits = validated(_VARIANT, table, place), {}
     for name, edit in variant.tools.items():
-        tool = _tool_named(name, tools, place)
+        tool = tool_named(name, tools, place)
         changes = edit.model_dump(exclude={"parameter_descriptions"}, exclude_none=True)
         if edit.parameter_descriptions:
             changes["parameters"] = deepcopy(changes.get("parameters", tool.parameters))
@@ -139,34 +125,7 @@ def read_variant(table: Json, place: Phrase, shared: SettingValues, tools: dict[
     return Variant(variant.name, over(shared, variant.settings), edits)
 
 
-def read_case(table: Json, place: Phrase, tools: dict[str, Tool], variants: list[Variant]) -> Case:
-    case = validated(_CASE, table, place)
-    prompt = case.prompt.replace("\r\n", "\n").strip()
-    messages = case.messages + ([{"role": "user", "content": prompt}] if prompt else [])
-    if not messages:
-        raise InputError("suite.no-prompt", place=place)
-    if any(message.get("role") not in _ROLES for message in messages) or messages[-1]["role"] not in ("user", "tool"):
-        raise InputError("suite.bad-messages", place=place)
-
-    in_expect = phrase("suite.expect", place=place)
-    calls = [validated(_CALL, {"tool": c} if isinstance(c, str) else c, in_expect) for c in case.expect]
-    if len(calls) == 1 and calls[0].tool not in tools and calls[0].tool.strip().lower() in _NO_CALL_WORDS:
-        calls = []
-    if case.arguments:
-        if len(calls) != 1 or calls[0].arguments:
-            raise InputError("suite.arguments-for-one", place=place)
-        calls[0].arguments = case.arguments
-    expect = []
-    for call in calls:
-        tool = _tool_named(call.tool, tools, place, phrase("suite.for-none", no_call=NO_CALL))
-        schemas = [variant.edits.get(tool.name, {}).get("parameters", tool.parameters) for variant in variants]
-        if all(faults := [checks_fault(call.arguments, schema) for schema in schemas]):
-            raise InputError("suite.bad-checks", place=place, tool=tool.name, fault=faults[0])
-        expect.append(Expected(tool.name, call.arguments))
-    return Case(messages, expect, case.id.strip(), case.model_written, group=case.group.strip())
-
-
-def _tool_named(name: str, tools: dict[str, Tool], place: Phrase, advice: Words = "") -> Tool:
+def tool_named(name: str, tools: dict[str, Tool], place: Phrase, advice: Words = "") -> Tool:
     alike = [tools[name]] if name in tools else [t for key, t in tools.items() if key.lower() == name.strip().lower()]
     if len(alike) != 1:
         raise InputError("suite.no-tool", place=place, name=name, tools=list(tools), advice=advice)

@@ -69,9 +69,11 @@ class Sources:
 
     async def add_file(self, path: Path) -> None:
         """Load what --tools names: a .py or .json file, FILE:NAME or a module. Adding one again reloads it."""
-        target = read_target(path)
-        key = (target.path.resolve() if target.path else target.module, target.name)
-        file = self._files.get(key) or _File(target, SentNames(target.module or (target.path or path).stem))
+        await self.add_target(read_target(path))
+
+    async def add_target(self, target: ToolsTarget) -> None:
+        key, name = target.identity, target.module or (target.path or Path(target.source)).stem
+        file = self._files.get(key) or _File(target, SentNames(name))
         with self._masking_errors():
             async with file.loading:
                 await self._load(file)
@@ -79,11 +81,13 @@ class Sources:
         if file.code and file.code.stopped:
             self._notify(file.code.stopped)
 
-    async def add_mcp(self, given: str) -> None:
-        """Connect to what --mcp names: a command, a URL, or each server in a file."""
+    async def add_mcp(self, given: str, folder: Path | None = None) -> None:
+        """Connect to what --mcp names: a command, a URL, or each server in a file. Commands start in `folder`."""
         from .mcp_config import read_targets
 
         for target in read_targets(given):
+            if folder:
+                target.folder = str(folder / (target.folder or ""))
             if (given, target.name) not in self._targets:
                 await self._add_server(target, given)
                 self._targets.add((given, target.name))

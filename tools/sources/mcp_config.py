@@ -12,10 +12,14 @@ from .mcp_target import McpTarget
 _VARIABLE = re.compile(r"\$\{(?:env:)?([^}]+?)(?::-([^}]*))?\}")
 
 
+def is_servers_file(text: str) -> bool:
+    is_file = os.path.isfile(text) or not re.search(r"\s|://", text)  # noqa: PTH113 (Path raises for a long name)
+    return text.lower().endswith(".json") and is_file
+
+
 def read_targets(text: str) -> list[McpTarget]:
     """The servers that one --mcp stands for."""
-    is_file = os.path.isfile(text) or not re.search(r"\s|://", text)  # noqa: PTH113 (Path raises for a long name)
-    if not (text.lower().endswith(".json") and is_file):
+    if not is_servers_file(text):
         return [McpTarget(text)]
     path = Path(text).expanduser()
     data = as_dict(read_json(path))

@@ -23,6 +23,11 @@ class ToolsTarget:
     def is_json(self) -> bool:
         return self.path is not None and self.path.suffix.lower() == ".json"
 
+    @property
+    def identity(self) -> tuple[object, str]:
+        """The same however the target was spelled."""
+        return (self.path.resolve() if self.path else self.module, self.name)
+
     def import_as(self, text: str) -> tuple[Path, str]:
         """The folder to import from, and the module's name there. `text` is the file's."""
         if self.path is None:
@@ -39,21 +44,22 @@ class ToolsTarget:
         return root, ".".join(part.replace(".", "_") for part in inner.relative_to(root).parts)
 
 
-def read_target(given: Path) -> ToolsTarget:
-    source = str(given)
+def read_target(given: Path, folder: Path = Path()) -> ToolsTarget:
+    """`folder` is where a path starts, and where a module is looked for."""
+    source, from_folder = str(given), str(folder / given)
     before, _, name = source.rpartition(":")
-    if not before or not _is_dotted(name) or os.path.isfile(source):  # noqa: PTH113 (Path raises for a long name)
+    if not before or not _is_dotted(name) or os.path.isfile(from_folder):  # noqa: PTH113 (Path raises for a long name)
         before, name = source, ""
     if re.fullmatch("[A-Za-z]", before) and name and os.name == "nt":  # C:tools.py
         before, name = source, ""
-    path = Path(before)
+    path = folder / before
     if path.suffix.lower() == ".py" or (path.suffix.lower() == ".json" and not name):
-        return ToolsTarget(source, path, name=name)
+        return ToolsTarget(from_folder, path, name=name)
     if os.path.isfile(path / "__init__.py"):  # noqa: PTH113
-        return ToolsTarget(source, path / "__init__.py", name=name)
+        return ToolsTarget(from_folder, path / "__init__.py", name=name)
     if os.path.isfile(path) or not _is_dotted(before):  # noqa: PTH113
         raise InputError("tools.not-a-tools-file", path=source)
-    for root in (Path(), Path("src")):
+    for root in (folder, folder / "src"):
         place = root.joinpath(*before.split("."))
         for file in (place / "__init__.py", place.with_suffix(".py")):
             if os.path.isfile(file):  # noqa: PTH113

@@ -1,24 +1,27 @@
 """From one lucky answer to a measurement: repeats, the probe, and the bench."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from ...base.catalogue import tr
 from ...base.errors import InputError
-from ...base.text import counted
 from ...core.bench.arm import ModelNotApproved
-from ...core.bench.authoring import case_from_turn, draft_cases
+from ...core.bench.authoring import draft_cases
 from ...core.bench.context import BenchContext
 from ...core.bench.edits import with_chat_edits
 from ...core.bench.loading import CodeNotApproved, load_suite
+from ...core.bench.moments import Moment
 from ...core.bench.run import Bench, prepare
 from ...core.bench.saving import add_cases
-from ...core.bench.suite import NO_CALL, Case, Suite
+from ...core.bench.suite import Case, Expected, Suite
 from ...core.chat import branches
 from ...core.conversation.tree import Conversation
 from ...core.probe import checks
+from ...tools.toolbox import Toolbox
 from ..app import Toolglass
 from ..dialogs.bench import BenchScreen
 from ..dialogs.job import Job
@@ -57,7 +60,7 @@ async def probe(app: Toolglass, _: str) -> None:
     def row(verdict: checks.Verdict, width: int) -> list[Line]:
         lead = [
             *fit([Span(verdict.title)], min(32, width // 3)),
-            *fit([Span(f" {verdict.outcome}", f"{OUTCOMES[verdict.outcome]} bold")], 14),
+            *fit([Span(" " + tr(f"bench.probe-{verdict.outcome}"), f"{OUTCOMES[verdict.outcome]} bold")], 14),
         ]
         return wrap([Span(verdict.detail, "muted")], width, lead)
 
@@ -67,11 +70,20 @@ async def probe(app: Toolglass, _: str) -> None:
         async for verdict in checks.probe(session.client, vendor, settings, scratch):
             job.listing.blocks = [*job.listing.blocks, Block(partial(row, verdict))]
             job.progress(len(job.listing.blocks), len(checks.CHECKS))
-        job.remarks = [(f"{counted(len(scratch.exchanges), 'request')}, sent unadapted", "muted")]
+        job.remarks = [(tr("bench.probe-sent", count=len(scratch.exchanges)), "muted")]
 
-    title = f"What {session.settings.model or session.vendor.title} obeys over {session.setup.protocol.title}"
+    title = tr(
+        "bench.probe-title", model=session.settings.model or session.vendor.title, protocol=session.setup.protocol.title
+    )
     job = Job(
-        title, work, {"w": ("see the wire", lambda: app.push_screen(Trace("Probe", [lambda: scratch], wire=True)))}
+        title,
+        work,
+        {
+            "w": (
+                tr("bench.probe-wire"),
+                lambda: app.push_screen(Trace(tr("bench.probe"), [lambda: scratch], wire=True)),
+            )
+        },
     )
     await app.push_screen_wait(job)
 
@@ -80,64 +92,91 @@ async def _with_consent(app: Toolglass, load: Callable[[bool], Awaitable[T]]) ->
     try:
         return await load(False)
     except CodeNotApproved as needed:
-        if not await confirm(app, f"The suite's tools are in {needed.path}. Reading them runs that file.", "run it"):
+        if not await confirm(app, tr("bench.run-code", sources=needed.sources), tr("bench.run-code-yes")):
             raise
         return await load(True)
 
 
-async def _choose_case(app: Toolglass) -> Case | None:
-    session = app.session
-    session.check_idle()
-    others = [Option(name, name, "this tool, with any arguments") for name in session.toolbox.offered]
-    others.append(Option(NO_CALL, NO_CALL, "an answer in words"))
-    case_from_turn(session.conversation, session.toolbox, NO_CALL)  # says so if there is no turn
-    try:
-        as_done = [Option("", "what the model did", case_from_turn(session.conversation, session.toolbox).expectation)]
-    except InputError:
-        as_done = []
-    picked = await app.push_screen_wait(Picker("What is the right response to this turn?", [*as_done, *others]))
-    return case_from_turn(session.conversation, session.toolbox, picked.value or None) if picked else None
+def _moment(app: Toolglass, waiting: Moment | None) -> tuple[Moment, str]:
+    """The request that is selected, or that is paused at, or else the turn's first; and the question about it."""
+    conversation, pause = app.scene.conversation, app.pauses.current
+    exchange = app.scene.selected_exchange or (conversation.last_exchange if pause and pause.call else None)
+    if exchange:
+        return Moment.of_request(conversation, exchange), tr("bench.right-for-request", number=exchange.number)
+    if pause:
+        waiting = Moment.before(conversation.messages, app.scene.protocol)
+    return (
+        (waiting, tr("bench.right-for-next")) if waiting else (Moment.of_turn(conversation), tr("bench.right-for-turn"))
+    )
 
 
-async def _add(app: Toolglass, path: Path, cases: list[Case]) -> None:
-    added = await _with_consent(app, lambda code: add_cases(_context(app), path, cases, code))
-    command = "/bench" if str(path) == SUITE else f"/bench {path}"
-    app.flash(f"Added {counted(added, 'new case')} to {path}. {command} runs it.")
+async def _choose_case(app: Toolglass, toolbox: Toolbox, waiting: Moment | None = None) -> Case | None:
+    moment, question = _moment(app, waiting)
+    in_words = Case(moment.messages(toolbox), [])  # says so if there is no turn
+    choices: list[tuple[str, str, Case]] = []
+    with suppress(InputError):  # there is no reply yet, or it calls a tool that does not exist
+        done = moment.case_as_done(toolbox)
+        choices.append((tr("bench.as-done"), str(done.expected), done))
+        if moment.steps > 1:
+            done = moment.case_as_done(toolbox, moment.steps)
+            labels = tr("expectation.steps", steps=[step.label for step in done.steps])
+            choices.append((tr("bench.as-done-to-end", count=moment.steps), labels, done))
+    keys = {tool.name: key for key, tool in toolbox.tools.items() if tool.enabled}
+    for name, key in keys.items():
+        choices.append((name, tr("bench.any-arguments"), replace(in_words, expect=[Expected(key)])))
+    choices.append((tr("expectation.no-call"), tr("bench.in-words"), in_words))
+    for name, key in keys.items():
+        choices.append((tr("bench.never", name=name), tr("bench.never-about"), replace(in_words, never=[key])))
+    options = [Option(label, label, detail) for label, detail, _ in choices]
+    picked = await app.push_screen_wait(Picker(question, options))
+    return next(case for label, _, case in choices if label == picked.value) if picked else None
 
 
-async def case(app: Toolglass, name: str) -> None:
-    if chosen := await _choose_case(app):
-        await _add(app, file_path(name or SUITE), [chosen])
+async def _add(app: Toolglass, context: BenchContext, path: Path, cases: list[Case]) -> None:
+    added = await _with_consent(app, lambda code: add_cases(context, path, cases, code))
+    command = "toolglass bench" if not app.mode.can_send else "/bench"
+    if str(path) != SUITE or not app.mode.can_send:
+        command += f" {path}"
+    said = [tr("bench.added", count=added.count, path=path, command=command), *map(str, added.notes)]
+    app.flash(" ".join(said), "warning" if added.notes else "ok")
+
+
+async def case(app: Toolglass, name: str, waiting: Moment | None = None) -> None:
+    """`waiting` is a watched program's request that is held."""
+    path, feed = file_path(name or SUITE), app.scene.feed
+    context = _context(app)
+    if feed is not app.session:  # a watched program has settings and tools of its own
+        context = replace(context, settings=feed.settings, toolbox=feed.toolbox, sources=None)
+    if chosen := await _choose_case(app, feed.toolbox, waiting):
+        await _add(app, context, path, [chosen])
 
 
 async def draft(app: Toolglass, name: str) -> None:
     path, drafts = file_path(name or SUITE), list[Case]()
-    if not (chosen := await _choose_case(app)):
+    app.session.check_idle()
+    if not (chosen := await _choose_case(app, app.session.toolbox)):
         return
 
     async def work() -> bool:
         drafts.extend(await draft_cases(_context(app), chosen))
         return True
 
-    app.flash("The model is drafting; Esc cancels.", "accent")
+    app.flash(tr("bench.drafting"), "accent")
     finished = await app.session.perform(work)
     app.flash("")
     accepted: set[int] = set()
     at = "0"
     while finished:
         options = [
-            Option(str(n), f"{'[x]' if n in accepted else '[ ]'} {d.prompt}", d.expectation)
+            Option(str(n), f"{'[x]' if n in accepted else '[ ]'} {d.prompt}", str(d.expected))
             for n, d in enumerate(drafts)
         ]
-        keys = {"enter": "accept or not", "ctrl+s": f"add {len(accepted)} to {path.name}"}
-        if not (
-            picked := await app.push_screen_wait(
-                Picker("Model-written cases: check each before accepting it", options, at, keys=keys)
-            )
-        ):
+        keys = {"enter": tr("bench.draft-accept"), "ctrl+s": tr("bench.draft-add", count=len(accepted), name=path.name)}
+        if not (picked := await app.push_screen_wait(Picker(tr("bench.drafts"), options, at, keys=keys))):
             return
         if picked.key == "ctrl+s":
-            await _add(app, path, [chosen, *(drafts[n] for n in sorted(accepted))])
+            cases = [replace(chosen, group=chosen.own_group), *(drafts[n] for n in sorted(accepted))]
+            await _add(app, _context(app), path, cases)
             return
         accepted ^= {int(at := picked.value)}
 

@@ -144,6 +144,18 @@ async def copy(mode: WatchMode, what: str) -> None:
         await COMMANDS["copy"].handler(mode.app, what)
 
 
+async def case(mode: WatchMode, name: str) -> None:
+    from ...core.bench.moments import Moment
+    from . import bench
+
+    held = mode.held and read_request(mode.held.flight.url, mode.held.flight.content)
+    waiting = None
+    if held:
+        protocol, body = held[0], mode.app.session.config.secrets.hide_in(held[1])
+        waiting = Moment.before(body[protocol.history_field], protocol)
+    await bench.case(mode.app, name, waiting)
+
+
 HANDLERS: dict[str, Callable[[WatchMode, str], Awaitable[None]]] = {
     "send": send,
     "continue": continue_,
@@ -152,5 +164,6 @@ HANDLERS: dict[str, Callable[[WatchMode, str], Awaitable[None]]] = {
     "live": live,
     "conversations": conversations,
     "copy": copy,
+    "case": case,
 }
 IN_THE_CHAT_TOO = ("live",)

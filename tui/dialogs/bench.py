@@ -5,6 +5,7 @@ from functools import partial
 
 from rich.cells import cell_len
 
+from ...base.catalogue import tr
 from ...core.bench.report import Report
 from ...core.bench.run import Bench
 from ...core.bench.tables import Cell, Table, TableKind, Tone, tables
@@ -21,7 +22,7 @@ class BenchScreen(Job):
     shape = "tall wide"
 
     def __init__(self, bench: Bench) -> None:
-        super().__init__(f"Bench: {bench.suite.path.name}", self._measure)
+        super().__init__(tr("bench.title", name=bench.suite.path.name), self._measure)
         self._bench, self._column = bench, 1
         self._tables: list[tuple[Table, list[int]]] = []
         self._notes: list[str] = []
@@ -39,7 +40,7 @@ class BenchScreen(Job):
         await self._bench.run(progress=self.progress)
         await asyncio.to_thread(lay_out)
         self.remarks = []
-        self.keys = {"left": "←", "right": "→", "enter": "open the exchanges"}
+        self.keys = {"left": "←", "right": "→", "enter": tr("bench.open-exchanges")}
         has_verdicts = self._tables[0][0].kind == TableKind.VERDICTS
         self.scene.selected = _target(0, 0 if has_verdicts else ACCURACY_ROW)
         self._draw()
@@ -95,7 +96,7 @@ class BenchScreen(Job):
         column = int(key) if key.isdigit() else min(self._column, len(cells) - 1) + {"left": -1, "right": 1}.get(key, 0)
         self._column = max(0, min(column, len(cells) - 1))
         opening, trials = key == "enter" or key.isdigit(), cells[self._column].trials
-        self.remarks = [("No exchange lies behind this cell.", "muted")] if opening and not trials else []
+        self.remarks = [(tr("bench.nothing-behind"), "muted")] if opening and not trials else []
         self._draw()
         if opening and trials:
             self.app.push_screen(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from textual.widget import Widget
 
+from ...base.catalogue import tr
 from ...base.errors import InputError
 from ...core.conversation.tree import Conversation
 from ..draw.lines import Span
@@ -19,8 +20,8 @@ class Trace(Dialog[None]):
     shape = "tall wide"
 
     def __init__(self, title: str, conversations: Sequence[Callable[[], Conversation]], wire: bool = False) -> None:
-        keys = {"p": "previous", "n": "next"} if len(conversations) > 1 else {}
-        super().__init__(title, keys | {"ctrl+t": "messages or wire"})
+        keys = {"p": tr("bench.trace-previous"), "n": tr("bench.trace-next")} if len(conversations) > 1 else {}
+        super().__init__(title, keys | {"ctrl+t": tr("bench.trace-switch")})
         self._conversations, self._at, self._wire = conversations, 0, wire
         self.pane = Pane(self._view(), self._title)
 
@@ -29,8 +30,8 @@ class Trace(Dialog[None]):
 
     def _title(self, _: int) -> list[Span]:
         return [
-            Span("Wire" if self._wire else "Messages", "bold"),
-            Span(f" {self._at + 1} of {len(self._conversations)}", "muted"),
+            Span(tr("bench.trace-wire" if self._wire else "bench.trace-messages"), "bold"),
+            Span(" " + tr("figures.of", part=self._at + 1, whole=len(self._conversations)), "muted"),
         ]
 
     def _view(self) -> MessagesView | WireView:

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 
 from support import bench_context, calls, edit_tool, new_session, says
 from toolglass.base.errors import InputError
-from toolglass.core.bench.authoring import case_from_turn, draft_cases
+from toolglass.core.bench.authoring import draft_cases
 from toolglass.core.bench.edits import with_chat_edits
 from toolglass.core.bench.loading import load_suite
+from toolglass.core.bench.moments import Moment
 from toolglass.core.bench.saving import add_cases
-from toolglass.core.bench.suite import NO_CALL, Case, Expected
+from toolglass.core.bench.suite import Case, Expected
 from toolglass.tools.tool import Tool
-from toolglass.tools.toolbox import Toolbox
 
 PATH = Path("mine.toml")
 SUM = Expected("calculate", {"expression": "1+1"})
@@ -27,20 +27,18 @@ def case(prompt, *expect, **fields):
 async def test_a_turn_becomes_a_case_under_the_tools_original_names(server, chat):
     edit_tool(session := chat(), "calculate", name="maths")
     with pytest.raises(InputError, match="Send a message first"):
-        case_from_turn(session.conversation, session.toolbox)
+        Moment.of_turn(session.conversation).case_as_done(session.toolbox)
     server.script = [calls(("maths", {"expression": "1+1"})), says("2"), says("Bye.")]
     await session.send("1+1?")
-    first = case_from_turn(session.conversation, session.toolbox)
+    first = Moment.of_turn(session.conversation).case_as_done(session.toolbox)
     assert (first.messages, first.expect) == (case("1+1?").messages, [SUM])
-    assert case_from_turn(session.conversation, session.toolbox, NO_CALL).expect == []
 
     await session.send("Thanks")
-    second = case_from_turn(session.conversation, session.toolbox)
+    second = Moment.of_turn(session.conversation).case_as_done(session.toolbox)
     assert (second.prompt, second.expect) == ("Thanks", [])
     assert second.messages[1]["tool_calls"][0]["function"]["name"] == "calculate"
-    assert case_from_turn(session.conversation, session.toolbox, "maths").expect == [Expected("calculate")]
 
-    assert await add_cases(bench_context(session), PATH, [first, second]) == 2
+    assert (await add_cases(bench_context(session), PATH, [first, second])).count == 2
     suite = await load_suite(bench_context(session), PATH)
     assert [(c.messages, c.expect) for c in suite.cases] == [(c.messages, c.expect) for c in (first, second)]
     edits = [(variant.name, variant.edits) for variant in suite.variants]
@@ -56,7 +54,9 @@ async def test_the_model_drafts_marked_cases(server, chat, as_call):
     assert [(c.prompt, c.expect) for c in drafts] == [("One plus one?", [SUM]), ("Who invented +?", [])]
     assert session.conversation.messages == []
     await add_cases(bench_context(session), PATH, drafts)
-    assert [c.model_written for c in (await load_suite(bench_context(session), PATH)).cases] == [True, True]
+    await add_cases(bench_context(session), PATH, [case("1+1?", SUM)])
+    cases = (await load_suite(bench_context(session), PATH)).cases
+    assert [(c.model_written, c.group) for c in cases] == [(True, "1+1?"), (True, ""), (False, "1+1?")]
 
 
 async def test_no_drafts_come_from_rules_or_from_prose(server, chat):
@@ -73,7 +73,7 @@ async def test_adding_keeps_the_users_text_and_brings_a_missing_tool(chat, write
     path.write_bytes(newline.join(lines).encode())
     path.chmod(0o644)
     session = chat(vendor="practice")
-    assert await add_cases(bench_context(session), path, [case("Hi"), case("1+1?", SUM)]) == 1
+    assert (await add_cases(bench_context(session), path, [case("Hi"), case("1+1?", SUM)])).count == 1
     kept = iter(path.read_bytes().decode().split(newline))
     assert all(line in kept for line in lines if line)
     assert path.stat().st_mode & 0o777 == 0o644
@@ -130,8 +130,8 @@ async def test_adding_leaves_every_byte_where_it_was(chat, encoding):
     text = '# 我的测试集\r\n[[cases]]\nprompt = "你好"\nexpect = []\n# 变体\n[[variants]]\nname = "原来的"\n\n\n# 结束'
     PATH.write_bytes(before := text.encode(encoding))
     context = bench_context(chat(vendor="practice"))
-    assert await add_cases(context, PATH, [case("你好")]) == 0 and PATH.read_bytes() == before
-    assert await add_cases(context, PATH, [case("一加一等于几？", SUM)]) == 1
+    assert (await add_cases(context, PATH, [case("你好")])).count == 0 and PATH.read_bytes() == before
+    assert (await add_cases(context, PATH, [case("一加一等于几？", SUM)])).count == 1
     assert PATH.read_bytes().startswith(before) and "一加一等于几？" in PATH.read_text(encoding)
     assert [c.prompt for c in (await load_suite(context, PATH)).cases] == ["你好", "一加一等于几？"]
 
@@ -156,7 +156,7 @@ scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False,
 @given(awkward, st.dictionaries(awkward, scalars, max_size=2), st.integers(0, 2))
 def test_any_case_reads_back_as_it_was_saved(text, arguments, count):
     async def round_trip():
-        (session := new_session(vendor="practice", system=text)).setup.toolbox = Toolbox([tool])
+        (session := new_session(vendor="practice", system=text)).toolbox.provide("a request", [tool])
         await add_cases(bench_context(session), PATH, [saved])
         return await load_suite(bench_context(session), PATH)
 

@@ -33,7 +33,7 @@ async def test_the_example_is_varied(load):
     ("text", "words"),
     [
         ("", "has no cases"),
-        (CASE, "case 1: expect: Field required"),
+        (CASE, "case 1 expects nothing"),
         (CASE + 'expect = "wether"', 'no tool named "wether". The tools are: weather, clock'),
         (CASE + 'expect = "weather"\nargs = {}', "args: no such setting"),
         (CASE + 'expect = "weather"\narguments = { town = "x" }', "no parameter town"),

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import answers, calls, change, edit_tool
-from toolglass.core.bench.authoring import case_from_turn
+from toolglass.core.bench.moments import Moment
 from toolglass.core.chat.branches import repeat, rerun
 from toolglass.core.chat.opening import open_file
 from toolglass.core.conversation.tree import Conversation
@@ -132,7 +132,7 @@ async def test_a_rerun_a_repeat_and_a_case_are_of_the_opened_request_even_from_t
     await rerun(session)
     await repeat(session, 2)
     assert [unstreamed(request.body) for request in server.received] == [unstreamed(body)] * 4
-    assert [m["role"] for m in case_from_turn(session.conversation, session.toolbox).messages] == [
+    assert [m["role"] for m in Moment.of_turn(session.conversation).case_as_done(session.toolbox).messages] == [
         "user",
         "assistant",
         "tool",

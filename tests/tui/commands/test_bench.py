@@ -61,7 +61,7 @@ async def test_a_suites_code_is_not_loaded_unasked():
     Path("suite.toml").write_text('tools = "evil.py"\n[[cases]]\nprompt = "hi"\nexpect = "f"\n')
     async with running() as user:
         await user.enter("/bench")
-        await user.sees("runs that file")
+        await user.sees("runs this code: evil.py")
         await user.press("enter")
         assert not Path("ran").exists()
 
@@ -115,3 +115,21 @@ async def test_every_cell_of_the_report_can_be_reached_and_opened(server, system
                     assert [type(screen) for screen in opened] == ([Trace] if cell.trials else [])
                     assert not any(screen.remarks for screen in opened)
                     report.pressed("right")
+
+
+async def test_a_request_that_is_paused_at_or_selected_becomes_a_case(server):
+    server.script = [SUM, says("42")]
+    async with running(step=True) as user:
+        await user.enter("six sevens")
+        await user.press("enter", "enter", "ctrl+s")
+        await user.sees("the request that is waiting")
+        await user.enter("never calc")
+        await user.sees("Added 1 new case")
+        await user.press("enter")
+        await user.click("request 1")
+        await user.press("ctrl+s")
+        await user.enter("all 2 steps")
+        await user.sees("Added 1 new case")
+    waiting, whole = tomllib.loads(Path("suite.toml").read_text())["cases"]
+    assert waiting["never"] == ["calculate"] and '"role": "tool"' in waiting["messages"]
+    assert (whole["expect"], whole["then"]) == ("calculate", [{"expect": "no call"}]) and "42" in whole["result"]

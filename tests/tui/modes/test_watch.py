@@ -2,6 +2,7 @@
 
 import sys
 import textwrap
+import tomllib
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -200,3 +201,15 @@ async def test_why_works_on_the_programs_request():
         await user.enter("/why get_weather")
         await user.sees("Nothing to explain")
         assert user.app.screen._inquiry.request.body["temperature"] == 0.25
+
+
+async def test_a_watched_request_becomes_a_case_with_a_copy_of_its_tools():
+    async with watched(step=True) as user:
+        await user.enter("Weather in Oslo?")
+        await user.sees("is held")
+        await user.press("ctrl+s")
+        await user.enter("get_weather")
+        await user.sees("a copy of get_weather")
+    suite = tomllib.loads(Path("suite.toml").read_text())
+    assert (suite["temperature"], suite["system"], suite["tools"][0]["description"]) == (0.25, "", "Weather.")
+    assert suite["cases"] == [{"prompt": "Weather in Oslo?", "expect": "get_weather"}] and "builtin" not in suite

@@ -1,0 +1,70 @@
+"""Saying in a suite where the chat's tools come from, so that the suite follows their source."""
+
+import os
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...base.catalogue import Phrase, phrase
+from ...tools.sources.mcp_config import is_servers_file
+from ...tools.sources.mcp_target import McpTarget
+from ...tools.sources.python_target import ToolsTarget
+from ...tools.tool import BUILT_IN, Tool
+from .context import BenchContext
+
+
+@dataclass
+class References:
+    tools: list[str] = field(default_factory=list)
+    mcp: list[str] = field(default_factory=list)
+    builtin: bool = False
+    root: str | None = None
+    """The chat's folder, if a module or a server is among them."""
+    brought: list[str] = field(default_factory=list)
+    """Every tool that those sources have."""
+    copies: list[Tool] = field(default_factory=list)
+    """The tools that have no source to name."""
+    notes: list[Phrase] = field(default_factory=list)
+
+
+def references(context: BenchContext, keys: Collection[str], suite: Path) -> References:
+    """The sources of these tools, with paths that start from the suite's folder."""
+    toolbox, found = context.toolbox, References()
+    left = {key: toolbox.originals[key] for key in toolbox.originals if key in keys}
+
+    def take(source: str) -> bool:
+        """A tool of an opened request may have the name, and the place, of one that a source has."""
+        provided = toolbox.provided_by(source)
+        taken = [left.pop(tool.name) for tool in provided if left.get(tool.name) is tool]
+        if taken:
+            found.brought += [tool.name for tool in provided]
+        return bool(taken)
+
+    found.builtin = take(BUILT_IN)
+    for target in context.sources.targets if context.sources else []:
+        if take(target.source):
+            found.tools.append(_entry(target, suite))
+            if target.module:
+                found.root = _relative(Path(), suite)
+    for source, given in context.sources.mcp_given.items() if context.sources else []:
+        if not is_servers_file(given) and McpTarget(given).tokens:
+            if any(tool.source == source for tool in left.values()):
+                found.notes.append(phrase("suite.server-has-secret", source=source))
+        elif take(source):
+            entry = _relative(Path(given).expanduser(), suite) if is_servers_file(given) else given
+            found.mcp = list(dict.fromkeys([*found.mcp, entry]))
+            found.root = _relative(Path(), suite)
+    found.copies = list(left.values())
+    return found
+
+
+def _entry(target: ToolsTarget, suite: Path) -> str:
+    place = _relative(target.path, suite) if target.path and not target.module else target.module
+    return f"{place}:{target.name}" if target.name else place
+
+
+def _relative(path: Path, suite: Path) -> str:
+    try:
+        return Path(os.path.relpath(path.parent.resolve() / path.name, suite.parent.resolve())).as_posix()
+    except ValueError:  # on another drive
+        return path.resolve().as_posix()
