@@ -50,7 +50,13 @@ def tune(
     async def work() -> None:
         async with open_session(flags, approve=yes, needs_model=False) as session:
             context = BenchContext(
-                session.config, session.client, session.settings, session.toolbox, session.supervisor, flags.python
+                session.config,
+                session.client,
+                session.settings,
+                session.toolbox,
+                session.supervisor,
+                flags.python,
+                session.setup.sources,
             )
             own = bool(flags.tools or flags.mcp)
             loaded = await load_suite(context, suite, flags=flags.settings, load_code=yes, add_loaded_tools=own)

@@ -35,7 +35,7 @@ SUITE = "suite.toml"
 OUTCOMES = {"obeyed": "ok", "ignored": "warning", "refused": "error", "inconclusive": "muted"}
 
 
-def _context(app: Toolglass) -> BenchContext:
+def bench_context(app: Toolglass) -> BenchContext:
     session = app.session
     return BenchContext(
         session.config,
@@ -66,7 +66,7 @@ async def probe(app: Toolglass, _: str) -> None:
 
     async def work() -> None:
         job.progress(0, len(checks.CHECKS))
-        vendor, settings = await _context(app).reach(session.settings)
+        vendor, settings = await bench_context(app).reach(session.settings)
         async for verdict in checks.probe(session.client, vendor, settings, scratch):
             job.listing.blocks = [*job.listing.blocks, Block(partial(row, verdict))]
             job.progress(len(job.listing.blocks), len(checks.CHECKS))
@@ -88,7 +88,7 @@ async def probe(app: Toolglass, _: str) -> None:
     await app.push_screen_wait(job)
 
 
-async def _with_consent(app: Toolglass, load: Callable[[bool], Awaitable[T]]) -> T:
+async def with_consent(app: Toolglass, load: Callable[[bool], Awaitable[T]]) -> T:
     try:
         return await load(False)
     except CodeNotApproved as needed:
@@ -133,7 +133,7 @@ async def _choose_case(app: Toolglass, toolbox: Toolbox, waiting: Moment | None 
 
 
 async def _add(app: Toolglass, context: BenchContext, path: Path, cases: list[Case]) -> None:
-    added = await _with_consent(app, lambda code: add_cases(context, path, cases, code))
+    added = await with_consent(app, lambda code: add_cases(context, path, cases, code))
     command = "toolglass bench" if not app.mode.can_send else "/bench"
     if str(path) != SUITE or not app.mode.can_send:
         command += f" {path}"
@@ -144,7 +144,7 @@ async def _add(app: Toolglass, context: BenchContext, path: Path, cases: list[Ca
 async def case(app: Toolglass, name: str, waiting: Moment | None = None) -> None:
     """`waiting` is a watched program's request that is held."""
     path, feed = file_path(name or SUITE), app.scene.feed
-    context = _context(app)
+    context = bench_context(app)
     if feed is not app.session:  # a watched program has settings and tools of its own
         context = replace(context, settings=feed.settings, toolbox=feed.toolbox, sources=None)
     if chosen := await _choose_case(app, feed.toolbox, waiting):
@@ -158,7 +158,7 @@ async def draft(app: Toolglass, name: str) -> None:
         return
 
     async def work() -> bool:
-        drafts.extend(await draft_cases(_context(app), chosen))
+        drafts.extend(await draft_cases(bench_context(app), chosen))
         return True
 
     app.flash(tr("bench.drafting"), "accent")
@@ -176,7 +176,7 @@ async def draft(app: Toolglass, name: str) -> None:
             return
         if picked.key == "ctrl+s":
             cases = [replace(chosen, group=chosen.own_group), *(drafts[n] for n in sorted(accepted))]
-            await _add(app, _context(app), path, cases)
+            await _add(app, bench_context(app), path, cases)
             return
         accepted ^= {int(at := picked.value)}
 
@@ -186,7 +186,7 @@ async def bench(app: Toolglass, name: str) -> None:
     session.check_idle()
     if not name and not path.exists():
         raise InputError("bench.no-suite", name=SUITE)
-    suite = await _with_consent(app, lambda code: load_suite(_context(app), path, load_code=code))
+    suite = await with_consent(app, lambda code: load_suite(bench_context(app), path, load_code=code))
     run = await _prepare(app, with_chat_edits(suite, session.toolbox))
     if not run.must_ask or await confirm(app, tr("bench.confirm-cost", statement=run.statement), tr("bench.send-them")):
         await app.push_screen_wait(BenchScreen(run))
@@ -194,8 +194,8 @@ async def bench(app: Toolglass, name: str) -> None:
 
 async def _prepare(app: Toolglass, suite: Suite) -> Bench:
     try:
-        return await prepare(_context(app), suite)
+        return await prepare(bench_context(app), suite)
     except ModelNotApproved as needed:
         if not await confirm(app, tr("bench.load-models", models=needed.models), tr("bench.load-models-yes")):
             raise
-        return await prepare(_context(app), suite, load_models=True)
+        return await prepare(bench_context(app), suite, load_models=True)

@@ -19,7 +19,7 @@ from ..dialogs.why import WhyScreen
 from ..modes.watch import WatchMode
 from ..views.view import Scene
 from .arguments import whole_number
-from .bench import _context
+from .bench import bench_context
 
 
 async def why(app: Toolglass, argument: str) -> None:
@@ -78,7 +78,7 @@ async def _explain(app: Toolglass, subject: Subject, name: str, typed: str = "",
             return
         typed = picked.value
     expected = subject.expected(typed)
-    request = await address(_context(app), subject, {})
+    request = await address(bench_context(app), subject, {})
     inquiry = Inquiry(request, expected, partial(observe, app.session.client), budget)
     question = " ".join(map(str, [inquiry.statement, *inquiry.warnings, phrase("bench.may-cost")]))
     if not inquiry.must_ask or await confirm(app, question, tr("bench.send-them")):
