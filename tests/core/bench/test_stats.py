@@ -1,14 +1,14 @@
 import random
 from fractions import Fraction
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 
 from toolglass.core.bench.stats import Change, compare, paired_interval, rate, sign_flip_test
 
+np = pytest.importorskip("numpy")
+stats = pytest.importorskip("scipy.stats")
 changes = st.lists(st.integers(-3, 3).map(lambda n: Fraction(n, 3)), min_size=2, max_size=9)
 
 
