@@ -18,9 +18,9 @@ def _heading(title: str) -> Block:
 def _entry(name: list[Span], meaning: str, key: str = "") -> Block:
     def make(width: int) -> list[Line]:
         column = min(NAME_COLUMN, width // 3)
-        short, usage = width_of(name) < column, name[1:]
-        about = [Span(meaning)] if short else [Span(f"{meaning} "), *usage]
-        lines = wrap(about, width - KEY_COLUMN, fit(name if short else name[:1], column))
+        short = width_of(name) < column
+        about = [Span(meaning)] if short else [Span(meaning), *name[1:]]
+        lines = wrap(about, width - KEY_COLUMN if key else width, fit(name if short else name[:1], column))
         lines[0].spans = [*fit(lines[0].spans, width - len(key)), Span(key, "warning")]
         return lines
 
