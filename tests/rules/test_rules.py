@@ -185,8 +185,10 @@ def views_and_exports_tell_what_happened(world, shown):
     numbers = [str(item.number) for item in told if isinstance(item, Exchange)]
     runs = sum(isinstance(item, Run) and item.reached_tool for item in told)
     timeline, diagram, markdown = shown.views[TimelineView], shown.views[DiagramView], shown.exports.get("markdown", "")
-    assert re.findall(r"(?m)^request (\d+)", timeline) == re.findall(r"request (\d+):", diagram) == numbers
-    assert len(re.findall("█+", timeline)) == diagram.count("runs ") == markdown.count("P->>T") == runs
+    assert re.findall(r"(?m)^(?:request|请求) (\d+)", timeline) == numbers
+    assert re.findall(r"◀─ (?:request|请求) (\d+)[:：]", diagram) == numbers
+    run_bars = re.findall("(?m)^(?!request|请求).*[█▒]", timeline)
+    assert len(run_bars) == len(re.findall(r"├── (?:\S+ )?(?:runs|执行) ", diagram)) == markdown.count("P->>T") == runs
     assert markdown.count("P->>M") == len(numbers)
     assert len(re.findall(r"─ request \d+ ─", shown.views[WireView])) == len(conversation.exchanges)
 
