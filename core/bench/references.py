@@ -17,11 +17,11 @@ from .context import BenchContext
 class References:
     tools: list[str] = field(default_factory=list)
     mcp: list[str] = field(default_factory=list)
-    builtin: bool = False
+    builtin: list[str] = field(default_factory=list)
     root: str | None = None
     """The chat's folder, if a module or a server is among them."""
     brought: list[str] = field(default_factory=list)
-    """Every tool that those sources have."""
+    """Every tool that those files and servers have."""
     copies: list[Tool] = field(default_factory=list)
     """The tools that have no source to name."""
     notes: list[Phrase] = field(default_factory=list)
@@ -32,27 +32,29 @@ def references(context: BenchContext, keys: Collection[str], suite: Path) -> Ref
     toolbox, found = context.toolbox, References()
     left = {key: toolbox.originals[key] for key in toolbox.originals if key in keys}
 
-    def take(source: str) -> bool:
+    def take(*sources: str) -> bool:
         """A tool of an opened request may have the name, and the place, of one that a source has."""
-        provided = toolbox.provided_by(source)
+        provided = [tool for source in sources for tool in toolbox.provided_by(source)]
         taken = [left.pop(tool.name) for tool in provided if left.get(tool.name) is tool]
         if taken:
             found.brought += [tool.name for tool in provided]
         return bool(taken)
 
-    found.builtin = take(BUILT_IN)
+    found.builtin = [tool.name for tool in toolbox.provided_by(BUILT_IN) if left.get(tool.name) is tool]
+    left = {key: tool for key, tool in left.items() if key not in found.builtin}
     for target in context.sources.targets if context.sources else []:
         if take(target.source):
             found.tools.append(_entry(target, suite))
             if target.module:
                 found.root = _relative(Path(), suite)
-    for source, given in context.sources.mcp_given.items() if context.sources else []:
+    servers = context.sources.mcp_given if context.sources else {}
+    for given in dict.fromkeys(servers.values()):
+        sources = [source for source in servers if servers[source] == given]  # a file brings all of its servers
         if not is_servers_file(given) and McpTarget(given).tokens:
-            if any(tool.source == source for tool in left.values()):
-                found.notes.append(phrase("suite.server-has-secret", source=source))
-        elif take(source):
-            entry = _relative(Path(given).expanduser(), suite) if is_servers_file(given) else given
-            found.mcp = list(dict.fromkeys([*found.mcp, entry]))
+            if any(tool.source in sources for tool in left.values()):
+                found.notes.append(phrase("suite.server-has-secret", source=sources[0]))
+        elif take(*sources):
+            found.mcp.append(_relative(Path(given).expanduser(), suite) if is_servers_file(given) else given)
             found.root = _relative(Path(), suite)
     found.copies = list(left.values())
     return found

@@ -117,7 +117,8 @@ def _new(context: BenchContext, path: Path) -> tuple[str, list[Phrase]]:
     top |= {
         name: value
         for name, value in {
-            "builtin": found.builtin and settings.lang,
+            "builtin": found.builtin,
+            "builtin_lang": found.builtin and settings.lang,
             "mcp": found.mcp,
             "root": found.root != "." and found.root,
             "tools_off": [key for key in dict.fromkeys(found.brought) if key not in keys],
@@ -127,10 +128,11 @@ def _new(context: BenchContext, path: Path) -> tuple[str, list[Phrase]]:
     document = {name: _value(value) for name, value in {"system": settings.system, **top}.items()}
     copies = [_tool_table(tool) for tool in found.copies]
     tools = _inline([*found.tools, *copies]) if found.tools or not copies else copies
-    edits = definition_edits(toolbox, keys)
-    variants: list[Json] = [{"name": BASELINE}]
-    if edits:
-        variants.append({"name": EDITED, "tools": {key: _definition_table(edit) for key, edit in edits.items()}})
+    switched_on = {key: {"enabled": True} for key in keys if not toolbox.originals[key].enabled}
+    variants: list[Json] = [{"name": BASELINE} | ({"tools": switched_on} if switched_on else {})]
+    if edits := definition_edits(toolbox, keys):
+        changes = {key: _definition_table(edit) for key, edit in edits.items()}
+        variants.append({"name": EDITED, "tools": merge(switched_on, changes)})
     text = tomlkit.dumps(document | {"tools": tools, "variants": variants})
     notes = [*_about_copies(found.copies), *found.notes]
     return "".join(f"# {shorten(str(line), 400)}\n" for line in (tr("suite.opening"), *notes)) + "\n" + text, notes
@@ -149,10 +151,9 @@ def _with_tools(context: BenchContext, text: str, keys: set[str], path: Path) ->
         found = References(copies=copies)
         if isinstance(document.get("tools"), AoT):
             return _with_tables(text, "tools", list(map(_tool_table, copies)), path), _about_copies(copies)
-    if found.builtin:
-        document["builtin"] = context.settings.lang
     additions: dict[str, list[Any]] = {
         "tools": [*found.tools, *map(_tool_table, found.copies)],
+        "builtin": found.builtin,
         "mcp": found.mcp,
         "tools_off": [key for key in found.brought if not context.toolbox.tools[key].enabled],
     }
@@ -206,7 +207,8 @@ def _call_table(call: Expected) -> Json:
 def _value(value: Any, as_text: bool = False) -> Item:
     """The value in TOML. A schema or a history reads best as JSON text, and TOML has no other way to hold a null."""
     if isinstance(value, str):
-        return _inline(value)
+        reads_better_literal = '"' in value and "'" not in value and value.isprintable()  # JSON, as most results are
+        return tomlkit.string(value, literal=True) if reads_better_literal else _inline(value)
     if not as_text and "null" not in dumps(value):
         return _inline(value)
     text = dumps(value, indent=2 if as_text else None).replace("'''", "''\\u0027").replace("\x7f", "\\u007f")

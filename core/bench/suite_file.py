@@ -59,7 +59,8 @@ else:
 class SuiteFile(_Settings):
     tools: Several | None = None
     mcp: Names = Field(default_factory=list)
-    builtin: bool | Literal["en", "zh"] = False
+    builtin: Names = Field(default_factory=list)
+    builtin_lang: Literal["en", "zh"] | None = None
     tools_off: Names = Field(default_factory=list)
     root: str = "."
     repeats: Annotated[int, Field(ge=1, le=MOST_REPEATS)] = 1

@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from pathlib import Path
 
+from ...base.catalogue import phrase
 from ...base.errors import InputError
 from ...base.files import read_json
 from ...tools.builtin import builtin_tools
@@ -16,7 +17,7 @@ from ...tools.sources.python_target import ToolsTarget, read_target
 from ...tools.tool import Tool
 from ...tools.toolbox import Toolbox
 from .context import BenchContext
-from .suite_file import SuiteFile, read_inline_tools
+from .suite_file import SuiteFile, read_inline_tools, tool_named
 
 _BySource = dict[str, list[Tool]]
 
@@ -42,8 +43,10 @@ async def read_tools(context: BenchContext, file: SuiteFile, path: Path, load_co
     names = Counter(tool.name for tools in found.values() for tool in tools if not tool.stands_for)
     if twice := [name for name, count in names.items() if count > 1]:
         raise InputError("suite.two-tools", path=path, name=twice[0])
-    lang = file.builtin if isinstance(file.builtin, str) else context.settings.lang
-    merger = Merger(toolbox := Toolbox(builtin_tools(lang, offline=True, env={}) if file.builtin else []))
+    ours = {tool.name: tool for tool in builtin_tools(file.builtin_lang or context.settings.lang, offline=True, env={})}
+    wanted = {tool_named(name, ours, phrase("suite.builtin", path=path)).name for name in file.builtin}
+    # A tool of the user's takes the place of ours of that name. Ours must not come back when theirs is renamed.
+    merger = Merger(toolbox := Toolbox(ours[name] for name in ours if name in wanted or (wanted and name in names)))
     for source, tools in found.items():
         merger.provide(source, tools)
     return toolbox

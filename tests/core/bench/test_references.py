@@ -63,6 +63,16 @@ async def test_only_what_has_no_source_is_copied_and_that_is_said(chat):
     assert [(tool.name, tool.source) for tool in suite.tools] == [("calculate", str(PATH)), ("get_weather", "built-in")]
 
 
+async def test_a_built_in_tool_never_stands_in_for_one_that_was_renamed(chat):
+    Path("mine.json").write_text('[{"name": "calculate"}]')
+    await (session := chat(vendor="practice")).load_tools([Path("mine.json")])
+    await add_cases(context := bench_context(session), PATH, [case("calculate")])
+    assert [tool.definition for tool in (await load_suite(context, PATH)).tools] == session.toolbox.definitions
+    Path("mine.json").write_text('[{"name": "work_out"}]')
+    with pytest.raises(InputError, match='no tool named "calculate"'):
+        await load_suite(context, PATH)
+
+
 async def test_a_servers_secret_is_never_written(chat):
     Path("a.json").write_text('[{"name": "read"}]')
     server = ROOT / "tests/tools/sources/plain_mcp_server.py"
@@ -92,3 +102,18 @@ async def test_an_added_variant_differs_from_the_first_only_in_what_was_given(ch
     baseline, tuned, _ = (await load_suite(context, path)).variants
     assert (baseline.name, tuned.settings) == ("baseline", baseline.settings) and path.read_text().startswith(before)
     assert tuned.edits == {"clock": baseline.edits.get("clock", {}) | edit["clock"]}
+
+
+async def test_the_suite_offers_just_what_is_on_in_the_chat(chat):
+    server = str(ROOT / "tests/tools/sources/plain_mcp_server.py")
+    for name in "ab":
+        Path(f"{name}.json").write_text(json.dumps([{"name": name}]))
+    servers = {name: {"command": sys.executable, "args": [server, name]} for name in "ab"}
+    Path("my servers.json").write_text(json.dumps({"mcpServers": servers}))
+    await (session := chat(vendor="practice")).load_tools([], ["my servers.json"])
+    session.toolbox.provide("a file", [Tool("saved_off", "", {"type": "object"}, enabled=False)])
+    edit_tool(session, "saved_off", enabled=True)
+    edit_tool(session, "b", enabled=False)
+    await add_cases(context := bench_context(session), PATH, [case("a")])
+    (arm,) = (await prepare(context, await load_suite(context, PATH))).arms
+    assert written()["mcp"] == ["../my servers.json"] and arm.toolbox.definitions == session.toolbox.definitions
