@@ -12,8 +12,11 @@ from .options import FILE, Flags, chat_options
 @click.option("--json", "as_json", is_flag=True, help="Print the final messages array instead of the answer.")
 @click.option("--record", type=FILE, help="Write the recording to this new file.")
 @click.option("--yes", is_flag=True, help="Approve your own tools, and a model download.")
+@click.option(
+    "--show-prompt", is_flag=True, help="Then show the text that the model read and wrote; asks each request again."
+)
 @chat_options
-def ask(prompt: str, as_json: bool, record: Path | None, yes: bool, flags: Flags) -> None:
+def ask(prompt: str, as_json: bool, record: Path | None, yes: bool, show_prompt: bool, flags: Flags) -> None:
     """Run one turn without the screen.
 
     The answer goes to stdout and the trace to stderr. A PROMPT of - is read from standard input.
@@ -40,6 +43,10 @@ def ask(prompt: str, as_json: bool, record: Path | None, yes: bool, flags: Flags
             session.conversation.listeners.append(TracePrinter(session.conversation))
             try:
                 answered = await session.send(text)
+                if show_prompt:
+                    from .prompt_report import print_prompts
+
+                    await print_prompts(session)
             finally:
                 print_totals(session.conversation)
                 if as_json:

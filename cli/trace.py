@@ -74,6 +74,8 @@ class TracePrinter:
                     code = "summary.error" if record.retry_in is None else "summary.error-retry"
                     self._print(f"  {tr(code, error=record.error, seconds=record.retry_in)}", "red")
             case ExchangeEnded() if isinstance(side := self._requests[record.exchange], SideRequest):
+                if needs_prices([side]):
+                    load_prices()
                 facts = [f"{side.record.method} {side.record.url}", *response_summary(side), str(record.error or "")]
                 self._print(f"↔ {' · '.join(filter(None, facts))}", dim=True)
             case MessageAdded(origin=Origin.MODEL) if isinstance(message := self._items[record.id], Message):

@@ -101,7 +101,8 @@ def _usage(request: Sent) -> Usage:
 def _needs_estimate(request: Sent) -> bool:
     ended = request.ended
     counted = ended is not None and ended.tokens_in is not None and ended.tokens_out is not None
-    return counted and may_be_billed(request) and _usage(request).dollars is None
+    # An export keeps no chunks, and without the reply's cached tokens an estimate would be too high.
+    return counted and bool(request.chunks) and may_be_billed(request) and _usage(request).dollars is None
 
 
 def _estimate(request: Sent, usage: Usage) -> float | None:

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from ...base.catalogue import Phrase, phrase, tr
 from ...base.jsontext import Json, as_str
+from ..conversation.asides import asides_in, rendering
 from ..conversation.entries import Exchange, Message
 from ..conversation.records import ExchangeOutcome, Origin
 from ..conversation.tree import Conversation
@@ -19,6 +20,7 @@ from ..protocols.reply import Reply
 from ..vendors.vendor import CUSTOM, Traits, Vendor
 from .examine import examine_reply, examine_request
 from .finding import Finding, found
+from .losses import examine_prompt
 from .mending import Mended, mend
 from .new_findings import NewInExchange, new_in
 from .vendor_rules import VendorRules
@@ -123,6 +125,7 @@ class Checker:
         """The findings of every branch, each with the exchange in which it first arose."""
         sent: list[Json] = []
         reported: set[Finding] = set()
+        asides = asides_in(conversation)
         for exchange, reply in _replies(conversation).items():
             record, protocol = exchange.record, exchange.protocol
             sent[record.keep :] = record.added
@@ -130,6 +133,8 @@ class Checker:
             added = new_in(exchange, conversation, lambda _: True)
             traits = self._traits(body, protocol, self._recorded_vendor(exchange))
             findings = added.findings(body, traits, explain=added.refused and _setup_changed(added))
+            if rendered := rendering(asides[str(record.id)]):
+                findings = [*findings, *examine_prompt(*rendered).findings]
             for finding in (*self._unserved(protocol, traits, self._recorded_vendor(exchange)), *findings):
                 if finding not in reported:
                     reported.add(finding)

@@ -21,8 +21,14 @@ ERRORS = (
 
 
 MODELS_FAULT = ("bad-json", "schema-violation", "unknown-tool", "repeated-call", "empty-reply")
-VENDORS_FAULT = ("leaked-call", "choice-ignored", "parallel-ignored", "duplicate-id.calls", "duplicate-id.reused")
+VENDORS_FAULT = (
+    *("leaked-call", "choice-ignored", "parallel-ignored", "duplicate-id.calls", "duplicate-id.reused"),
+    *("lost-in-prompt", "garbled-definition"),
+)
 """By code, or by code and case. Any other finding is the fault of the user's code."""
+
+
+LONGER_DETAILS = {"why": 160, "place": 160, "listed": 1000}
 
 
 class Sureness(Enum):
@@ -101,7 +107,7 @@ class Finding:
 
 def found(code: str, case: str, index: int | None, *, tolerated: bool = False, **details: object) -> Finding:
     """`tolerated` makes a warning of an error that some strict vendor lets through."""
-    brief = tuple((key, shorten(str(value), 160 if key in ("why", "place") else 70)) for key, value in details.items())
+    brief = tuple((key, shorten(str(value), LONGER_DETAILS.get(key, 70))) for key, value in details.items())
     return Finding(code, NoteKind.ERROR if code in ERRORS and not tolerated else NoteKind.WARNING, index, case, brief)
 
 

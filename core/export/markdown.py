@@ -80,7 +80,7 @@ def _diagram(conversation: Conversation) -> Iterator[str]:
 
     yield "sequenceDiagram"
     yield f"    actor U as {label('role_user')}"
-    yield from (f"    participant {key[0].upper()} as {label(key)}" for key in ("program", "model", "tool"))
+    yield from (f"    participant {key[0].upper()} as {label(key)}" for key in ("model", "program", "tool"))
     for step in conversation.story:
         item = step.item
         if isinstance(item, Exchange):

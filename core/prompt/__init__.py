@@ -1,1 +1,1 @@
-"""What the model reads and writes, as a server that tells reports it."""
+"""What the model really read and wrote: asking a server for it (`asking`), and making sense of it (`reading`)."""

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 from ...base import limits
 from ...base.catalogue import phrase
 from ...base.errors import InputError
+from ...base.jsontext import encode
 from ...base.redaction import Secrets
 from ...base.reporter import Reporter
+from ..conversation.entries import Exchange, SideRequest
 from ..conversation.settings import Settings
 from ..conversation.tree import Conversation
 from ..protocols.framing import Dropped, VendorError, read_failure, read_reply
@@ -81,6 +83,36 @@ class Client:
                 return reply
             await asyncio.sleep(wait)
             attempt += 1
+
+    async def send_aside(self, request: Request, about: Exchange, conversation: Conversation) -> SideRequest:
+        """Send a request that is no part of the chat, once. What came of it is in the recorded side request."""
+        from ..conversation.asides import ABOUT
+        from ..protocols.recorded import reply_in
+
+        connection = await self.connect(request.vendor, request.protocol.name)
+        content, key = encode(request.body), str(about.record.id)
+        tap, reply = Tap(conversation, self.secrets), Reply()
+        tap.start_aside(request, connection.shown_headers | {ABOUT: key}, content)
+        aside = next(reversed(conversation.requests.values()))
+        assert isinstance(aside, SideRequest)
+        headers: Mapping[str, str] = {}
+        finished = False
+        try:
+            async with asyncio.timeout(limits.REPLY_SECONDS), connection.post(request.url, content, key) as response:
+                reply.status, headers = response.status_code, response.headers
+                text = "".join([chunk async for chunk in _tapped(response, tap)])
+            if not response.is_success:
+                read_failure(reply.status, text, reply)
+            elif (counted := reply_in(text, request.protocol, request.body)).tokens_in:
+                reply.tokens_in, reply.tokens_out = counted.tokens_in, counted.tokens_out
+            finished = True
+        except VendorError as error:
+            reply.error = error.words
+        except TimeoutError:
+            reply.error = phrase("reply.time-limit", seconds=limits.REPLY_SECONDS)
+        finally:
+            tap.end(reply, headers, cancelled=not finished and not reply.error)
+        return aside
 
 
 async def _attempt(

@@ -17,6 +17,7 @@ from ...base.catalogue import Words, phrase
 from ...base.errors import InputError
 from ...base.jsontext import Json, as_str, dicts_in, encode, parse_object
 from ...base.redaction import Secrets, is_public_header
+from ..conversation.asides import ABOUT
 from ..protocols import PROTOCOLS
 from ..protocols.framing import Dropped, VendorError, describe_failure
 from ..protocols.protocol import endpoint
@@ -64,15 +65,18 @@ class Connection:
 
     async def _set_headers(self, request: httpx2.Request) -> None:
         # Left alone, the SDK adds headers from OPENAI_* variables, whichever vendor the URL belongs to.
-        framing = {name: request.headers[name] for name in ("host", "content-length") if name in request.headers}
-        request.headers = httpx2.Headers(framing | self.headers)
+        kept = {name: request.headers[name] for name in ("host", "content-length", ABOUT) if name in request.headers}
+        request.headers = httpx2.Headers(kept | self.headers)
 
     @asynccontextmanager
-    async def post(self, url: str, content: bytes) -> AsyncIterator[httpx2.Response]:
+    async def post(self, url: str, content: bytes, about: str = "") -> AsyncIterator[httpx2.Response]:
         """The response, whatever its status. Trouble on the network is a VendorError."""
+        options: openai.RequestOptions = {"headers": {ABOUT: about}} if about else {}
         try:
             try:
-                response = await self._sdk.post(url, content=content, cast_to=httpx2.Response, stream=True)
+                response = await self._sdk.post(
+                    url, content=content, cast_to=httpx2.Response, options=options, stream=True
+                )
             except openai.APIStatusError as refusal:
                 response = refusal.response
             try:

@@ -89,12 +89,20 @@ class Tap:
 
     def start_ours(self, request: Request, headers: Mapping[str, str], content: bytes, attempt: int = 1) -> None:
         """A request that toolglass built, where `content` is `encode(request.body)`."""
-        foreign = self._secrets.apart_from(request.vendor.secrets)
-        if foreign.found_in(content):
-            raise InputError("vendor.foreign-key", place=_place_of_key(request, foreign), vendor=request.vendor.title)
+        self._refuse_foreign_key(request, content)
         started = self._started(request.vendor.name, request.protocol, request.url, headers, request.body)
         started.notes, started.adapted, started.attempt = list(request.notes), request.adapted, attempt
         self._id = self._conversation.append(started).record.id
+
+    def start_aside(self, request: Request, headers: Mapping[str, str], content: bytes) -> None:
+        """One of ours that is no part of the chat."""
+        self._refuse_foreign_key(request, content)
+        self.start("POST", request.url, headers, content, Sender(request.vendor.name), None)
+
+    def _refuse_foreign_key(self, request: Request, content: bytes) -> None:
+        foreign = self._secrets.apart_from(request.vendor.secrets)
+        if foreign.found_in(content):
+            raise InputError("vendor.foreign-key", place=_place_of_key(request, foreign), vendor=request.vendor.title)
 
     def show_growing(self, builder: ReplyBuilder) -> None:
         """Let the views read the reply while it streams."""
@@ -178,7 +186,7 @@ def _place_of_key(request: Request, secrets: Secrets) -> Phrase:
     for tool in protocol.read_offer(body).definitions:
         if secrets.found_in(encode(tool)):
             return phrase("vendor.place-tool", name=secrets.hide(as_str(tool.get("name"))))
-    for index, message in enumerate(body[protocol.history_field]):
+    for index, message in enumerate(body.get(protocol.history_field, ())):
         if secrets.found_in(encode(message)):
             return phrase("vendor.place-message", index=index)
     name = next((key for key in body if secrets.found_in(encode({key: body[key]}))), "")

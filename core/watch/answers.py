@@ -11,6 +11,7 @@ from ...base.catalogue import Words
 from ...base.errors import InputError
 from ...base.jsontext import Json, as_dict, as_str, dumps, encode, loads
 from ...base.redaction import Secrets
+from ..conversation.asides import ABOUT
 from ..conversation.entries import Exchange, SideRequest
 from ..conversation.patches import bytes_of, text_of
 from ..conversation.records import ExchangeOutcome
@@ -70,6 +71,8 @@ class RecordedAnswers:
         requests = (request for conversation in conversations for request in conversation.requests.values())
         for request in sorted(requests, key=lambda request: request.record.at):
             if not request.ended or not request.ended.status or request.ended.outcome is ExchangeOutcome.CANCELLED:
+                continue
+            if ABOUT in request.record.headers:  # ours, not the program's
                 continue
             if isinstance(request, SideRequest):
                 self._by_content[_digest(request.record.method, request.record.url, request.content)].append(request)

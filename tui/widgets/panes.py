@@ -15,7 +15,7 @@ from ..views.view import Scene, View
 from .contained import Contained
 from .pane import Pane
 
-VIEWS = ("messages", "wire", "timeline", "tools", "compare", "diagram")
+VIEWS = ("messages", "wire", "timeline", "tools", "compare", "diagram", "prompt")
 STACK_BELOW = 100
 
 
