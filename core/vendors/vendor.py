@@ -9,13 +9,14 @@ from itertools import chain
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ...base.catalogue import Phrase
+from ...base.catalogue import Phrase, tr
 from ...base.jsontext import Json
 from ...base.redaction import secrets_in_headers, secrets_in_json, secrets_in_query
 from ..protocols import PROTOCOLS
 from .refusals import Refusal, refusals_of
 
 PRACTICE, LOCAL, CUSTOM = "practice", "local", "custom"
+TITLE_REMARKS = {"China": "vendor.title-china", "international": "vendor.title-abroad", "older": "vendor.title-older"}
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,14 @@ class Vendor:
     """What that SDK adds to such a URL."""
     fault: Phrase | None = None
     """What is wrong with the key or address that the user gave it."""
+
+    @property
+    def label(self) -> str:
+        """Its title in the user's language. Only a few shipped titles are more than a name."""
+        name, _, remark = self.title.removesuffix(")").partition(" (")
+        if self.name in (PRACTICE, LOCAL):
+            return tr("vendor.title-practice" if self.name == PRACTICE else "vendor.title-local")
+        return tr(TITLE_REMARKS[remark], name=name) if remark in TITLE_REMARKS else self.title
 
     @property
     def secrets(self) -> list[str]:

@@ -62,7 +62,7 @@ async def test_ollamas_dropped_keywords_are_reported_in_the_chat_and_by_check(se
     note = session.conversation.path[-1]
     assert isinstance(note, Note) and note.record.code == "lost-in-prompt" and dropped in str(note.record.text)
     assert "lost-in-prompt.keywords" in [f.name for _, f in Checker({}).recording(session.conversation)]
-    assert 'differs from the one in the chat: get_weather {"city":"北京","days":3}' in words(reading.on_tokens)
+    assert 'differs from the one in the chat: get_weather {"city": "北京", "days": 3}' in words(reading.on_tokens)
 
 
 @pytest.mark.parametrize(
