@@ -39,7 +39,7 @@ class Config:
         if vendor.fault:
             raise InputError("config.unusable", why=vendor.fault)
         if not vendor.ready:
-            raise InputError("config.needs-key", vendor=vendor.title, variable=vendor.keys[0])
+            raise InputError("config.needs-key", vendor=vendor.label, variable=vendor.keys[0])
         return vendor
 
     def set_key(self, name: str, key: str) -> None:

@@ -121,7 +121,7 @@ def _arguments(app: "Toolglass", command: Command) -> Iterable[tuple[str, str]]:
     elif "TOOL" in command.usage:
         yield from ((tool.name, tool.description[:100]) for tool in session.toolbox.tools.values())
     elif command.name in ("vendor", "live"):
-        yield from ((vendor.name, vendor.title) for vendor in session.config.vendors.values())
+        yield from ((vendor.name, vendor.label) for vendor in session.config.vendors.values())
     elif command.name == "theme":
         yield from ((name, "") for name in theme_names(session.config.home.themes))
     elif command.name == "replay":

@@ -31,7 +31,7 @@ async def vendor(app: Toolglass, name: str) -> None:
         vendors = sorted(
             session.config.vendors.values(), key=lambda vendor: not (vendor.key or vendor.name == PRACTICE)
         )
-        options = [Option(v.name, v.title.partition(" (rules")[0], *_readiness(v)) for v in vendors]
+        options = [Option(v.name, v.label, *_readiness(v)) for v in vendors]
         if not (picked := await app.push_screen_wait(Picker(tr("toggle.vendor"), options, session.settings.vendor))):
             return
         name = picked.value
@@ -41,7 +41,7 @@ async def vendor(app: Toolglass, name: str) -> None:
     if session.vendor.fault:
         app.flash(session.vendor.fault, "warning")
         return
-    app.flash(tr("toggle.needs-key", vendor=session.vendor.title, variable=session.vendor.keys[0]), "warning")
+    app.flash(tr("toggle.needs-key", vendor=session.vendor.label, variable=session.vendor.keys[0]), "warning")
     if asked:
         await key(app, "")
 
@@ -57,7 +57,7 @@ async def key(app: Toolglass, typed: str) -> None:
     if chosen.keys:
         about += tr("toggle.or-set", variable=chosen.keys[0])
     keys = {"enter": tr("toggle.use-key"), "ctrl+s": tr("toggle.save-key")}
-    form = Form(tr("toggle.key-for", vendor=chosen.title), [FormField(about, masked=True)], keys)
+    form = Form(tr("toggle.key-for", vendor=chosen.label), [FormField(about, masked=True)], keys)
     if (filled := await app.push_screen_wait(form)) and (secret := filled[1][0].strip()):
         session.config.set_key(chosen.name, secret)
         if filled[0] == "ctrl+s":
@@ -71,7 +71,7 @@ async def model(app: Toolglass, name: str) -> None:
         known = [
             Option(known, known) for known in dict.fromkeys((session.settings.model, session.vendor.model)) if known
         ]
-        title = tr("toggle.model", vendor=session.vendor.title)
+        title = tr("toggle.model", vendor=session.vendor.label)
         picker = Picker(title, known, session.settings.model, takes_typed=True)
 
         async def fetch() -> None:
