@@ -9,8 +9,10 @@ from ...base.catalogue import Phrase, Words, phrase, tr
 from ...base.jsontext import Json
 from ...base.text import bar, printable, shorten
 from ..bench.tables import Cell, Table, TableKind, Tone
+from ..conversation.records import Titled
 from ..conversation.tree import Conversation
 from ..recordings.file import HEADER, line_of, parse_recording
+from ..watch.history import record_setup
 from .experiments import Cause, Experiment
 from .inquiry import Inquiry, Sample, Series, Verdict
 from .subject import NONE
@@ -36,6 +38,16 @@ class Row:
     @property
     def change(self) -> Phrase:
         return self.experiment.change if self.experiment else phrase("why.unchanged")
+
+    def conversation(self, sample: Sample) -> Conversation:
+        """The exchange as recorded, under the settings and tools that its request spells out."""
+        recorded, conversation = parse_recording(sample.recording.encode(), Path("why")), Conversation()
+        exchange = recorded.exchanges[0]
+        at = recorded.records[0].at
+        record_setup(conversation, exchange.protocol, exchange.body, exchange.record.vendor, at)
+        for record in (Titled(title=str(self.change), at=at), *recorded.records):
+            conversation.apply(record)
+        return conversation
 
 
 class Report:
@@ -120,8 +132,8 @@ class Report:
 
     def recording(self) -> bytes:
         """Every exchange as a conversation of its own, row by row."""
-        samples = (sample for row in self.rows for sample in row.series.samples)
-        lines = (line_of(r, at) for at, sample in enumerate(samples) for r in conversation_of(sample).records)
+        conversations = (row.conversation(sample) for row in self.rows for sample in row.series.samples)
+        lines = (line_of(record, at) for at, each in enumerate(conversations) for record in each.records)
         return HEADER + b"".join(lines)
 
     def places(self) -> list[range]:
@@ -147,10 +159,6 @@ class Report:
             "requests": inquiry.sent,
             "notes": list(map(str, inquiry.warnings)),
         }
-
-
-def conversation_of(sample: Sample) -> Conversation:
-    return parse_recording(sample.recording.encode(), Path("why"))
 
 
 def _strongest_first(row: Row) -> tuple[bool, float, int]:

@@ -121,8 +121,8 @@ async def address(context: BenchContext, subject: Subject, flags: SettingValues)
     usual = settings.model if vendor.name == settings.vendor else vendor.model
     if flags.get("model"):
         model = flags["model"]
-    elif moved or vendor.name == LOCAL:  # a file must not choose what gets loaded or downloaded
-        model = usual
+    elif moved or vendor.name in (PRACTICE, LOCAL):  # a file must not choose what gets loaded or downloaded
+        model = usual or written
     else:
         model = written or usual
     vendor, settings = await context.reach(replace(settings, vendor=vendor.name, model=model, protocol=protocol.name))
@@ -140,12 +140,8 @@ async def address(context: BenchContext, subject: Subject, flags: SettingValues)
     if binds and (unsigned := drop_reasoning(messages, protocol)) != messages:
         messages = unsigned
         notes.append(phrase("why.no-reasoning"))
-    base = vendor.url
-    if (
-        traits.strict_path
-        and traits.strict_path + protocol.path in subject.url
-        and not base.endswith(traits.strict_path)
-    ):
+    base, strict = vendor.url, any(tool.get("strict") for tool in protocol.read_offer(body).definitions)
+    if strict and not base.endswith(traits.strict_path) and (not subject.url or traits.strict_path in subject.url):
         base = endpoint(base.removesuffix("/v1"), traits.strict_path)
     body = body | {"model": settings.model, protocol.history_field: messages}
     return Request(vendor, protocol, protocol.url(base), body, notes)

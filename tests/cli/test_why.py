@@ -49,6 +49,8 @@ def test_the_request_goes_as_it_stands_and_every_exchange_is_kept(server, protoc
     assert sorted(kept) == sorted(request.content for request in server.received)
     for number in found["experiments"][0]["conversations"]:
         assert b"anything" not in kept[number - 1]
+    exported = run("export", found["recording"], "--format", "curl", "--conversation", number).stdout
+    assert "get_order" in exported and "anything" not in exported
 
 
 def test_a_curl_command_goes_to_our_vendor_and_its_text_stays_text(server, upstream):

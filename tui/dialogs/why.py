@@ -6,7 +6,7 @@ from rich.cells import cell_len
 
 from ...base.catalogue import tr
 from ...core.why.inquiry import Inquiry
-from ...core.why.report import Outcome, Report, Row, conversation_of
+from ...core.why.report import Outcome, Report, Row
 from ..draw.lines import Block, Line, Span, Target, blank, fit, say, wrap
 from .bench import GAP, TONES
 from .job import Job
@@ -78,7 +78,7 @@ class WhyScreen(Job):
     def pressed(self, key: str) -> None:
         if key == "enter" and self.scene.selected and isinstance(at := self.scene.selected.key, int):
             row = self._rows[at]
-            exchanges = [partial(conversation_of, sample) for sample in row.series.samples]
+            exchanges = [partial(row.conversation, sample) for sample in row.series.samples]
             self.app.push_screen(Trace(str(row.change), exchanges))
 
 
