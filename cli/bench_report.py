@@ -19,23 +19,29 @@ _PIPE_WIDTH = 200
 
 @writing_stdout()
 def print_report(report: Report, gate: Gate | None, drifts: list[Drift]) -> None:
-    console = Console()
-    if not console.is_terminal:
-        console.width = _PIPE_WIDTH
     for table in tables(report):
         if table.kind == TableKind.CASES:
             misses = [row for row in table.rows if any(cell.tone == Tone.BAD for cell in row)]
             more = tr("figures.more-missed", count=len(misses) - _MOST_CASES) if misses[_MOST_CASES:] else ""
             table = Table(TableKind.CASES, tr("figures.missed"), table.columns, misses[:_MOST_CASES], more)
         if table.rows:
-            _print_table(console, table)
+            print_table(table)
     for table in drift_tables(drifts, str(gate.path)) if gate else []:
-        _print_table(console, table)
+        print_table(table)
     for note in [*report.notes, *map(str, gate.notes if gate else [])]:
-        console.print(Text(printable(note), "yellow"), soft_wrap=True)
+        _console().print(Text(printable(note), "yellow"), soft_wrap=True)
 
 
-def _print_table(console: Console, table: Table) -> None:
+def _console() -> Console:
+    console = Console()
+    if not console.is_terminal:
+        console.width = _PIPE_WIDTH
+    return console
+
+
+@writing_stdout()
+def print_table(table: Table) -> None:
+    console = _console()
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for column in table.columns:
         grid.add_column(Text(column), overflow="fold")

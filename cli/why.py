@@ -101,20 +101,18 @@ def why(
 
 
 def _print(report: "Report", saved: str | None) -> None:
-    from rich.console import Console
-
     from ..core.bench.tables import Cell, Tone
-    from .bench_report import _print_table
+    from .bench_report import print_table
     from .headless import result
 
-    result(f"{report.sentence}\n")
+    result(str(report.sentence))
     table = report.table()
     if saved:
         table.columns.append("N")
         for row, place in zip(table.rows, report.places(), strict=True):
             row.append(Cell(f"{place[0]}–{place[-1]}", tone=Tone.DIM))
     if table.rows:
-        _print_table(Console(width=None), table)
+        print_table(table)
     result(str(report.next_step))
     if saved:
         result(tr("why.saved", count=report.inquiry.sent, path=saved))

@@ -100,7 +100,7 @@ class BenchScreen(Job):
         self._draw()
         if opening and trials:
             self.app.push_screen(
-                Trace(f"{cells[0].text}: {cells[self._column].text}", [t.conversation for t in trials])
+                Trace(f"{cells[0].text}: {cells[self._column].text}", [t.conversation for t in trials], why=True)
             )
 
 

@@ -19,9 +19,13 @@ from .viewer import copy_value, show_value
 class Trace(Dialog[None]):
     shape = "tall wide"
 
-    def __init__(self, title: str, conversations: Sequence[Callable[[], Conversation]], wire: bool = False) -> None:
+    def __init__(
+        self, title: str, conversations: Sequence[Callable[[], Conversation]], wire: bool = False, why: bool = False
+    ) -> None:
+        """`why` offers the experiments of /why on the exchange that is shown."""
         keys = {"p": tr("bench.trace-previous"), "n": tr("bench.trace-next")} if len(conversations) > 1 else {}
-        super().__init__(title, keys | {"ctrl+t": tr("bench.trace-switch")})
+        keys |= {"ctrl+t": tr("bench.trace-switch")}
+        super().__init__(title, keys | {"w": tr("why.key")} if why else keys)
         self._conversations, self._at, self._wire = conversations, 0, wire
         self.pane = Pane(self._view(), self._title)
 
@@ -42,11 +46,22 @@ class Trace(Dialog[None]):
         self.scene.feed = RecordedFeed(conversation, self.toolglass.session.config.vendors)
         return WireView(self.scene) if self._wire else MessagesView(self.scene)
 
+    async def _explain(self) -> None:
+        from ..commands.why import explain_trial
+
+        try:
+            await explain_trial(self.toolglass, self.scene)
+        except InputError as error:
+            self.remarks = [(f"✗ {error}", "error")]
+            self.repaint()
+
     def pressed(self, key: str) -> None:
         if (selected := self.scene.selected) and key in ("/show", "/copy"):
             self.run_worker((show_value if key == "/show" else copy_value)(self.app, self.scene.node[1]))
         elif selected and key == "/fold":
             self.scene.unfolded ^= {selected.key}
+        elif key == "w":
+            self.run_worker(self._explain(), exclusive=True, group="why")
         elif key in self.keys:
             self._wire ^= key == "ctrl+t"
             self._at = (self._at + {"p": -1, "n": 1}.get(key, 0)) % len(self._conversations)

@@ -17,7 +17,7 @@ async def test_a_steady_model_gets_its_cause_and_no_other(protocol):
     for (cause, how), model in PLANTED.items():
         report = await explain(model, protocol=protocol)
         assert report.causes == [cause], how
-        assert report.inquiry.sent <= 26, how
+        assert 20 <= report.inquiry.sent <= 26, how
 
 
 async def test_a_noisy_model_gets_its_cause_and_no_other():
@@ -36,8 +36,9 @@ async def test_a_noisy_model_gets_its_cause_and_no_other():
 
 @pytest.mark.parametrize(("chance", "budget"), [(0.5, 60), (0.1, 60), (0.3, 60), (0.7, 60), (0.5, 300)])
 async def test_chance_alone_is_given_no_cause(chance, budget):
-    dice, runs = random.Random(1), 4 * RUNS
-    reports = [await explain(lambda _: RIGHT if dice.random() < chance else RIVAL, budget=budget) for _ in range(runs)]
-    named = sum(bool(report.causes) for report in reports)
+    dice, runs, named = random.Random(1), 4 * RUNS, 0
+    for _ in range(runs):
+        report = await explain(lambda _: RIGHT if dice.random() < chance else RIVAL, budget=budget)
+        named += bool(report.causes)
     print(f"right {chance:.0%} of the time, budget {budget}: a cause in {named} of {runs}")
     assert named <= 0.05 * runs

@@ -42,3 +42,15 @@ async def test_at_a_pause_it_takes_the_request_whose_call_waits_and_runs_nothing
         assert {request.content for request in server.received[1:]} == {server.received[1].content}
         await user.press("escape")
         assert user.app.pauses.current.call.name == "get_weather" and len(user.session.conversation.runs) == 1
+
+
+async def test_a_missed_trial_of_the_bench_is_explained(server):
+    server.otherwise = lambda request: calls((request.body["tools"][0]["function"]["name"], {}))
+    Path("cases.csv").write_text("prompt,expect\nRain in Oslo?,get_weather\n")
+    async with running() as user:
+        await user.enter("/bench cases.csv")
+        await user.sees("open the exchanges")
+        await user.press("enter", "w")
+        await user.sees("Which tool did you expect")
+        await user.enter("get_weather")
+        await user.sees("because of the order of the tools")
