@@ -11,13 +11,13 @@ from ..definitions import read_definitions
 from ..schemas.structure import inline_refs, rebuilt, without
 from ..tool import Tool
 
-_HEADINGS = {
+HEADINGS = {
     "Args": ("参数", "参数说明", "输入参数", "入参", "參數"),
     "Returns": ("返回", "返回值", "返回结果", "输出", "回傳"),
     "Raises": ("异常", "抛出", "抛出异常"),
     "Examples": ("示例", "例子"),
 }
-_IN_ENGLISH = {chinese: english for english, names in _HEADINGS.items() for chinese in names}
+_IN_ENGLISH = {chinese: english for english, names in HEADINGS.items() for chinese in names}
 _HEADING = re.compile(rf"({'|'.join(_IN_ENGLISH)}|Args|Returns)\s*[:：]\s*(.*)")
 _PARAMETER = re.compile(r"\s*(?:[-*]\s*)?(\w+)\s*(?:[(（][^)）]*[)）])?\s*[:：]\s*(.*)")
 

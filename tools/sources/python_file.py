@@ -79,14 +79,16 @@ class _Child:
 class PythonFile:
     """One version of a file. Its text is kept, so it can start again after the file on disk is broken."""
 
-    def __init__(self, target: ToolsTarget, python: str | None) -> None:
+    def __init__(self, target: ToolsTarget, python: str | None, drafts: dict[Path, str] | None = None) -> None:
+        """`drafts` stand in for the files at those resolved paths, so that a patch can be tried before it is saved."""
         self.imports: list[Path] = []
         """The user's own files that it imports."""
         self.stopped: Phrase | None = None
         """Says where loading stopped the script, if it did."""
         self._tools: list[Tool] = []
         self._target = target
-        self._text = read_text(target.path) if target.path else ""
+        self._drafts = drafts or {}
+        self._text = self._drafts.get(target.path.resolve()) or read_text(target.path) if target.path else ""
         self._python = choose_python(python, target.path.resolve().parent if target.path else Path.cwd())
         self._children: list[_Child] = []
         self._starting = asyncio.Lock()
@@ -168,6 +170,7 @@ class PythonFile:
         return {
             "path": str(target.path.resolve()) if target.path else "",
             "text": self._text,
+            "drafts": {str(path): text for path, text in self._drafts.items()},
             "root": str(root),
             "module": module,
             "name": target.name,

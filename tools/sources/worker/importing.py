@@ -6,9 +6,32 @@ import importlib
 import importlib.util
 import sys
 import sysconfig
+from importlib.machinery import PathFinder, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+
+class _Draft(SourceFileLoader):
+    """Loads a text that is not saved yet, in the place of its file."""
+
+    text = ""
+
+    def get_code(self, fullname: str) -> Any:
+        return compile(self.text, self.path, "exec", dont_inherit=True)
+
+
+class _Drafts:
+    def __init__(self, texts: dict[str, str]) -> None:
+        self._texts = texts
+
+    def find_spec(self, name: str, path: Any = None, target: object = None) -> Any:
+        spec = PathFinder.find_spec(name, path)
+        if not (spec and spec.origin and (text := self._texts.get(str(Path(spec.origin).resolve())))):
+            return None
+        spec.loader = draft = _Draft(name, spec.origin)
+        draft.text = text
+        return spec
 
 
 class Importer:
@@ -20,6 +43,7 @@ class Importer:
         self._name: str = request["module"]
         self._text: str = request["text"]
         self._root: str = request["root"]
+        self._drafts: dict[str, str] = request.get("drafts", {})
 
     def run(self) -> None:
         if self.path and "." not in self._name and _taken(self._name):
@@ -27,6 +51,8 @@ class Importer:
         sys.path.insert(0, self._root)
         sys.path += [str(folder) for folder in (self.path and self.path.parent, Path.cwd()) if folder]
         sys.argv = [str(self.path or self._name)]
+        if self._drafts:
+            sys.meta_path.insert(0, _Drafts(self._drafts))
         sys.meta_path.insert(0, self)
         self.module = importlib.import_module(self._name)
 
@@ -37,7 +63,8 @@ class Importer:
             sys.meta_path.remove(self)
             if (spec := importlib.util.find_spec(name)) and spec.origin and spec.origin.endswith(".py"):
                 self.path = Path(spec.origin)
-                self._text = importlib.util.decode_source(self.path.read_bytes())
+                saved = importlib.util.decode_source(self.path.read_bytes())
+                self._text = self._drafts.get(str(self.path.resolve()), saved)
             else:
                 return spec
         inside = [str(self.path.parent)] if self.path.name == "__init__.py" else None

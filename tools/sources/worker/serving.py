@@ -1,7 +1,8 @@
 """The worker speaks JSON Lines on what were its stdin and stdout.
 
-{"path", "text", "module", "root", "name", "limits"}  ->  {"id": 0, "tools", "imports", "stopped"}
-{"id", "name", "arguments"}                           ->  any {"id", "printed"}, then {"id", "result": JSON text}
+{"path", "text", "drafts", "module", "root", "name", "limits"}
+                             ->  {"id": 0, "tools", "imports", "stopped"}
+{"id", "name", "arguments"}  ->  any {"id", "printed"}, then {"id", "result": JSON text}
 
 Either may end in {"id", "error"} instead.
 """
