@@ -1,13 +1,17 @@
 """`toolglass tune`: the verdict and the diff on stdout, and what is happening on stderr."""
 
+import sys
 from typing import TYPE_CHECKING
 
 import click
 
+from ..base.catalogue import tr
 from .options import Flags, chat_options
 
 if TYPE_CHECKING:
+    from ..base.redaction import Secrets
     from ..core.tune.outcome import Outcome
+    from ..tools.sources.patch import Patch
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -17,8 +21,10 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 @click.option("--budget", type=int, metavar="N", help="Requests in all, at most (200).")
 @click.option("--writer", default="", metavar="VENDOR[/MODEL]", help="Who rewrites; by default the model itself.")
 @click.option("--json", "as_json", is_flag=True, help="Print the outcome as JSON.")
+@click.option("--patch", is_flag=True, help="Then show the rewrite as a patch to your source, and ask to apply it.")
+@click.option("--save", is_flag=True, help="Then add the rewrite to the suite as a variant.")
 @click.option("--concurrency", type=click.IntRange(1, 256), metavar="N", help="Requests at a time (4).")
-@click.option("--yes", is_flag=True, help="Approve a long run, the suite's Python tools file and its local models.")
+@click.option("--yes", is_flag=True, help="Approve a long run, the suite's code and its local models.")
 @click.option("--fresh", is_flag=True, help="Ask again what earlier runs have asked.")
 @chat_options
 def tune(
@@ -26,6 +32,8 @@ def tune(
     budget: int | None,
     writer: str,
     as_json: bool,
+    patch: bool,
+    save: bool,
     concurrency: int | None,
     yes: bool,
     fresh: bool,
@@ -38,12 +46,12 @@ def tune(
     import asyncio
     from functools import partial
 
-    from ..base.catalogue import tr
     from ..base.errors import InputError
     from ..core.bench.context import BenchContext
     from ..core.bench.loading import load_suite
     from ..core.bench.run import CONCURRENCY
     from ..core.tune.ledger import Stopped
+    from ..core.tune.taking import check_can_patch, check_can_save, save_variant, source_patch
     from ..core.tune.tuning import BUDGET, prepare_tuning
     from .headless import confirm, diagnostic, open_session, result_json
 
@@ -62,6 +70,10 @@ def tune(
             loaded = await load_suite(context, suite, flags=flags.settings, load_code=yes, add_loaded_tools=own)
             if "vendor" not in loaded.variants[0].settings:
                 session.config.settings(flags.settings)  # raises if nobody has chosen a vendor
+            if patch:
+                check_can_patch(loaded)
+            if save:
+                check_can_save(loaded)
             tuning = await prepare_tuning(context, loaded, BUDGET if budget is None else budget, writer, fresh, yes)
             diagnostic(str(tuning.statement))
             for note in tuning.notes:
@@ -76,6 +88,14 @@ def tune(
                 result_json(outcome.data())
             else:
                 _print_outcome(outcome)
+            if not outcome.rewritten:
+                return
+            if save:
+                diagnostic(str(await save_variant(context, outcome, yes)), "green")
+            if patch:
+                _offer(await source_patch(context, outcome), outcome, yes, as_json, session.config.secrets)
+            elif not (save or as_json):
+                diagnostic(f"\n{tr('tune.how-to-take')}", dim=True)
 
     try:
         asyncio.run(work())
@@ -87,17 +107,31 @@ def tune(
         raise SystemExit(1) from None
 
 
+def _offer(patch: "Patch", outcome: "Outcome", yes: bool, as_json: bool, secrets: "Secrets") -> None:
+    """Whoever is at the terminal is asked. With nobody there, only a rewrite that is clearly better is applied."""
+    from ..core.tune.outcome import Verdict
+    from .headless import confirm, diagnostic
+
+    for line in map(secrets.hide, ["", *patch.diff]):  # the lines around a change are the user's own code
+        (diagnostic if as_json else _print)(line, _DIFF_COLOURS.get(line[:1]))
+    for note in patch.notes:
+        diagnostic(secrets.hide(str(note)), "yellow")
+    if not patch.diff:
+        return
+    asked = sys.stdin.isatty()
+    if confirm(tr("patch.question", paths=patch.paths)) if asked else yes and outcome.verdict is Verdict.BETTER:
+        patch.apply()
+        diagnostic(tr("patch.applied", paths=patch.paths), "green")
+    elif not asked:
+        diagnostic(tr("patch.not-better" if yes else "patch.not-applied"), "yellow")
+
+
 def _print(text: str, colour: str | None = None, bold: bool = False) -> None:
     from ..base.text import printable
     from .headless import writing_stdout
 
     with writing_stdout():
         click.secho(printable(text), fg=colour, bold=bold)
-
-
-def _print_diff(lines: list[str]) -> None:
-    for line in lines:
-        _print(line, _DIFF_COLOURS.get(line[:1]))
 
 
 def _print_outcome(outcome: "Outcome") -> None:
@@ -107,4 +141,6 @@ def _print_outcome(outcome: "Outcome") -> None:
     for note in outcome.notes:
         _print(str(note), "yellow")
     if outcome.diff:
-        _print_diff(["", *outcome.diff])
+        _print("")
+    for line in outcome.diff:
+        _print(line, _DIFF_COLOURS.get(line[:1]))

@@ -11,21 +11,13 @@ from ...base.jsontext import Json
 from ...tools.tool import Tool
 from ...tools.toolbox import differences
 from ..bench.arm import Arm
-from ..bench.stats import Change, Comparison, compare
+from ..bench.pairing import Pairing, pair_up
+from ..bench.stats import ALPHA, Change, fewest_cases
 from ..bench.suite import Case, Suite
 from ..bench.trial import Trial
 from .ledger import Ledger
 from .search import Search, count_right
 from .writer import Wording, is_miss
-
-FEWEST_CASES = 6
-
-
-@dataclass(frozen=True)
-class Pairing:
-    comparison: Comparison | None
-    gained: list[Case]
-    lost: list[Case]
 
 
 class Verdict(StrEnum):
@@ -67,20 +59,14 @@ class Outcome:
 
     @cached_property
     def pairing(self) -> Pairing:
-        before, after = self._scores
-        groups: dict[str, list[Fraction]] = {}
-        for case in before:
-            groups.setdefault(case.group, []).append(after[case] - before[case])
-        changes = [sum(group, Fraction()) / len(group) for group in groups.values()]
-        gained, lost = [c for c in before if after[c] > before[c]], [c for c in before if after[c] < before[c]]
-        return Pairing(compare(changes) if changes else None, gained, lost)
+        return pair_up(*self._scores, ALPHA)
 
     @property
     def verdict(self) -> Verdict:
         comparison = self.pairing.comparison
         if not self.rewritten:
             return Verdict.UNCHANGED
-        if comparison is None or comparison.difference.cases < FEWEST_CASES:
+        if comparison is None or comparison.difference.cases < fewest_cases():
             return Verdict.TOO_FEW
         return Verdict(comparison.verdict)
 
@@ -104,6 +90,8 @@ class Outcome:
             details.append(
                 phrase("tune.change", value=value, low=low, high=high, groups=change.cases, p=comparison.p_value)
             )
+            if self.verdict is Verdict.UNCLEAR and comparison.more_cases:
+                details.append(phrase("tune.more-cases", count=comparison.more_cases))
         details.append(phrase("tune.training", figures=_in_words(self._training())))
         ledger, rewrites = self.ledger, self.search.rewrites
         spent = phrase("tune.spent", sent=ledger.sent, reused=ledger.reused, budget=ledger.budget, rewrites=rewrites)
@@ -134,15 +122,18 @@ class Outcome:
     @property
     def variant_tools(self) -> dict[str, Json]:
         """The `tools` of a `[[variants]]` entry that sends what was measured."""
-        tables = {}
-        for original, tool in self.against_source:
-            table: Json = dict(differences(original, tool))
-            old, new = Wording.of(original), Wording.of(tool)
-            same_names = old.parameters.keys() == new.parameters.keys()
-            if "parameters" in table and same_names and new.laid_on(original).parameters == tool.parameters:
-                del table["parameters"]
-                table["parameter_descriptions"] = {n: t for n, t in new.parameters.items() if t != old.parameters[n]}
-            tables[original.name] = table
+        tables, toolbox = {}, self.search.best.toolbox
+        for key, tool in toolbox.tools.items():
+            # It is laid over the first variant, so it must also undo what that says.
+            bases = (toolbox.originals[key], self._first(key))
+            table: Json = {**differences(bases[0], tool), **differences(bases[1], tool)}
+            olds, new = [Wording.of(base).parameters for base in bases], Wording.of(tool)
+            if olds[0].keys() == new.parameters.keys() and new.laid_on(bases[0]).parameters == tool.parameters:
+                table.pop("parameters", None)
+            if texts := {n: text for n, text in new.parameters.items() if any(old.get(n, "") != text for old in olds)}:
+                table["parameter_descriptions"] = texts
+            if table:
+                tables[key] = table
         return tables
 
     def data(self) -> Json:

@@ -10,10 +10,11 @@ from ...base.jsontext import encode
 from ..bench.arm import Arm, prepare_arm
 from ..bench.context import BenchContext
 from ..bench.run import ASK_ABOVE, CONCURRENCY
+from ..bench.stats import fewest_cases
 from ..bench.suite import MOST_REQUESTS, Case, Suite, Variant
 from ..vendors.vendor import PRACTICE
 from .ledger import Ledger
-from .outcome import FEWEST_CASES, Outcome
+from .outcome import Outcome
 from .search import Search
 from .split import cost, split, within
 
@@ -98,8 +99,8 @@ async def prepare_tuning(
         notes.append(phrase("tune.left-out", count=unused))
     if sides.templated:
         notes.append(phrase("tune.templated"))
-    if (groups := len({case.group for case in held_out})) < FEWEST_CASES:
-        notes.append(phrase("tune.few-held-out", count=groups, least=FEWEST_CASES))
+    if (groups := len({case.group for case in held_out})) < fewest_cases():
+        notes.append(phrase("tune.few-held-out", count=groups, least=fewest_cases()))
     ledger = await asyncio.to_thread(Ledger, context, start, budget, fresh)
     return Tuning(suite, start, author, training, held_out, ledger, notes)
 

@@ -11,7 +11,9 @@ from ...base.text import printable, shorten
 from ...tools.tool import Tool
 from ..bench.flaws import Flaw
 from ..bench.trial import Trial
+from ..conversation.tree import Conversation
 from ..protocols.parts import Text
+from ..recordings.file import parse_recording
 
 LONGEST = 1024  # a description is paid for in every request
 _MOST_OTHERS, _MOST_RIGHT = 6, 2
@@ -103,9 +105,16 @@ def _evidence(key: str, trial: Trial) -> str:
     return f"- {dumps(shorten(trial.case.prompt, 300))} -> {what}"
 
 
+def conversation_of(trial: Trial) -> Conversation:
+    """A trial's exchanges. The writer, which alone has no tools, is not being tested, so its reply gets no score."""
+    if trial.arm.toolbox.tools:
+        return trial.conversation()
+    return parse_recording(as_str(trial.store.row_at(trial.offset).get("recording")).encode(), trial.store.path)
+
+
 def reply_of(trial: Trial) -> str:
     """What the writer said. Of a reply that hit the token cap, the whole sentences."""
-    conversation = trial.conversation()
+    conversation = conversation_of(trial)
     exchange = conversation.exchanges[-1]
     said = [node.record.message for node in conversation.nodes if node.from_model]
     messages = said or (exchange.ended.partial if exchange.ended else [])

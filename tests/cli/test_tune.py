@@ -1,4 +1,6 @@
 import json
+import tomllib
+from pathlib import Path
 
 from click.testing import CliRunner
 from tuning import PLANTED, shop, write_suite
@@ -21,3 +23,18 @@ def test_the_budget_is_stated_and_the_verdict_and_diff_are_on_stdout(server):
     data = json.loads(tune("--budget", "60", "--json").stdout)
     assert (data["verdict"], data["requests"]) == ("better", 0)
     assert data["variant"]["tools"] == {"refund": {"description": PLANTED}}
+
+
+def test_the_rewrite_is_saved_as_a_variant_and_patched_only_on_a_yes(server):
+    write_suite()
+    server.otherwise = shop()
+    before = Path("tools.json").read_text()
+    done = tune("--budget", "70", "--patch", "--save")
+    assert "+++ tools.json" in done.stdout and Path("tools.json").read_text() == before
+    saved = tomllib.loads(Path("suite.toml").read_text())["variants"]
+    assert saved == [{"name": "baseline"}, {"name": "tuned", "tools": {"refund": {"description": PLANTED}}}]
+
+    assert "clearly better" in tune("--budget", "20", "--patch", "--yes").stderr
+    assert Path("tools.json").read_text() == before
+    tune("--budget", "70", "--patch", "--yes")
+    assert Path("tools.json").read_text() == before.replace("Handles things.", PLANTED)
