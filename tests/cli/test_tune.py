@@ -3,6 +3,7 @@ import tomllib
 from pathlib import Path
 
 from click.testing import CliRunner
+from toolglass.core.vendors.vendor import Vendor
 from tuning import PLANTED, shop, write_suite
 
 from toolglass.cli.main import main
@@ -38,3 +39,10 @@ def test_the_rewrite_is_saved_as_a_variant_and_patched_only_on_a_yes(server):
     assert Path("tools.json").read_text() == before
     tune("--budget", "70", "--patch", "--yes")
     assert Path("tools.json").read_text() == before.replace("Handles things.", PLANTED)
+
+
+def test_a_large_budget_at_a_hosted_vendor_needs_a_yes(server, monkeypatch):
+    write_suite()
+    monkeypatch.setattr(Vendor, "hosted", True)
+    done = tune("--budget", "201")
+    assert (done.exit_code, server.received) == (2, []) and "Add --yes" in done.stderr

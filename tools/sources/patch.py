@@ -137,7 +137,7 @@ async def _plan_source(patch: Patch, patcher: _Patcher, pairs: list[tuple[Tool, 
         raise InputError("patch.installed", source=pairs[0][0].source)
     patch._files |= files
     texts = {path: file.after for path, file in files.items()}
-    loaded = tools = await patcher.read(texts)
+    loaded = tools = await patcher.read(texts, changed=any(file.after != file.before for file in files.values()))
     places = {tool.name: at for at, tool in enumerate(loaded)}
     wishes: list[tuple[int, Change]] = []
     for original, wanted in pairs:

@@ -24,7 +24,7 @@ class JsonPatcher:
     async def files(self) -> list[Path]:
         return [self._path]
 
-    async def read(self, texts: Texts) -> list[Tool]:
+    async def read(self, texts: Texts, changed: bool = True) -> list[Tool]:
         self._original = self._original or texts[self._path]
         return read_definitions(self._entries(texts[self._path]), str(self._path))
 

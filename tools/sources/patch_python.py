@@ -33,15 +33,20 @@ class PythonPatcher:
     def __init__(self, target: ToolsTarget, python: str | None) -> None:
         self._target, self._python = target, python
         self._originals: Texts = {}
+        self._as_saved: list[Tool] = []
 
     async def files(self) -> list[Path]:
         """The target, and the user's own files that it imports."""
         code = await self._loaded({})
+        self._as_saved = code.tools()
         files = [path.resolve() for path in filter(None, (self._target.path, *code.imports))]
         return [path for path in dict.fromkeys(files) if "site-packages" not in path.parts]
 
-    async def read(self, texts: Texts) -> list[Tool]:
-        self._originals = self._originals or texts
+    async def read(self, texts: Texts, changed: bool = True) -> list[Tool]:
+        if not self._originals:  # a framework takes seconds to import, and `files` has just done that
+            self._originals = texts
+            if not changed:
+                return self._as_saved
         return (await self._loaded(texts)).tools()
 
     def guesses(self, texts: Texts, tool: Tool, change: Change) -> Iterator[tuple[Path, str]]:
@@ -175,7 +180,12 @@ def _in_docstring(code: Code, owner: _Function | ast.ClassDef, old: str, new: st
         return
     # As it is written, so that its other escapes stay; and if that will not do, from its value.
     prefix, quote, written = quoting_of(code.source(first.value))
-    for doc in rewritten(written, str if prefix in ("r", "R") else lambda text: escaped(text, quote)):
+
+    def amid(text: str) -> str:
+        """With more to follow, a quote at its end needs no escape."""
+        return text if prefix in ("r", "R") else escaped(f"{text} ", quote)[:-1]
+
+    for doc in rewritten(written, amid):
         yield Splice(*code.span(first.value), f"{prefix}{quote}{doc}{quote}")
     quote = quote[0] * 3
     for doc in rewritten(value, str):

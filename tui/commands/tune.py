@@ -20,7 +20,7 @@ from ..app import Toolglass
 from ..dialogs.picker import confirm
 from ..dialogs.tune import PatchScreen, Taking, TuneScreen
 from .arguments import file_path, whole_number
-from .bench import SUITE, _context, _with_consent
+from .bench import SUITE, bench_context, with_consent
 
 _OPTION = re.compile(r"(?:^|\s)--(budget|writer)[\s=]+(\S+)")
 
@@ -34,11 +34,11 @@ async def tune(app: Toolglass, text: str) -> None:
     path = file_path(name or SUITE)
     if not name and not path.exists():
         raise InputError("tune.no-suite", name=SUITE)
-    suite = await _with_consent(app, lambda code: load_suite(_context(app), path, load_code=code))
+    suite = await with_consent(app, lambda code: load_suite(bench_context(app), path, load_code=code))
     # It starts from what the chat sends, or taking the result would undo the user's own edits.
     start = with_chat_edits(replace(suite, variants=suite.variants[:1]), session.toolbox).variants[-1]
     prepare = partial(
-        prepare_tuning, _context(app), replace(suite, variants=[start]), budget, options.get("writer", "")
+        prepare_tuning, bench_context(app), replace(suite, variants=[start]), budget, options.get("writer", "")
     )
     try:
         tuning = await prepare()
@@ -68,11 +68,11 @@ async def _into_chat(app: Toolglass, outcome: Outcome) -> Phrase:
 
 
 async def _into_suite(app: Toolglass, outcome: Outcome) -> Phrase:
-    return await _with_consent(app, partial(save_variant, _context(app), outcome))
+    return await with_consent(app, partial(save_variant, bench_context(app), outcome))
 
 
 async def _into_source(app: Toolglass, outcome: Outcome) -> Phrase | None:
-    return await _offer(app, partial(source_patch, _context(app), outcome), outcome.start.toolbox.tools)
+    return await _offer(app, partial(source_patch, bench_context(app), outcome), outcome.start.toolbox.tools)
 
 
 async def patch(app: Toolglass, name: str) -> None:

@@ -1,8 +1,9 @@
 from pathlib import Path
 
+from tuning import PLANTED, REFUNDS, TOOLS, TRACKS, shop, write_suite
+
 from screen import running
 from support import edit_tool
-from tuning import PLANTED, REFUNDS, TOOLS, TRACKS, shop, write_suite
 
 
 async def test_a_tuned_description_goes_into_the_chat_and_from_there_into_the_docstring(server):
