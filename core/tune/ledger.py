@@ -31,7 +31,6 @@ class Ledger:
         self.sent = self.reused = 0
         self.trials: dict[str, Trial] = {}
         """Those that this run has used, in order."""
-        self.notes: dict[str, None] = {}
         self._context = context
         self._failures = 0
         self._kept: dict[str, tuple[Observed, int]] = {}
@@ -69,7 +68,6 @@ class Ledger:
                 key, case = waiting.popleft()
                 run = await run_case(self._context.client, arm, case)
                 self.sent += run.observed.requests
-                self.notes |= dict.fromkeys(map(str, run.notes))
                 offset = self.store.add({"key": key, "observed": run.observed.to_row(), "recording": run.recording})
                 self._use(key, arm, case, repeat, run.observed, offset)
                 self._failures = self._failures + 1 if run.observed.error else 0

@@ -99,11 +99,12 @@ class Outcome:
 
     @property
     def notes(self) -> list[Words]:
-        notes = [*self.warnings, *self.ledger.notes]
+        requests = (self.start.request(trial.case) for trial in self.search.before)
+        notes = [*self.warnings, *dict.fromkeys(str(note) for request in requests for note in request.notes)]
         errors = Counter(trial.observed.error for trial in self.ledger.trials.values() if trial.observed.error)
         notes += [phrase("tune.failed", count=count, error=error) for error, count in errors.most_common(3)]
-        if self.search.unusable:
-            notes.append(phrase("tune.unusable", count=self.search.unusable))
+        if self.search.cut_off:
+            notes.append(phrase("tune.cut-off", count=self.search.cut_off))
         return notes
 
     @property

@@ -19,6 +19,7 @@ from typing import Any
 from ...base.jsontext import dumps, loads
 from ...tools.toolbox import differences
 from ..bench.arm import Arm
+from ..bench.flaws import Flaw
 from ..bench.suite import Case
 from ..bench.trial import Trial
 from .ledger import Ledger, Stopped
@@ -47,7 +48,7 @@ class Search:
         self.before: list[Trial] = []
         self.after: list[Trial] = []
         """The training cases under the first wording, and under the best."""
-        self.rewrites = self.unusable = 0
+        self.rewrites = self.cut_off = 0
         self._ledger, self._start, self._writer, self._training = ledger, start, writer, training
         self._reserve = reserve
         self._random = random.Random(0)
@@ -165,9 +166,9 @@ class Search:
             self._asked[text] += 1
             self.rewrites += 1
             wording = read_reply(reply_of(trial), tools[key])
-            if wording == Wording.of(tools[key]):
-                self.unusable += 1
-            else:
+            if trial.observed.flaw is Flaw.CUT_OFF:
+                self.cut_off += 1
+            if wording != Wording.of(tools[key]):
                 new[key], self._tried[key] = dumps(vars(wording)), wording.description
         return new
 

@@ -56,8 +56,10 @@ class TuneScreen(Job):
             trials = self._tuning.ledger.trials.values()
             self.app.push_screen(Trace(tr("tune.exchanges"), [partial(conversation_of, trial) for trial in trials]))
         elif self._outcome and key in self._takings and not self._taking:
-            self._taking = True
-            self.run_worker(self._take(self._takings[key][1], self._outcome))
+            self._taking, self.remarks = True, []
+            self.repaint()
+            # The app's worker, so that closing this cannot stop between writing a file and reloading it.
+            self.app.run_worker(self._take(self._takings[key][1], self._outcome))
 
     async def _take(self, taking: Taking, outcome: Outcome) -> None:
         try:
