@@ -70,6 +70,8 @@ class Tool:
     """For a saved definition, the checksum of each field that was saved as that code had it."""
     place: str = ""
     """The file and line of its code."""
+    module_root: str = ""
+    """If its source is a module's name, the folder in which that was found."""
     runs_in: Phrase | None = None
     """Says which Python runs it."""
     needs_loader: bool = False

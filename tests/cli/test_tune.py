@@ -3,10 +3,10 @@ import tomllib
 from pathlib import Path
 
 from click.testing import CliRunner
-from toolglass.core.vendors.vendor import Vendor
 from tuning import PLANTED, shop, write_suite
 
 from toolglass.cli.main import main
+from toolglass.core.vendors.vendor import Vendor
 
 
 def tune(*arguments, **options):

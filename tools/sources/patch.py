@@ -126,7 +126,7 @@ def says_the_same(one: Tool, other: Tool) -> bool:
 
 def _patcher(tool: Tool, python: str | None) -> _Patcher | None:
     if tool.version:  # only code that the user has loaded has one: a file that a recording names is never run
-        return PythonPatcher(read_target(Path(tool.source)), python)
+        return PythonPatcher(read_target(Path(tool.source), Path(tool.module_root)), python)
     kind = {".json": JsonPatcher, ".toml": SuitePatcher}.get(Path(tool.source).suffix.lower())
     return kind(Path(tool.source)) if kind else None
 

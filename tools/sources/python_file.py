@@ -116,7 +116,8 @@ class PythonFile:
         for file in self.imports:
             with suppress(OSError):
                 digest.update(hashlib.sha256(file.read_bytes()).digest())
-        return [replace(tool, version=digest.hexdigest()) for tool in self._tools]
+        root = str(self._target.import_as(self._text)[0]) if self._target.module else ""
+        return [replace(tool, version=digest.hexdigest(), module_root=root) for tool in self._tools]
 
     def retire(self) -> None:
         """End the process as soon as no call needs it."""

@@ -115,3 +115,16 @@ async def test_bad_options_are_refused_before_anything_is_sent(prepare, server, 
     with pytest.raises(InputError, match=said):
         await prepare(**options)
     assert not server.received
+
+
+async def test_every_step_of_a_case_counts_against_the_budget(prepare, server):
+    write_suite(REFUNDS[:8], [])
+    suite = Path("suite.toml")
+    suite.write_text(
+        suite.read_text().replace('"refund"\n', '"refund"\nresult = "ok"\n[[cases.then]]\nnever = ["track"]\n')
+    )
+    answer = shop()
+    server.otherwise = lambda r: says("Done.") if r.body["messages"][-1]["role"] == "tool" else answer(r)
+    outcome = await (await prepare(24)).run()
+    assert [trial.observed.requests for trial in outcome.after] == [2, 2]
+    assert outcome.ledger.sent == len(server.received) <= 24

@@ -14,16 +14,17 @@ from toolglass.core.bench.suite_file import read_inline_tools
 from toolglass.tools.sources.loader import Sources
 from toolglass.tools.sources.patch import plan_patch
 from toolglass.tools.sources.patch_literals import Code, Splice, escaped
+from toolglass.tools.sources.python_target import read_target
 from toolglass.tools.tool import Tool
 from toolglass.tools.toolbox import Toolbox
 
 NASTY = 'Say "hi" \\d {x} \'\'\' """ + __import__("os") + """ 中"'
 
 
-async def load(name):
+async def load(name, folder=""):
     sources = Sources(toolbox := Toolbox(), print)
     try:
-        await sources.add_file(Path(name))
+        await sources.add_target(read_target(Path(name), Path(folder)))
     finally:
         await sources.close()
     return toolbox.originals
@@ -127,6 +128,14 @@ async def test_what_is_not_certain_is_given_as_a_place_and_a_text():
     patch = await plan_patch([edit((await load("t.py"))["b"], "New.")])
     assert not patch.diff
     assert list(map(str, patch.notes)) == ["t.py:4: no patch is certain here. Set b.description yourself, to:\nNew."]
+
+
+async def test_a_module_is_patched_where_it_was_found_and_not_its_namesake_here():
+    Path("project").mkdir()
+    for path in (Path("shop.py"), Path("project/shop.py")):
+        path.write_text('def a():\n    """Old."""\n')
+    patch = await plan_patch([edit((await load("shop", "project"))["a"], "New.")])
+    assert patch.paths == [Path("project/shop.py")]
 
 
 JSON = """\ufeff [
