@@ -47,8 +47,10 @@ def response_summary(exchange: Exchange | SideRequest) -> list[str]:
 
 
 def totals(*conversations: Conversation, brief: bool = False) -> list[str]:
-    """Of every branch. `brief` leaves out the cached and reasoning tokens, for a narrow place."""
+    """Of every branch. `brief` leaves out side requests and the kinds of tokens, for a narrow place."""
     facts = [tr("summary.all-requests", count=sum(len(each.exchanges) for each in conversations))]
+    if not brief and (others := sum(len(each.requests) - len(each.exchanges) for each in conversations)):
+        facts.append(tr("summary.side-requests", count=others))
     if tokens := sum(each.tokens for each in conversations):
         requests = [request for each in conversations for request in each.requests.values()]
         facts += [tr("summary.all-tokens", count=tokens), *spending(requests, brief)]

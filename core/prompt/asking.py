@@ -22,8 +22,7 @@ from ..vendors.client import Client
 from ..vendors.request import Request, build_request, toggles_in
 from ..vendors.sampling import CAP_FIELDS, sampling_in
 from ..vendors.vendor import CUSTOM, LOCAL, Vendor, is_loopback
-from .odds import tokens_in
-from .reading import why_not_asked
+from .reading import own_tokens, why_not_asked
 
 LLAMACPP, OLLAMA = "llamacpp", "ollama"
 ALTERNATIVES = 5
@@ -45,7 +44,7 @@ async def ask_about(
     """Fetch whatever is not known yet. `watching` says that the exchange is a running program's, not a file's."""
     asides = asides_in(conversation)[str(exchange.record.id)]
     again = asked_again(asides)
-    needs_tokens = not (again and answer_in(again)) and not tokens_in(exchange.response)
+    needs_tokens = not (again and answer_in(again)) and not own_tokens(exchange)
     needs_prompt = rendering(asides) is None
     if why_not_asked(exchange) or not (needs_prompt or needs_tokens):
         return

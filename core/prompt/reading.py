@@ -48,6 +48,17 @@ def why_not_asked(exchange: Exchange) -> Phrase | None:
     return None
 
 
+def own_tokens(exchange: Exchange) -> list[Token]:
+    """If the request asked for logprobs itself, and got them for its calls too: a stream may leave those out."""
+    if exchange.ended is None or not (tokens := tokens_in(exchange.response)):
+        return []
+    raw, reply = (
+        "".join(token.text for token in tokens),
+        reply_in(exchange.response, exchange.protocol, exchange.fields),
+    )
+    return tokens if all(call.name in raw for call in reply.calls) else []
+
+
 def read_exchange(exchange: Exchange, asides: Sequence[SideRequest]) -> Reading:
     reading, again = Reading(), asked_again(asides)
     if rendered := rendering(asides):
@@ -58,7 +69,7 @@ def read_exchange(exchange: Exchange, asides: Sequence[SideRequest]) -> Reading:
     else:
         reading.on_prompt.append(_why_no_prompt([aside for aside in asides if not sent_in(aside).get("logprobs")]))
 
-    if exchange.ended and (tokens := tokens_in(exchange.response)):
+    if tokens := own_tokens(exchange):
         _read_tokens(reading, tokens, reply_in(exchange.response, exchange.protocol, exchange.fields), exchange.fields)
     elif again is None or again.ended is None:
         waiting = any(aside.ended is None for aside in asides)

@@ -68,6 +68,8 @@ class PromptView(View):
     def _blocks(self, exchange: Exchange, asides: Sequence[SideRequest]) -> Iterator[Block]:
         key = exchange.record.id
         title = [Span(tr("prompt.request", number=exchange.number), "accent bold")]
+        if exchange.number == 1 and not asides:
+            yield Block(lambda width: [*say(tr("prompt.intro"), "muted", width), blank()])
         yield Block(lambda width: rule(title, "accent", width))
         if why := why_not_asked(exchange):
             yield _remark(Remark(why))

@@ -62,7 +62,7 @@ async def test_ollamas_dropped_keywords_are_reported_in_the_chat_and_by_check(se
     note = session.conversation.path[-1]
     assert isinstance(note, Note) and note.record.code == "lost-in-prompt" and dropped in str(note.record.text)
     assert "lost-in-prompt.keywords" in [f.name for _, f in Checker({}).recording(session.conversation)]
-    assert 'differs from the one in the chat: get_weather {"city": "北京", "days": 3}' in words(reading.on_tokens)
+    assert 'differs. In the chat it was: get_weather {"city": "北京", "days": 3}' in words(reading.on_tokens)
 
 
 @pytest.mark.parametrize(
@@ -114,3 +114,12 @@ async def test_the_practice_vendor_is_asked_nothing(chat):
     await session.send("Hello.")
     await ask(session)
     assert len(session.conversation.requests) == 1
+
+
+async def test_a_reply_that_came_with_its_logprobs_is_not_asked_for_again(server, chat):
+    serve_as(server, "llamacpp")
+    offer_captured_tools(session := chat(extra_body={"logprobs": True, "stream": False}), "llamacpp")
+    await session.send(QUESTION)
+    reading = await ask(session)
+    assert [request.path for request in server.received[1:]] == ["/apply-template"]
+    assert len(reading.forks) == 2 and not reading.on_tokens
