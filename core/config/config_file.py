@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, create_model
 
+from ...base.catalogue import tr
 from ...base.files import read_toml, validated
 from ...base.jsontext import Json, dumps
 from ..conversation.settings import RULES, Scope, Settings, names_in
@@ -20,21 +21,21 @@ def _plain_json(value: Json) -> Json:
     try:
         dumps(value)
     except TypeError:
-        raise ValueError("dates and times must be quoted") from None
+        raise ValueError(tr("vendor.quote-dates")) from None
     return value
 
 
 def _variable(name: str) -> str:
     if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-        raise ValueError("give the name of the variable that holds the key, such as MY_API_KEY")
+        raise ValueError(tr("vendor.give-variable"))
     return name
 
 
 def _header_name(name: str) -> str:
     if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
-        raise ValueError("a header's name has only letters, digits and hyphens")
+        raise ValueError(tr("vendor.header-name"))
     if name.lower() in ("host", "content-length", "transfer-encoding"):
-        raise ValueError("this header is set for each request; take it out")
+        raise ValueError(tr("vendor.header-ours"))
     return name
 
 
@@ -44,7 +45,7 @@ def _one_of(choices: tuple[str, ...]) -> Any:
 
 def _protocol(name: str) -> str:
     if name not in PROTOCOLS:
-        raise ValueError(f"give one of {', '.join(PROTOCOLS)}")
+        raise ValueError(tr("vendor.give-protocol", names=list(PROTOCOLS)))
     return name
 
 

@@ -203,7 +203,8 @@ def _pieces(tool: Json) -> Iterator[str]:
 
 
 def _word(word: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![A-Za-z0-9_]){re.escape(word)}(?![A-Za-z0-9_])")
+    """The word comes first in the pattern, which makes the search of a long prompt many times quicker."""
+    return re.compile(rf"{re.escape(word)}(?<![A-Za-z0-9_]{re.escape(word)})(?![A-Za-z0-9_])")
 
 
 def _find_word(text: str, word: str, start: int, limit: int) -> int | None:

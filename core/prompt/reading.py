@@ -52,10 +52,8 @@ def own_tokens(exchange: Exchange) -> list[Token]:
     """If the request asked for logprobs itself, and got them for its calls too: a stream may leave those out."""
     if exchange.ended is None or not (tokens := tokens_in(exchange.response)):
         return []
-    raw, reply = (
-        "".join(token.text for token in tokens),
-        reply_in(exchange.response, exchange.protocol, exchange.fields),
-    )
+    raw = "".join(token.text for token in tokens)
+    reply = reply_in(exchange.response, exchange.protocol, exchange.fields)
     return tokens if all(call.name in raw for call in reply.calls) else []
 
 

@@ -60,7 +60,7 @@ class Chat(Protocol):
         for call in self.raw_calls(message):
             parts.append(Call(call.id, call.name, plain(call.arguments)))
             if "extra_content" in call.wire:
-                parts.append(Other("thought signature"))
+                parts.append(Other("thought_signature"))
         return parts
 
     def write(self, parts: Sequence[Part]) -> list[Json]:

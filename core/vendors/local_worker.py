@@ -47,12 +47,12 @@ def download(say: Say, repo: str, file: str) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     try:
         path = hf_hub_download(repo, file, tqdm_class=Progress)
-    except errors.LocalEntryNotFoundError:
-        say(error="the hub cannot be reached")
+    except errors.LocalEntryNotFoundError:  # these three are phrases, which the parent process words
+        say(error={"code": "vendor.hub-unreachable", "values": {}})
     except errors.GatedRepoError:
-        say(error="its owner requires you to accept a licence and to set HF_TOKEN")
+        say(error={"code": "vendor.hub-gated", "values": {}})
     except (errors.EntryNotFoundError, errors.RepositoryNotFoundError):
-        say(error="the hub has no such public file")
+        say(error={"code": "vendor.hub-no-file", "values": {}})
     except Exception as error:
         say(error=(str(error).strip() or type(error).__name__).splitlines()[0][:300].rstrip("."))
     else:
