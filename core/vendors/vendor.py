@@ -16,7 +16,7 @@ from ..protocols import PROTOCOLS
 from .refusals import Refusal, refusals_of
 
 PRACTICE, LOCAL, CUSTOM = "practice", "local", "custom"
-TITLE_REMARKS = {"China": "vendor.title-china", "international": "vendor.title-abroad", "older": "vendor.title-older"}
+TITLE_REMARKS = ("China", "international", "older")
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Vendor:
         name, _, remark = self.title.removesuffix(")").partition(" (")
         if self.name in (PRACTICE, LOCAL):
             return tr("vendor.title-practice" if self.name == PRACTICE else "vendor.title-local")
-        return tr(TITLE_REMARKS[remark], name=name) if remark in TITLE_REMARKS else self.title
+        return tr(f"vendor.title-{remark.lower()}", name=name) if remark in TITLE_REMARKS else self.title
 
     @property
     def secrets(self) -> list[str]:
