@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from ...base.jsontext import Json
+from ...base.catalogue import phrase
+from ...base.jsontext import Json, as_dict, as_str
 from ..conversation.records import NoteKind
 from ..protocols.reply import Reply
 from ..vendors.adapting import adapt_reply
@@ -41,6 +42,8 @@ class ChatModel:
 
         conversation, settings, traits = self._history.conversation, self._setup.settings, self._setup.traits
         request = next_request(conversation, settings, self._vendor, definitions, messages)
+        if self._vendor.name == PRACTICE and self._reworded(definitions):
+            request.notes.append(phrase("practice.ignores-descriptions"))
         reply = await self._client.send(request, conversation, partial(listen, conversation, traits))
         models = partial(self._client.models, self._vendor, settings.protocol)
         if advice := await advise(self._vendor, settings.model, reply, models):
@@ -50,3 +53,18 @@ class ChatModel:
         if self._vendor.name != PRACTICE:
             self._setup.config.home.remember(last={"vendor": self._vendor.name, "model": settings.model})
         return adapt_reply(reply, request.protocol, traits) if settings.adapt else reply
+
+    def _reworded(self, definitions: list[Json]) -> bool:
+        """Whether a description differs from that in the last request, or before any, from that in its source."""
+        if exchanges := self._history.conversation.exchanges:
+            earlier = exchanges[-1].protocol.read_offer(exchanges[-1].fields).definitions
+        else:
+            earlier = [tool.definition for tool in self._setup.toolbox.originals.values()]
+        before = {definition["name"]: _descriptions(definition) for definition in earlier}
+        return any(d["name"] in before and before[d["name"]] != _descriptions(d) for d in definitions)
+
+
+def _descriptions(definition: Json) -> list[str]:
+    parameters = as_dict(as_dict(definition.get("parameters")).get("properties"))
+    described = (as_str(as_dict(each).get("description")) for each in (definition, *parameters.values()))
+    return [description for description in described if description]

@@ -181,6 +181,12 @@ class Writer:
             f"我第一次调用 {name} 失败了，于是改正后重试。当时的错误是：{error}",
         )
 
+    def kept_to_schema(self) -> str:
+        return self.say(
+            "I could not write bad arguments: with `strict`, only what fits the schema can be written.",
+            "我写不出错误的参数：开启 `strict` 后，只能写出符合 schema 的内容。",
+        )
+
     def needless(self, done: Done) -> str:
         name = _code(done.call.name)
         return self.say(

@@ -6,6 +6,7 @@ This shares no code with the doctor, so that each is a check on the other.
 import re
 
 from ...base.jsontext import Json, as_dict, as_str, dicts_in
+from ...tools.schemas.structure import walk
 from ..protocols.offer import MODES
 from ..protocols.parts import Call, Result, Text, Thought, new_call_id
 from ..protocols.protocol import Protocol
@@ -14,6 +15,7 @@ from .streams import THINKING_IDS
 NAME = "[a-zA-Z0-9_-]{1,64}"
 ROLES = ("system", "developer", "user", "assistant")
 TYPES = {str: "a string", list: "an array", dict: "an object", int: "an integer", float: "a decimal", bool: "a boolean"}
+NOT_IN_STRICT = ("allOf", "oneOf", "not", "if", "uniqueItems")
 REASONING = {"chat": "reasoning_content", "responses": "reasoning", "anthropic": "content[].thinking"}
 
 
@@ -40,6 +42,8 @@ def check(protocol: Protocol, body: Json, thinking: bool) -> None:
         _Field(body, "", anthropic).get("max_tokens", int)
     {"chat": _check_chat, "responses": _check_responses, "anthropic": _check_anthropic}[protocol.name](messages)
     if thinking:
+        if protocol.read_offer(body).choice not in (None, "auto", "none"):
+            raise Refusal("Thinking mode does not support this tool_choice")
         _check_reasoning(protocol, body[array])
 
 
@@ -105,6 +109,8 @@ def _check_tools(protocol: Protocol, body: _Field) -> None:
         schema = function.get("input_schema" if body.anthropic else "parameters", dict, optional=not body.anthropic)
         if "type" in schema.fields:
             schema.get("type", str).one_of("object")
+        if function.fields.get("strict") is True:
+            _check_strict(function.fields["name"], schema)
     choice = body.get("tool_choice", *((dict,) if body.anthropic else (str, dict)), optional=True)
     if isinstance(choice.value, str):
         choice.one_of(*MODES)
@@ -116,6 +122,26 @@ def _check_tools(protocol: Protocol, body: _Field) -> None:
         if body.anthropic:
             raise Refusal(f"Tool '{forced}' not found in provided tools")
         raise Refusal(f"Invalid value for 'tool_choice': no function named '{forced}' is in 'tools'.", "tool_choice")
+
+
+def _check_strict(name: str, schema: _Field) -> None:
+    """Strict mode steers each token by the schema, so it takes only a schema that lists every key."""
+    for path, node in walk(schema.fields):
+        required = node["required"] if isinstance(node.get("required"), list) else []
+        optional = [key for key in as_dict(node.get("properties")) if key not in required]
+        if refused := [keyword for keyword in NOT_IN_STRICT if keyword in node]:
+            fault = f"'{refused[0]}' is not permitted."
+        elif node.get("type") == "object" and node.get("additionalProperties") is not False:
+            fault = "'additionalProperties' is required to be supplied and to be false."
+        elif optional and not schema.anthropic:  # Anthropic's strict mode allows optional properties
+            fault = (
+                "'required' is required to be supplied and to be an array including every key in properties. "
+                f"Missing '{optional[0]}'."
+            )
+        else:
+            continue
+        message = f"Invalid schema for function '{name}': In context={tuple(path)}, {fault}"
+        raise Refusal(message, schema.path, "invalid_function_parameters")
 
 
 def _check_chat(messages: list[_Field]) -> None:

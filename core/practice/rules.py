@@ -53,7 +53,7 @@ def decide(history: Sequence[Part], offer: Offer) -> Plan:
         return Plan(write.thought_on_answer(bool(turn.done)), turn.answer())
     batch = wants[: 1 if offer.parallel is False else MAX_CALLS]
     calls = [(name, dumps(arguments)) for name, arguments in batch]
-    if turn.question.spoil and not turn.done:
+    if turn.question.spoil and not turn.done and not turn.tools.is_strict(batch[0][0]):
         calls[0] = batch[0][0], _spoil(batch[0][1], turn.question.spoil)
     correcting = any(done.rejected for done in turn.done[-len(turn.wanted) :])
     return Plan(write.thought_on_calls([name for name, _ in batch], len(wants), forced, correcting), calls=calls)
@@ -119,6 +119,8 @@ class _Turn:
                 paragraphs.append(self.write.result(done))
                 if self._is_filler(done):
                     paragraphs.append(self.write.needless(done))
+        if self.question.spoil and self.done and self.tools.is_strict(self.done[0].call.name):
+            paragraphs.append(self.write.kept_to_schema())
         paragraphs += self.write.sources(self.done)
         return "\n\n".join(paragraphs) or self.write.small_talk([tool["name"] for tool in self.tools.own])
 

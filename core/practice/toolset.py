@@ -10,7 +10,10 @@ from .words import IDEAS, has, mentions, name_words
 
 
 class Toolset:
-    """The weather tool and the calculator are known by their parameters, so they may have any name."""
+    """The weather tool and the calculator are known by their parameters, so they may have any name.
+
+    No description is ever read, and the user is told so.
+    """
 
     def __init__(self, definitions: Sequence[Json]) -> None:
         self.by_name = {as_str(definition.get("name")): definition for definition in definitions}
@@ -21,6 +24,9 @@ class Toolset:
         # get_time(city) has a city too, but its name says that it is for something else.
         unexplained = (t for t in tools if city_key(t) and not any(set(name_words(t["name"])) & set(i) for i in IDEAS))
         self.weather = next(iter(weather), None) or next(unexplained, None)
+
+    def is_strict(self, name: str) -> bool:
+        return self.by_name.get(name, {}).get("strict") is True
 
     def asked_for(self, text: str) -> list[Json]:
         """The user's own tools that the prompt names, or else whose names it spells out in words."""
@@ -46,4 +52,4 @@ def city_key(tool: Json) -> str | None:
 
 
 def _speaks_of_weather(tool: Json) -> bool:
-    return "unit" in properties(tool) or has(WEATHER, f"{tool['name'].replace('_', ' ')} {tool.get('description')}")
+    return "unit" in properties(tool) or has(WEATHER, " ".join(name_words(tool["name"])))

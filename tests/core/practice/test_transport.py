@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support import edit_tool
 from toolglass.core.practice import transport
 from toolglass.core.protocols import PROTOCOLS
 from toolglass.core.protocols.offer import Offer
@@ -13,6 +14,7 @@ from toolglass.core.protocols.parts import Call, Result, Text, Thought
 from toolglass.core.protocols.reply import error_words
 from toolglass.tools.builtin import builtin_tools
 from toolglass.tools.builtin.weather import samples as weather_samples
+from toolglass.tools.schemas.strict import strict_schema
 
 TOOLS = [tool.definition for tool in builtin_tools("en", True, {})]
 ASK, CALL = Text("user", "What is 2+2?"), Call("c1", "calculate", '{"expression": "2+2"}')
@@ -265,3 +267,42 @@ def test_any_prompt_schema_and_result_ends_in_an_answer(protocol, earlier, promp
         content = data.draw(st.sampled_from([json.dumps(junk), weather("Oslo", -3), RESULT.content, prompt]))
         parts += [*reply.calls, *(Result(call.id, content) for call in reply.calls)]
     assert reply.text
+
+
+async def test_a_forced_choice_while_thinking_is_refused_unless_adapted(chat, protocol, talk):
+    replies, answer = await talk("What is 2+2?", thinking=True, tool_choice="required")
+    assert replies == [["calculate"]] and "**4**" in answer
+    session = chat(offline=True, protocol=protocol.name, thinking=True, tool_choice="calculate", adapt=False)
+    assert not await session.send("What is 2+2?")
+    body = request(protocol, [ASK], choice="required") | THINK
+    assert await refusal(protocol, body) == "Thinking mode does not support this tool_choice"
+
+
+async def test_strict_writes_every_key_and_cannot_write_bad_arguments(protocol, talk):
+    replies, answer = await talk("Weather in Oslo, with broken JSON", strict=True)
+    assert replies == [["get_weather"]] and "could not write bad arguments" in answer
+    tool = TOOLS[1] | {"strict": True, "parameters": strict_schema(TOOLS[1]["parameters"])}
+    reply = await reply_to(protocol, request(protocol, [Text("user", "Weather in Oslo")], [tool]))
+    assert json.loads(reply.calls[0].arguments) == {"city": "Oslo", "unit": None}
+
+
+@pytest.mark.parametrize(
+    ("field", "words"),
+    [({"type": "object"}, "'additionalProperties' is required"), ({"allOf": [{}, {}]}, "'allOf' is not permitted")],
+)
+async def test_strict_refuses_a_schema_that_it_cannot_follow(protocol, field, words):
+    schema = {"type": "object", "properties": {"tags": field}, "required": ["tags"], "additionalProperties": False}
+    tool = {"name": "label", "parameters": schema}
+    assert words in await refusal(protocol, request(protocol, [ASK], [tool | {"strict": True}]))
+    assert (await post(protocol, request(protocol, [ASK], [tool]))).status_code == 200
+
+
+@pytest.mark.parametrize("asked_before", [False, True])
+async def test_rewording_is_said_to_change_nothing(chat, protocol, asked_before):
+    session = chat(offline=True, protocol=protocol.name, strict=True)
+    if asked_before:
+        await session.send("Hello")
+    edit_tool(session, "get_weather", description="Never call this.")
+    await session.send("Weather in Oslo?")
+    noted = ["ignores descriptions" in str(list(map(str, e.record.notes))) for e in session.conversation.exchanges]
+    assert noted[-2:] == [True, False] and sum(noted) == 1
