@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from rich.text import Text
 from textual.app import App, ComposeResult
@@ -20,8 +20,7 @@ from ..base.errors import InputError
 from ..base.files import our_own, write_file
 from ..base.text import printable, shorten
 from ..core.chat.session import Session
-from ..core.conversation.beats import Beat, beats_of
-from ..core.conversation.records import ChunkReceived, Record
+from ..core.conversation.records import ChunkReceived, Record, ViewChanged
 from ..core.conversation.tree import Conversation
 from ..themes import FOLDER, Theme
 from .commands import COMMANDS
@@ -40,6 +39,9 @@ from .widgets.panes import Panes
 from .widgets.prompt import Prompt
 from .widgets.surface import Bar, Surface
 
+if TYPE_CHECKING:
+    from .slides.stage import Stage
+
 STREAM_FRAME = 1 / 20
 SPINNER_FRAME = 1 / 8
 SOON = 0.002  # long enough for a burst of records to share one frame
@@ -53,7 +55,7 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False  # ours lists the slash commands, and shows text as text
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(c.key, f"key('/{c.name}')", priority=True) for c in COMMANDS.values() if c.key),
-        *(Binding(key, f"replay_key({command!r})", priority=True) for key, command in REPLAY_KEYS.items()),
+        *(Binding(key, f"talk_key({key!r})", priority=True) for key in REPLAY_KEYS),
         Binding("ctrl+c", "interrupt", priority=True),
     ]
 
@@ -63,7 +65,8 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
         self.session, self.scene, self._first = session, Scene(session), first
         self.pauses = session.supervisor = Pauses(self)
         self.mode = ChatMode(self)
-        self.presenting = False
+        self.stage: Stage | None = None
+        """In presenter mode, the slide."""
         self.notice = ("", "")
         self.faults: list[str] = []
         """The tracebacks of our own bugs, with keys masked."""
@@ -81,7 +84,8 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
         self.use_theme(theme)
 
     def compose(self) -> ComposeResult:
-        yield from (self._bars[0], self.panes, self._bars[1], self.prompt, self._footer)
+        stage = [self.stage] if self.stage else []
+        yield from (self._bars[0], *stage, self.panes, self._bars[1], self.prompt, self._footer)
 
     def on_mount(self) -> None:
         self.paint()
@@ -134,11 +138,13 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
                 self._heard.listeners.remove(self._hear)
             self._heard = conversation
             conversation.listeners.append(self._hear)
-        beat = self.current_beat if self.presenting else None
-        self.scene.spotlight = set(beat.items if beat else ()) if self.presenting else None
+        self._record_view()
+        if self.stage:
+            self.stage.update()
+        middle = [self.stage] if self.stage and self.stage.display else [self.panes.chat, self.panes.panel]
         self.prompt.offer = self.mode.offer
         self.prompt.hint(self.mode.hint)
-        for surface in (self._bars[0], self.panes.chat, self.panes.panel, self._bars[1], self._footer):
+        for surface in (self._bars[0], *middle, self._bars[1], self._footer):
             try:
                 surface.paint()
             except Exception as error:  # the others, and the notice, must still be painted
@@ -157,9 +163,15 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
         return lines + self.mode.bottom_lines(width, len(lines))
 
     @property
-    def current_beat(self) -> Beat | None:
-        found = beats_of(self.scene.conversation.story[-400:])
-        return found[-1] if found else None
+    def view(self) -> ViewChanged:
+        compare = self.scene.compare_with if self.panes.shown == "compare" else ""
+        return ViewChanged(view=self.panes.shown, zoom=self.panes.zoomed, compare=compare)
+
+    def _record_view(self) -> None:
+        """So that a replay shows each beat as it was rehearsed."""
+        conversation = self.session.conversation
+        if self.scene.conversation is conversation and not (view := self.view).shows_same(conversation.view):
+            conversation.apply(view)
 
     def flash(self, words: Words, style: str = "ok") -> None:
         """Show a notice until the next command."""
@@ -175,11 +187,23 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
             self.set_reactive(App.theme, textual_theme.name)
             self.stylesheet.set_variables(self.get_css_variables())
 
+    @property
+    def presenting(self) -> bool:
+        return self.stage is not None
+
     def present(self, on: bool) -> None:
-        self.presenting = on
+        if on and not self.stage:
+            from .slides.stage import Stage
+
+            self.stage = Stage(self)
+            if self.panes.is_attached:
+                self.screen_stack[0].mount(self.stage, before=self.panes)
+        elif self.stage and not on:
+            self.stage.remove()
+            self.stage, self.scene.spotlight, self.panes.display = None, None, True
+            self.panes.zoom(self.panes.zoomed)
         lines.concealed[:] = [str(Path.home())] if on and len(str(Path.home())) > 1 else []
         self.panes.reset()
-        self.panes.show("diagram" if on else "messages")
 
     # Commands
 
@@ -234,16 +258,19 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         on_top = len(self.screen_stack) == 1
-        if action == "replay_key":
-            return (
-                on_top and self.mode.takes_replay_keys and not self.prompt.has_focus
-            )  # the prompt takes its keys in order
+        if action == "talk_key":  # the prompt takes its keys in order
+            return on_top and not self.prompt.has_focus and bool(self.mode.command_for(str(parameters[0])))
         return on_top or action != "key" or parameters == ("/quit",)
 
     def action_key(self, command: str) -> None:
-        self.command(command)
+        if command == "/cancel" and self.presenting and self.session.busy:
+            self.flash(phrase("slide.escape"), "muted")
+        else:
+            self.command(command)
 
-    action_replay_key = action_key
+    def action_talk_key(self, key: str) -> None:
+        if command := self.mode.command_for(key):
+            self.command(command)
 
     def action_interrupt(self) -> None:
         if time.monotonic() - self._interrupted < SECOND_PRESS:
@@ -254,7 +281,7 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
             return
         self._interrupted = time.monotonic()
         self.run_worker(self.session.cancel())
-        self.flash("Press ctrl+c again to quit.", "warning")
+        self.flash(phrase("recorder.quit-again"), "warning")
 
     # Modes
 

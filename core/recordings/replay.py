@@ -37,7 +37,8 @@ class Replay:
 
     @property
     def beat(self) -> Beat | None:
-        return self.beats[self.position - 1] if self.position else None
+        position = min(self.position, len(self.beats))  # the editor may have cut some since the last seek
+        return self.beats[position - 1] if position else None
 
     def seek(self, position: int, afresh: bool = False) -> None:
         """Show the first `position` beats at once. After an edit to the talk, do so `afresh`."""

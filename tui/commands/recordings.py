@@ -1,14 +1,13 @@
 """Recordings, replay, presenter mode and exports."""
 
 import asyncio
-import time
 from pathlib import Path
 
 from ...base.catalogue import tr
 from ...base.errors import InputError
-from ...base.text import counted, shorten
+from ...base.text import shorten
 from ...core.chat.opening import open_file
-from ...core.conversation.records import Titled
+from ...core.conversation.records import Captioned, Titled
 from ...core.conversation.tree import Conversation
 from ...core.export import FORMATS
 from ...core.export import export as render
@@ -16,16 +15,18 @@ from ...core.export.saving import save_export
 from ...core.protocols.captured.requests import Requests
 from ...core.protocols.parts import plain
 from ...core.recordings import library
+from ...core.recordings.beats import BeatReader
 from ...core.recordings.documents import RecordingFile, read_document
 from ...core.recordings.file import read_conversations
 from ...core.recordings.replay import Replay
 from ...tools.tool import BUILT_IN
 from ..app import Toolglass
+from ..dialogs.beats import BeatEditor, recording_option
 from ..dialogs.form import Form, FormField
 from ..dialogs.picker import Option, Picker, confirm, write_or_ask
 from ..modes.chat import ChatMode
 from ..modes.replay import ReplayMode
-from .arguments import file_path, one_of, switch, whole_number
+from .arguments import file_path, first_word, one_of, switch, whole_number
 
 BROWSER_KEYS = {"enter": "continue", "ctrl+l": "replay", "f2": "rename", "f8": "delete"}
 
@@ -75,23 +76,20 @@ async def _browse(app: Toolglass) -> Path | None:
         found = await asyncio.to_thread(library.summaries, app.session.config.home.recordings)
         if not found:
             raise InputError("recorder.none-yet")
-        options = []
-        for entry in found:
-            when = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.modified))
-            facts = f"{when} · {counted(entry.turns, 'turn')} · {entry.vendor}"
-            options.append(
-                Option(str(entry.path), "(title hidden)" if app.presenting else entry.title, facts, keywords=entry.text)
-            )
-        if not (picked := await app.push_screen_wait(Picker("Recordings", options, keys=BROWSER_KEYS))):
+        options = [recording_option(entry, app.presenting) for entry in found]
+        keys = {key: tr(f"talk.key-{name}") for key, name in BROWSER_KEYS.items()}
+        if not (picked := await app.push_screen_wait(Picker(tr("talk.recordings"), options, keys=keys))):
             return None
-        path, label = Path(picked.value), next(option.label for option in options if option.value == picked.value)
+        path = Path(picked.value)
+        label = next(option.label for option in options if option.value == picked.value)
         if picked.key == "enter":
             return path
         if picked.key == "ctrl+l":
             await replay(app, str(path))
             return None
         if picked.key == "f2":
-            filled = await app.push_screen_wait(Form("Rename", [FormField("title", "" if app.presenting else label)]))
+            old = "" if app.presenting else next(entry.title for entry in found if entry.path == path)
+            filled = await app.push_screen_wait(Form(tr("talk.rename"), [FormField(tr("talk.title"), old)]))
             if filled and filled[1][0].strip():
                 record = Titled(title=app.session.config.secrets.hide(filled[1][0].strip()))
                 if path == _own_path(app):
@@ -100,7 +98,7 @@ async def _browse(app: Toolglass) -> Path | None:
                     library.append_records(path, [record])
         elif path == _own_path(app):
             raise InputError("recorder.is-this-chat")
-        elif await confirm(app, f"Delete “{label}” for good?", "delete it"):
+        elif await confirm(app, tr("talk.delete", title=label), tr("talk.delete-yes")):
             library.delete(path)
 
 
@@ -108,14 +106,14 @@ async def rename(app: Toolglass, title: str) -> None:
     if not title:
         raise InputError("recorder.no-title")
     app.session.conversation.apply(Titled(title=title))
-    app.flash("Renamed.")
+    app.flash(tr("talk.renamed"))
 
 
 async def export(app: Toolglass, words: str) -> None:
-    kind, _, name = words.partition(" ")
+    kind, name = first_word(words)
     if not kind:
         options = [Option(kind, kind, f"chat{suffix}") for kind, suffix in FORMATS.items()]
-        if not (picked := await app.push_screen_wait(Picker("Export", options))):
+        if not (picked := await app.push_screen_wait(Picker(tr("talk.export"), options))):
             return
         kind = picked.value
     kind = one_of(kind, FORMATS)
@@ -200,20 +198,52 @@ async def speed(app: Toolglass, word: str) -> None:
 async def turn(app: Toolglass, number: str) -> None:
     recording = _replaying(app).replay
     await _replaying(app).stop()
-    _replaying(app).seek(recording.start_of(whole_number(number, 1, recording.beats[-1].turn)))
+    _replaying(app).seek(recording.start_of(whole_number(number, 1, recording.talk.all_beats[-1].turn)))
 
 
 async def caption(app: Toolglass, text: str) -> None:
-    recording, config = _replaying(app).replay, app.session.config
-    if not text:
-        old = recording.beat.caption if recording.beat else ""
-        if not (filled := await app.push_screen_wait(Form("Caption", [FormField("Shown at this beat", old)]))):
+    """In a chat it is the latest beat's, so that a talk can be captioned while it is rehearsed."""
+    conversation = app.scene.conversation
+    if app.mode.can_send:
+        if not (happened := BeatReader(conversation).read()):
+            raise InputError("talk.no-beat")
+        key = happened[-1].key
+        if (words := await _caption_words(app, text, conversation.captions.get(key, ""))) is not None:
+            conversation.apply(Captioned(beat=key, text=words))
+            app.flash(tr("talk.captioned"))
+        return
+    recording = _replaying(app).replay
+    talk, beat, path = recording.talk, recording.beat, recording.path
+    if (words := await _caption_words(app, text, beat.caption if beat else talk.opening)) is not None:
+        talk.set_caption(beat, words)
+        if talk.path != path:
+            app.flash(tr("talk.in-a-copy", path=talk.path))
+
+
+async def _caption_words(app: Toolglass, typed: str, old: str) -> str | None:
+    if not typed:
+        if not (
+            filled := await app.push_screen_wait(Form(tr("talk.caption"), [FormField(tr("talk.caption-label"), old)]))
+        ):
+            return None
+        typed = filled[1][0]
+    return app.session.config.secrets.hide(typed.strip())
+
+
+async def beats(app: Toolglass, name: str) -> None:
+    """Outside a replay, it starts one of this chat."""
+    if name or not isinstance(app.mode, ReplayMode):
+        before = app.mode
+        await replay(app, name)
+        if app.mode is before:  # the user chose no conversation
             return
-        text = filled[1][0]
-    before = recording.path
-    recording.talk.set_caption(recording.beat, config.secrets.hide(text.strip()))
-    if recording.path != before:
-        app.flash("The demo is now among your recordings, with your caption.")
+    elif app.mode.live:
+        await app.mode.toggle_live("")
+    mode = _replaying(app)
+    await mode.stop()
+    shown = mode.replay.beat
+    chosen = await app.push_screen_wait(BeatEditor(mode.replay.talk, shown))
+    mode.seek(mode.replay.position_of(chosen or shown), afresh=True)
 
 
 async def live(app: Toolglass, vendor: str) -> None:

@@ -2,17 +2,21 @@
 
 from typing import TYPE_CHECKING
 
+from textual.keys import key_to_character
+
 from ...base.catalogue import tr
 from ...base.errors import InputError
 from ...core.chat.approvals import Reason
 from ...core.chat.loan import Loan
-from ..bars import beat_lines, live_spans, toggle_lines
+from ..bars import toggle_lines
 from ..commands import Command, Handler
 from ..draw.lines import Line
 from ..views.feed import Feed
+from .keys import BLANK_SCREEN
 
 if TYPE_CHECKING:
     from ..app import Toolglass
+    from ..slides.slide import Slide
 
 
 class ChatMode:
@@ -79,20 +83,46 @@ class ChatMode:
 
     def takes(self, key: str) -> bool:
         """Act on a key before the input line does, and say so."""
-        return False
+        if command := self.command_for(key):
+            self.app.command(command)
+            return True
+        return not self.app.prompt.text and self.is_stray(key_to_character(key) or "")
+
+    def command_for(self, key: str) -> str:
+        """What one of a talk's keys does just now, if anything."""
+        return "/continue" if key == "pagedown" and self.clicker_in_use and self.at_a_step else ""
+
+    @property
+    def clicker_in_use(self) -> bool:
+        return self.app.presenting
+
+    @property
+    def at_a_step(self) -> bool:
+        """Whether it waits only to be told to go on. A clicker must never approve the user's code."""
+        pause = self.app.pauses.current
+        return pause is not None and pause.reason is Reason.STEP
+
+    def is_stray(self, character: str) -> bool:
+        """Whether a character that would start the input line came from a clicker, and not from a typist."""
+        return self.clicker_in_use and character in BLANK_SCREEN and (self.moving or not character.isalpha())
+
+    def slide(self) -> "Slide | None":
+        """None while the conversation is going on, when the slide is its latest beat."""
+        return None
 
     def update(self) -> None:
         """Called before each paint."""
 
     def top_lines(self, width: int) -> list[Line]:
         app = self.app
-        if app.presenting:
-            return [Line(live_spans(app.session.settings)), *beat_lines(app.current_beat, width)]
-        return toggle_lines(app.session.setup, width)
+        return app.stage.head_lines(width) if app.stage else toggle_lines(app.session.setup, width)
 
     def bottom_lines(self, width: int, taken: int) -> list[Line]:
         """`taken` lines of the bar are in use already."""
-        return self.app.pauses.lines(width, taken)
+        stage, pauses = self.app.stage, self.app.pauses
+        if stage and not (pauses.current and pauses.current.call):  # a call's pause has words of its own
+            return stage.foot_lines(width) + pauses.lines(width, taken)
+        return pauses.lines(width, taken)
 
     @property
     def unsaved(self) -> bool:

@@ -1,4 +1,4 @@
-"""The keys that drive a replay. They are bound at start-up, before any replay is loaded."""
+"""The keys that drive a talk. They are bound at start-up, before any replay is loaded."""
 
 REPLAY_KEYS = {
     "space": "/next",
@@ -10,3 +10,7 @@ REPLAY_KEYS = {
     "plus": "/speed faster",
     "minus": "/speed slower",
 }
+PAGE_KEYS = ("pageup", "pagedown")
+"""What a clicker sends. They work whatever is in the input line."""
+BLANK_SCREEN = (".", "b", "B")
+"""What its other button types."""

@@ -3,16 +3,19 @@
 import asyncio
 from dataclasses import replace
 
+from ...base.catalogue import language, phrase, tr
 from ...core.chat.opening import take_up
+from ...core.conversation.records import ViewChanged
 from ...core.conversation.tree import Conversation
+from ...core.protocols import PROTOCOLS
 from ...core.recordings.replay import Replay
-from ...core.vendors.vendor import PRACTICE
 from ..app import Toolglass
-from ..bars import beat_lines, live_spans, toggle_lines
-from ..draw.lines import Line, Span, buttons, fit, width_of
+from ..draw.lines import Line, Span, buttons
+from ..slides.slide import Slide, banner_line, caption_lines, sign_lines, slide_of
 from ..views.feed import Feed, RecordedFeed
+from ..widgets.prompt import CHINESE_SLASHES
 from .chat import ChatMode
-from .keys import REPLAY_KEYS
+from .keys import BLANK_SCREEN, PAGE_KEYS, REPLAY_KEYS
 
 BETWEEN_BEATS = 1.2
 
@@ -25,6 +28,8 @@ class ReplayMode(ChatMode):
         self.playing = False
         self._typing = False
         self._task: asyncio.Task[None] | None = None
+        self._slide: tuple[tuple[object, ...], Slide] | None = None
+        self._own_view, self._view = app.view, ViewChanged()
         self._show_recording()
         if replay.talk.others:
             app.flash(replay.talk.others, "warning")
@@ -46,17 +51,45 @@ class ReplayMode(ChatMode):
     def hint(self) -> str:
         if self.live:
             return super().hint
-        return "" if self.app.presenting else "space next · page up back · p play · ctrl+l go live · / commands"
+        return "" if self.app.presenting else tr("talk.hint")
 
     def update(self) -> None:
+        """Follow the replay. A view that the speaker picks stays until the talk itself changes view."""
+        if self.live:
+            return
+        beat = self.replay.beat
         self._recorded.conversation = self.replay.conversation  # each part of a talk has its own
+        view = beat.view if beat else ViewChanged()
+        if not view.shows_same(self._view):
+            self._view = view
+            self._show(view)
 
-    def takes(self, key: str) -> bool:
-        """Replay's keys work in the input line until the user starts typing a command."""
-        if not self.live and key in REPLAY_KEYS and (self._typing or not self.app.prompt.text):
-            self.app.command(REPLAY_KEYS[key])
-            return True
-        return False
+    def _show(self, view: ViewChanged) -> None:
+        """A recording may name a view that this release, or this mode, does not have."""
+        panes, usual = self.app.panes, ViewChanged()
+        panes.show(view.view if view.view in panes.names else usual.view)
+        panes.zoom(view.zoom if view.zoom in ("chat", "panel") else usual.zoom)
+        if view.compare in PROTOCOLS:
+            self.app.scene.compare_with = view.compare
+
+    def command_for(self, key: str) -> str:
+        """The other keys of a replay work in the input line only until the user starts typing."""
+        if self.live:
+            return super().command_for(key)
+        prompt = self.app.prompt
+        free = key in PAGE_KEYS or self._typing or not (prompt.text and prompt.has_focus)
+        return REPLAY_KEYS.get(key, "") if free else ""
+
+    @property
+    def clicker_in_use(self) -> bool:
+        return True
+
+    def is_stray(self, character: str) -> bool:
+        if self.live:
+            return super().is_stray(character)
+        if self.app.presenting:  # only a command can be typed
+            return bool(character) and character.isprintable() and character not in ("/", *CHINESE_SLASHES)
+        return character in BLANK_SCREEN
 
     @property
     def moving(self) -> bool:
@@ -68,8 +101,13 @@ class ReplayMode(ChatMode):
             await asyncio.wait([self._task])
         await super().stop()
 
-    def seek(self, position: int) -> None:
-        self.replay.seek(position)
+    def leave(self) -> None:
+        super().leave()
+        if not self._view.shows_same(ViewChanged()):
+            self._show(self._own_view)
+
+    def seek(self, position: int, afresh: bool = False) -> None:
+        self.replay.seek(position, afresh)
         self._recorded = RecordedFeed(self.replay.conversation, self.app.session.config.vendors)
         self.app.scene.feed, self.app.scene.selected = self.feed, None
 
@@ -79,6 +117,8 @@ class ReplayMode(ChatMode):
         await self.stop()
         if not moving:
             self.app.panes.follow()
+            if self.app.presenting:  # a stray Tab or click may have moved the focus
+                self.app.prompt.focus()
             await self._run()
 
     async def play(self) -> None:
@@ -92,17 +132,25 @@ class ReplayMode(ChatMode):
         session = self.app.session
         await self.stop()
         if self.live:
-            self.leave()
+            super().leave()
             self._loan = None
             self._show_recording()
             return
         wanted = session.config.vendor(vendor or session.settings.vendor).name
-        own = {"vendor": session.settings.vendor, "lang": session.settings.lang}
-        self._loan = take_up(session, self.replay.fork(), own)
+        copy = self.replay.fork()
+        protocol = copy.settings.get("protocol")
+        # The user's own vendor answers. All else is the beat's, and so is the protocol if that vendor speaks it.
+        own = {
+            "vendor": session.settings.vendor,
+            "protocol": protocol if protocol in session.setup.traits.protocols else None,
+        }
+        self._loan = take_up(session, copy, own)
         session.record()
         self.app.scene.feed, self.takes_replay_keys = session, False
         session.configure(replace(session.settings, vendor=wanted))
-        self.app.flash("Live, on a copy. Ask something, or ctrl+g goes on from here. ctrl+l returns.")
+        if protocol in session.setup.traits.protocols:
+            session.configure(replace(session.settings, protocol=str(protocol)))
+        self.app.flash(phrase("talk.gone-live"))
 
     def _show_recording(self) -> None:
         self.app.session.begin(Conversation())  # which lets go of the file, should it be this very recording
@@ -131,22 +179,23 @@ class ReplayMode(ChatMode):
             self.app.prompt.fill(text)
         self._typing = bool(text)
 
-    def top_lines(self, width: int) -> list[Line]:
-        app, replay = self.app, self.replay
+    def slide(self) -> Slide | None:
         if self.live:
-            back = buttons(("back to the replay · ctrl+l", "/live"))
-            banner = Line([*live_spans(app.session.settings), Span("  "), *back])
-            if app.presenting:
-                return [banner, *beat_lines(app.current_beat, width)]
-            return [*toggle_lines(app.session.setup, width), banner]
-        exchanges = replay.conversation.exchanges[-1:] or replay.recorded.exchanges[:1]
-        model = "".join(
-            "practice (not a language model)" if e.record.vendor == PRACTICE else str(e.fields.get("model"))
-            for e in exchanges
-        )
-        samples = " · sample weather" if replay.recorded.settings.get("offline") else ""
-        speed = "" if replay.speed == 1 else f" {replay.speed:g}×"
-        place = [Span(f" {'▶' if self.playing else '‖'}{speed} {replay.position}/{len(replay.beats)}", "bold", "/play")]
-        label = [Span(" REPLAY ", "warning bold reverse"), Span(f" {model}{samples}", "muted")]
-        caption = replay.beat.words if replay.beat else replay.talk.opening or replay.talk.title
-        return [Line([*fit(label, width - width_of(place)), *place]), *beat_lines(None, width, caption)]
+            return None
+        replay = self.replay
+        state = (replay.beat, replay.beats, replay.conversation, language())
+        if self._slide is None or any(old is not new for old, new in zip(self._slide[0], state, strict=True)):
+            self._slide = (state, slide_of(replay.talk, replay.beat, replay.conversation))
+        slide = self._slide[1]
+        marks = ["▶" if self.playing else "", "" if replay.speed == 1 else f"{replay.speed:g}×", slide.place]
+        return replace(slide, place=" ".join(filter(None, marks)))
+
+    def top_lines(self, width: int) -> list[Line]:
+        if self.app.presenting:
+            return super().top_lines(width)
+        if slide := self.slide():
+            if slide.beat is None and not self.replay.talk.opening:
+                slide = replace(slide, caption=slide.title or slide.caption)
+            return [banner_line(slide, width), *caption_lines(slide, width), *sign_lines(slide, width)]
+        banner = [Span(f" {tr('screen.live')} ", "error bold reverse"), Span(" "), *buttons((tr("talk.back"), "/live"))]
+        return [*super().top_lines(width), Line(banner)]

@@ -17,7 +17,7 @@ from ...core.watch.matching import Strand
 from ...core.watch.watch import Watch, WatchPlan
 from ...tools.toolbox import ToolEdit
 from ..app import Toolglass
-from ..bars import beat_lines, switch_spans
+from ..bars import switch_spans
 from ..commands import Command, Handler
 from ..draw.lines import Line, Span, blank, buttons, fit, say, width_of, wrap
 from ..views.feed import Feed, RecordedFeed
@@ -155,7 +155,11 @@ class WatchMode(ChatMode):
         if key == "ctrl+d" and self.watch.program and not self.in_chat and not self.app.prompt.text:
             self.watch.program.close_input()
             return True
-        return False
+        return super().takes(key)
+
+    @property
+    def at_a_step(self) -> bool:
+        return super().at_a_step if self.in_chat else bool(self.held)
 
     @property
     def _program_runs(self) -> bool:
@@ -238,7 +242,7 @@ class WatchMode(ChatMode):
         lines = [Line([*left, Span(" "), *right], ground="surface")]
         if self.watch.vendor == PRACTICE:
             lines += [Line(line.spans, ground="surface") for line in say(tr("headless.practice"), "warning", width)]
-        return lines + (beat_lines(self.app.current_beat, width) if self.app.presenting else [])
+        return lines + (self.app.stage.head_lines(width)[1:] if self.app.stage else [])
 
     def _subject(self) -> list[Span]:
         if (program := self.watch.program) is None:

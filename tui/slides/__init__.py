@@ -1,0 +1,1 @@
+"""Presenter mode: a beat as a slide, and the stage that shows it."""

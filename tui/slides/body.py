@@ -1,0 +1,258 @@
+"""The middle of a slide: an arrow that says who hands what to whom, the JSON of that, and the turn so far."""
+
+from collections.abc import Sequence
+from itertools import dropwhile
+from urllib.parse import urlsplit
+
+from ...base.catalogue import tr
+from ...base.jsontext import Json, as_str, dumps, parse_object
+from ...core.conversation.beats import BeatKind
+from ...core.conversation.differences import edit_of
+from ...core.conversation.entries import Exchange, Message, Note, Pair, Run
+from ...core.conversation.records import Origin
+from ...core.conversation.summaries import argument_values, manner_of
+from ...core.protocols.parts import Text
+from ...core.recordings.beats import FAILED, Beat
+from ..draw.lines import Line, Span, Target, blank, fit, pair_mark, say, width_of, wrap
+from ..draw.markdown import markdown_lines
+from ..views.changes import edit_lines, result_spans
+from ..views.common import failure_lines, note_block, run_status
+from ..views.feed import RecordedFeed
+from ..views.view import Scene
+from .slide import Slide
+
+ACTOR_STYLES = {"user": "user", "program": "text", "model": "assistant", "server": "error", "tool": "tool"}
+ONE_LINE = 400
+"""A width at which a value's first line fills any screen."""
+LONGEST_ANSWER = 4000
+
+
+def body_lines(slide: Slide, width: int, height: int) -> list[Line]:
+    """Exactly `height` lines."""
+    if slide.beat is None:
+        lines = _title_lines(slide, width)[:height]
+        lines = [blank() for _ in range((height - len(lines)) // 3)] + lines
+    else:
+        lines = _Body(slide, slide.beat, width).lines(height)
+    return [*lines, *(blank() for _ in range(height - len(lines)))][:height]
+
+
+def _title_lines(slide: Slide, width: int) -> list[Line]:
+    title = say(slide.title[: width * 3] or tr("screen.welcome-idea"), "accent bold", width)
+    lines = [_indented(line, (width - line.width) // 2) for line in title]
+    chapters = [
+        Line([Span(f"{number:>2}  ", "muted"), Span(chapter)]) for number, chapter in enumerate(slide.chapters, 1)
+    ]
+    indent = (width - max((line.width for line in chapters), default=0)) // 2
+    return [*lines, blank(), *(_indented(line, indent) for line in chapters)]
+
+
+def _indented(line: Line, cells: int) -> Line:
+    return Line([Span(" " * max(0, cells)), *line.spans])
+
+
+class _Body:
+    def __init__(self, slide: Slide, beat: Beat, width: int) -> None:
+        self.beat, self.width, self.conversation = beat, width, slide.conversation
+        self.scene = Scene(RecordedFeed(slide.conversation, {}))
+        self.items = beat.items_in(slide.conversation)
+        self.messages = [item for item in self.items if isinstance(item, Message)]
+        self.runs = [item for item in self.items if isinstance(item, Run)]
+        found = slide.conversation.items.get(beat.request.record.id) if beat.request else None
+        self.exchange = found if isinstance(found, Exchange) else None
+
+    def lines(self, height: int) -> list[Line]:
+        above = [self._arrow(), blank()]
+        pairs = self.conversation.turn_pairs if self.beat.kind in (BeatKind.ANSWER, BeatKind.RESULTS) else []
+        below = [self._call_line(pair) for pair in pairs[-max(1, height // 4) :]]
+        room = max(1, height - len(above) - len(below) - (1 if below else 0))
+        middle = self._middle(room)
+        if len(middle) > room:
+            more = Line([Span(tr("slide.more", count=len(middle) - room + 1), "muted italic")])
+            arriving = self.exchange is not None and self.exchange.streaming is not None
+            middle = middle[-room:] if arriving else [*middle[: room - 1], more]
+        gap = [blank() for _ in range(height - len(above) - len(middle) - len(below))]
+        return [*above, *middle, *gap, *below]
+
+    # The arrow
+
+    def _arrow(self) -> Line:
+        """This program is always on the left, so a request goes right and its reply comes back."""
+        kind, exchange = self.beat.kind, self.exchange
+        if kind is BeatKind.PROMPT:
+            return self._between("user", tr("slide.question"), outward=False)
+        if kind is BeatKind.REQUEST and exchange:
+            return self._between("model", tr("slide.request", count=exchange.carried), outward=True)
+        if kind is BeatKind.CALLS:
+            count = sum(len(message.pairs) for message in self.messages)
+            return self._between("model", tr("slide.calls", count=count) if count else tr("slide.reply"), False)
+        if kind.is_reply:
+            return self._between("model", tr("slide.words" if kind is BeatKind.ANSWER else "slide.reply"), False)
+        if kind in FAILED and exchange and exchange.ended and exchange.ended.status not in (None, 200):
+            return self._between("server", f"HTTP {exchange.ended.status}", outward=False)
+        if ran := [run for run in self.runs if run.reached_tool]:
+            if not all(run.ended for run in ran):
+                return self._between("tool", tr("slide.calls", count=len(ran)), outward=True)
+            label = " · ".join(filter(None, [tr("slide.results", count=len(ran)), manner_of(ran[0])]))
+            return self._between("tool", label, outward=False)
+        return Line([_actor("program"), Span(f"  {tr(f'talk.kind-{kind}')}", "bold")])
+
+    def _between(self, other: str, label: str, outward: bool) -> Line:
+        left, right, style = _actor("program"), _actor(other), ACTOR_STYLES[other]
+        words = Span(f" {label} ", f"{style} bold")
+        shaft = max(2, self.width - width_of([left, words, right]) - 3)
+        before, after = "━" * (shaft // 2), "━" * (shaft - shaft // 2)
+        before, after = (before, f"{after}▶") if outward else (f"◀{before}", after)
+        return Line([left, Span(f" {before}", style), words, Span(f"{after} ", style), right])
+
+    # What it carries
+
+    def _middle(self, room: int) -> list[Line]:
+        kind, exchange = self.beat.kind, self.exchange
+        notes = [line for item in self.items if isinstance(item, Note) for line in note_block(item).lines(self.width)]
+        if kind is BeatKind.REQUEST and exchange:
+            return self._request(exchange, room - len(notes)) + notes
+        if kind in FAILED and exchange:
+            return self._failure(exchange) + notes
+        if kind is BeatKind.DIAGNOSIS and exchange:
+            return [*failure_lines(exchange, self.width)[:3], blank(), *notes]
+        if kind is BeatKind.NOTE:
+            return notes
+        if kind is BeatKind.PROMPT:
+            return self._json([m for m in self.messages if m.is_prompt or m.record.origin is Origin.SYSTEM], room)
+        if kind.is_reply:
+            return self._reply(room - len(notes)) + notes
+        if kind is BeatKind.RESULTS:
+            return self._json(self.messages, room - len(notes)) + notes
+        if kind is BeatKind.CONVERSION:
+            return [*notes, blank(), *self._json(self._last_round(), room - len(notes) - 1)]
+        first = self.items[0] if self.items else None
+        if isinstance(first, Note) and first.record.source:
+            notes += [blank(), *edit_lines(edit_of(self.conversation, first), self.width)]
+        notes += [blank()] if notes else []
+        return notes + self._array(self.scene.protocol.history_field, self.conversation.messages, room - len(notes))
+
+    def _json(self, messages: Sequence[Message], room: int) -> list[Line]:
+        """Whole if there is room, and otherwise with an even share for each."""
+        shown = messages[:room]
+        laid_out = [self._value(m.record.message, m, self._gutter(m.index)) for m in shown]
+        if sum(map(len, laid_out)) > room and len(shown) > 1:
+            laid_out = [_shortened(lines, max(1, room // len(shown)), self.width) for lines in laid_out]
+        return [line for lines in laid_out for line in lines] + [blank() for _ in messages[len(shown) :]]
+
+    def _value(self, value: object, message: Message | None = None, gutter: Sequence[Span] = ()) -> list[Line]:
+        return self.scene.json(self.width, Target("slide", message=message)).lines(value, gutter)
+
+    def _gutter(self, index: int) -> list[Span]:
+        return [Span(f"{index:>2} ", "muted")]
+
+    def _reply(self, room: int) -> list[Line]:
+        exchange = self.exchange
+        if self.messages or exchange is None:
+            lines = self._json(self.messages, room)
+            text = "".join(message.text for message in self.messages)
+        else:
+            arrived = exchange.arrived
+            lines = [
+                line
+                for index, wire in enumerate(arrived, exchange.carried)
+                for line in self._value(wire, gutter=self._gutter(index))
+            ]
+            parts = [part for wire in arrived for part in exchange.protocol.read(wire)]
+            text = "".join(part.text for part in parts if isinstance(part, Text))[-LONGEST_ANSWER:]
+        if self.beat.kind is BeatKind.CALLS or not text.strip():
+            return lines
+        words = markdown_lines(text[:LONGEST_ANSWER], self.width - 3)
+        words = [Line([Span("┃  ", "assistant"), *line.spans]) for line in words]
+        left = room - len(words) - 1
+        return [*words, blank(), *_shortened(lines, left, self.width)] if left > 0 else words
+
+    def _failure(self, exchange: Exchange) -> list[Line]:
+        """The server's own JSON, if that is what it sent."""
+        body = parse_object("".join(chunk.text for chunk in exchange.chunks))
+        return self._value(body) if body else failure_lines(exchange, self.width)
+
+    def _last_round(self) -> list[Message]:
+        """The latest calls and their results, where protocols differ most."""
+        turn: list[Message] = []
+        for message in reversed(self.conversation.nodes):
+            turn.append(message)
+            if message.is_prompt:
+                break
+        return [message for message in reversed(turn) if message.pairs] or turn[::-1]
+
+    def _request(self, exchange: Exchange, room: int) -> list[Line]:
+        """The body in outline: a line for each message, and the tools by name."""
+        protocol = exchange.protocol
+        address = Line([Span(f"POST {_path_of(exchange.record.url)}", "muted")])
+        small, lines = [], []
+        for name, value in exchange.fields.items():
+            if name == "tools" and isinstance(value, list):
+                names = [as_str(tool.get("name")) for tool in protocol.read_offer(exchange.fields).definitions]
+                listed = Span(tr("slide.definitions", names=names[:20] or len(value)), "tool bold")
+                lines.append(Line([*_key(name), Span("[ ", "muted"), listed, Span(" ]", "muted")]))
+            elif name == protocol.system_field:
+                lines.append(Line([*_key(name), *self._one_line(value)]))
+            else:
+                text = f"{dumps(name)}: {dumps(value)[:200]}".replace(" ", "\xa0")
+                before = self.beat.request_before
+                changed = before is not None and before.protocol is protocol and before.fields.get(name) != value
+                small += [Span(text, "warning bold reverse" if changed else "muted"), Span("  ")]
+        lines += _shortened(wrap(small, self.width), 3, self.width)
+        lines += [line for note in exchange.record.notes for line in say(str(note), "warning", self.width, "↳ ")]
+        array = self._array(protocol.history_field, exchange.messages, room - len(lines) - 1)
+        return [address, *array, *lines]
+
+    def _array(self, name: str, messages: list[Json], room: int) -> list[Line]:
+        """This turn's messages, as many as fit. The earlier ones are counted, since they are sent all the same."""
+        question, nodes = self.beat.question, self.conversation.nodes
+        asked = (node.index for node in reversed(nodes) if question and node.record.id == question.record.id)
+        start = max(next(asked, 0), len(messages) - max(1, room - 3))
+        if start == 1:  # it takes a line either way
+            start = 0
+        earlier = [Line([Span(f"   {tr('slide.earlier', count=start)}", "muted italic")])] if start else []
+        rows = [Line([*self._gutter(at), *self._one_line(messages[at])]) for at in range(start, len(messages))]
+        return [Line([*_key(name), Span("[", "muted")]), *earlier, *rows, Line([Span("]", "muted")])]
+
+    def _one_line(self, value: object) -> list[Span]:
+        first, *rest = self.scene.json(ONE_LINE, Target("slide")).lines(value)[:8]
+        return [*first.spans, *(span for line in rest for span in (Span(" "), *dropwhile(_is_indent, line.spans)))]
+
+    # The turn so far
+
+    def _call_line(self, pair: Pair) -> Line:
+        mark, run = pair_mark(pair.number), pair.run
+        spans = [mark, Span(pair.call.name, mark.style), Span(f" {argument_values(pair.call.arguments, 24)}")]
+        status = [Span(" "), run_status(self.scene, run)] if run and self.beat.kind is BeatKind.RESULTS else []
+        result = pair.result.content if pair.result else run.ended.result if run and run.ended else None
+        room = self.width - width_of(status)
+        if result is not None:
+            left = room - width_of(spans) - 3
+            spans += [Span(" → ", "muted"), *result_spans(result, pair.call.arguments, left, "bold")]
+        return Line([*fit(spans, room), *status])
+
+
+def _actor(name: str) -> Span:
+    return Span(f" {tr(f'slide.actor-{name}')} ", f"{ACTOR_STYLES[name]} bold reverse")
+
+
+def _key(name: str) -> list[Span]:
+    return [Span(dumps(name), "key"), Span(": ", "muted")]
+
+
+def _is_indent(span: Span) -> bool:
+    return not span.text.strip()
+
+
+def _path_of(url: str) -> str:
+    try:
+        return urlsplit(url).path
+    except ValueError:
+        return url
+
+
+def _shortened(lines: list[Line], most: int, width: int) -> list[Line]:
+    if len(lines) <= most:
+        return lines
+    last = lines[most - 1]
+    return [*lines[: most - 1], Line([*fit(last.spans, min(last.width, width - 2)), Span(" ⋯", "muted")])]
