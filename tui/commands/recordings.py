@@ -222,9 +222,8 @@ async def caption(app: Toolglass, text: str) -> None:
 
 async def _caption_words(app: Toolglass, typed: str, old: str) -> str | None:
     if not typed:
-        if not (
-            filled := await app.push_screen_wait(Form(tr("talk.caption"), [FormField(tr("talk.caption-label"), old)]))
-        ):
+        form = Form(tr("talk.caption"), [FormField(tr("talk.caption-label"), old)])
+        if not (filled := await app.push_screen_wait(form)):
             return None
         typed = filled[1][0]
     return app.session.config.secrets.hide(typed.strip())

@@ -80,9 +80,8 @@ class BeatEditor(Dialog[Beat]):
             Span(f"{turn:>{len(str(beats[-1].turn)) + 1}} ", "bold"),
             Span(bracket, "muted"),
             Span(" ✂ " if beat.cut else "   ", "error"),
-            *fit([Span(tr(f"talk.kind-{beat.kind}"), kind_style)], 11)[:-1],
+            *fit([Span(tr(f"talk.kind-{beat.kind}"), kind_style)], 12),
         ]
-        spans = fit(spans, len(str(beats[-1].turn)) + 19)
         gist = Span(_gist(beat, width), "muted strike" if beat.cut else "")
         spans += [*fit([gist], width - width_of([*spans, *marks])), *marks]
         ground = "selection" if at == self._at else "background"
@@ -144,9 +143,8 @@ class BeatEditor(Dialog[Beat]):
         self.repaint()
 
     async def _ask(self, what: str, old: str, hint: str) -> str | None:
-        filled = await self.app.push_screen_wait(
-            Form(tr(f"talk.{what}"), [FormField(tr(f"talk.{what}-label"), old, hint)])
-        )
+        form = Form(tr(f"talk.{what}"), [FormField(tr(f"talk.{what}-label"), old, hint)])
+        filled = await self.app.push_screen_wait(form)
         return self.toolglass.session.config.secrets.hide(filled[1][0].strip()) if filled else None
 
     async def _append(self) -> None:

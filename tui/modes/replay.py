@@ -29,7 +29,7 @@ class ReplayMode(ChatMode):
         self._typing = False
         self._task: asyncio.Task[None] | None = None
         self._slide: tuple[tuple[object, ...], Slide] | None = None
-        self._own_view, self._view = app.view, ViewChanged()
+        self._own_view = app.view
         self._show_recording()
         if replay.talk.others:
             app.flash(replay.talk.others, "warning")
@@ -103,8 +103,7 @@ class ReplayMode(ChatMode):
 
     def leave(self) -> None:
         super().leave()
-        if not self._view.shows_same(ViewChanged()):
-            self._show(self._own_view)
+        self._show(self._own_view)
 
     def seek(self, position: int, afresh: bool = False) -> None:
         self.replay.seek(position, afresh)
@@ -156,6 +155,7 @@ class ReplayMode(ChatMode):
         self.app.session.begin(Conversation())  # which lets go of the file, should it be this very recording
         self.seek(self.replay.position)
         self.takes_replay_keys = True
+        self._view = self.app.view
 
     async def _run(self) -> None:
         replay = self.replay
@@ -196,6 +196,6 @@ class ReplayMode(ChatMode):
         if slide := self.slide():
             if slide.beat is None and not self.replay.talk.opening:
                 slide = replace(slide, caption=slide.title or slide.caption)
-            return [banner_line(slide, width), *caption_lines(slide, width), *sign_lines(slide, width)]
+            return [banner_line(slide, width, samples=True), *caption_lines(slide, width), *sign_lines(slide, width)]
         banner = [Span(f" {tr('screen.live')} ", "error bold reverse"), Span(" "), *buttons((tr("talk.back"), "/live"))]
         return [*super().top_lines(width), Line(banner)]

@@ -6,9 +6,11 @@ from urllib.parse import urlsplit
 
 from ...base.catalogue import tr
 from ...base.jsontext import Json, as_str, dumps, parse_object
+from ...base.text import shorten
 from ...core.conversation.beats import BeatKind
 from ...core.conversation.differences import edit_of
 from ...core.conversation.entries import Exchange, Message, Note, Pair, Run
+from ...core.conversation.glance import result_glance
 from ...core.conversation.records import Origin
 from ...core.conversation.summaries import argument_values, manner_of
 from ...core.protocols.parts import Text
@@ -16,12 +18,13 @@ from ...core.recordings.beats import FAILED, Beat
 from ..draw.lines import Line, Span, Target, blank, fit, pair_mark, say, width_of, wrap
 from ..draw.markdown import markdown_lines
 from ..views.changes import edit_lines, result_spans
-from ..views.common import failure_lines, note_block, run_status
+from ..views.common import failure_lines, note_block, result_of, run_status
 from ..views.feed import RecordedFeed
 from ..views.view import Scene
 from .slide import Slide
 
 ACTOR_STYLES = {"user": "user", "program": "text", "model": "assistant", "server": "error", "tool": "tool"}
+LIST_THE_CALLS = (BeatKind.CALLS, BeatKind.RESULTS, BeatKind.ANSWER)
 ONE_LINE = 400
 """A width at which a value's first line fills any screen."""
 LONGEST_ANSWER = 4000
@@ -58,12 +61,13 @@ class _Body:
         self.items = beat.items_in(slide.conversation)
         self.messages = [item for item in self.items if isinstance(item, Message)]
         self.runs = [item for item in self.items if isinstance(item, Run)]
+        _ = slide.conversation.story  # which joins each call to its run, also across an edit or a conversion
         found = slide.conversation.items.get(beat.request.record.id) if beat.request else None
         self.exchange = found if isinstance(found, Exchange) else None
 
     def lines(self, height: int) -> list[Line]:
         above = [self._arrow(), blank()]
-        pairs = self.conversation.turn_pairs if self.beat.kind in (BeatKind.ANSWER, BeatKind.RESULTS) else []
+        pairs = self.conversation.turn_pairs if self.beat.kind in LIST_THE_CALLS else []
         below = [self._call_line(pair) for pair in pairs[-max(1, height // 4) :]]
         room = max(1, height - len(above) - len(below) - (1 if below else 0))
         middle = self._middle(room)
@@ -133,15 +137,22 @@ class _Body:
         return notes + self._array(self.scene.protocol.history_field, self.conversation.messages, room - len(notes))
 
     def _json(self, messages: Sequence[Message], room: int) -> list[Line]:
-        """Whole if there is room, and otherwise with an even share for each."""
+        """Whole if there is room. Otherwise long strings are folded, and at last each message gets an even share."""
+        room = max(room, 1)
         shown = messages[:room]
-        laid_out = [self._value(m.record.message, m, self._gutter(m.index)) for m in shown]
-        if sum(map(len, laid_out)) > room and len(shown) > 1:
-            laid_out = [_shortened(lines, max(1, room // len(shown)), self.width) for lines in laid_out]
+        share = room // max(len(shown), 1)
+        for rows in (room, max(share - 2, 1), 1):
+            laid_out = [self._value(m.record.message, m, self._gutter(m.index), rows) for m in shown]
+            if sum(map(len, laid_out)) <= room:
+                break
+        else:
+            laid_out = [_shortened(lines, share, self.width) for lines in laid_out] if len(shown) > 1 else laid_out
         return [line for lines in laid_out for line in lines] + [blank() for _ in messages[len(shown) :]]
 
-    def _value(self, value: object, message: Message | None = None, gutter: Sequence[Span] = ()) -> list[Line]:
-        return self.scene.json(self.width, Target("slide", message=message)).lines(value, gutter)
+    def _value(
+        self, value: object, message: Message | None = None, gutter: Sequence[Span] = (), rows: int = 6
+    ) -> list[Line]:
+        return self.scene.json(self.width, Target("slide", message=message), rows).lines(value, gutter)
 
     def _gutter(self, index: int) -> list[Span]:
         return [Span(f"{index:>2} ", "muted")]
@@ -170,7 +181,12 @@ class _Body:
     def _failure(self, exchange: Exchange) -> list[Line]:
         """The server's own JSON, if that is what it sent."""
         body = parse_object("".join(chunk.text for chunk in exchange.chunks))
-        return self._value(body) if body else failure_lines(exchange, self.width)
+        if not body:
+            return failure_lines(exchange, self.width)
+        return [
+            Line([span._replace(style="error") if span.style == "string" else span for span in line.spans])
+            for line in self._value(body)
+        ]
 
     def _last_round(self) -> list[Message]:
         """The latest calls and their results, where protocols differ most."""
@@ -182,26 +198,27 @@ class _Body:
         return [message for message in reversed(turn) if message.pairs] or turn[::-1]
 
     def _request(self, exchange: Exchange, room: int) -> list[Line]:
-        """The body in outline: a line for each message, and the tools by name."""
-        protocol = exchange.protocol
-        address = Line([Span(f"POST {_path_of(exchange.record.url)}", "muted")])
-        small, lines = [], []
-        for name, value in exchange.fields.items():
-            if name == "tools" and isinstance(value, list):
-                names = [as_str(tool.get("name")) for tool in protocol.read_offer(exchange.fields).definitions]
-                listed = Span(tr("slide.definitions", names=names[:20] or len(value)), "tool bold")
-                lines.append(Line([*_key(name), Span("[ ", "muted"), listed, Span(" ]", "muted")]))
-            elif name == protocol.system_field:
-                lines.append(Line([*_key(name), *self._one_line(value)]))
-            else:
-                text = f"{dumps(name)}: {dumps(value)[:200]}".replace(" ", "\xa0")
-                before = self.beat.request_before
-                changed = before is not None and before.protocol is protocol and before.fields.get(name) != value
-                small += [Span(text, "warning bold reverse" if changed else "muted"), Span("  ")]
-        lines += _shortened(wrap(small, self.width), 3, self.width)
-        lines += [line for note in exchange.record.notes for line in say(str(note), "warning", self.width, "↳ ")]
-        array = self._array(protocol.history_field, exchange.messages, room - len(lines) - 1)
-        return [address, *array, *lines]
+        """The body in outline: a line for each message, and one for each tool if there is room."""
+        protocol, fields = exchange.protocol, dict(exchange.fields)
+        above = [Line([Span(f"POST {_path_of(exchange.record.url)}", "muted")])]
+        if protocol.system_field in fields:
+            above.append(self._row(_key(protocol.system_field), fields.pop(protocol.system_field)))
+        if definitions := protocol.read_offer(fields).definitions:
+            fields.pop("tools", None)
+        below = self._other_fields(exchange, fields)
+        below += [line for note in exchange.record.notes for line in say(str(note), "warning", self.width, "↳ ")]
+        room -= len(above) + len(below)
+        array = self._array(protocol.history_field, exchange.messages, room - 1)
+        return [*above, *array, *_tool_lines(definitions, room - len(array)), *below]
+
+    def _other_fields(self, exchange: Exchange, fields: Json) -> list[Line]:
+        before = self.beat.request_before
+        was = before.fields if before and before.protocol is exchange.protocol else fields
+        spans = []
+        for name, value in fields.items():
+            text = f"{dumps(name)}: {shorten(dumps(value), 200)}".replace(" ", "\xa0")
+            spans += [Span(text, "muted" if was.get(name) == value else "warning bold reverse"), Span("  ")]
+        return _shortened(wrap(spans, self.width), 3, self.width)
 
     def _array(self, name: str, messages: list[Json], room: int) -> list[Line]:
         """This turn's messages, as many as fit. The earlier ones are counted, since they are sent all the same."""
@@ -210,13 +227,32 @@ class _Body:
         start = max(next(asked, 0), len(messages) - max(1, room - 3))
         if start == 1:  # it takes a line either way
             start = 0
-        earlier = [Line([Span(f"   {tr('slide.earlier', count=start)}", "muted italic")])] if start else []
-        rows = [Line([*self._gutter(at), *self._one_line(messages[at])]) for at in range(start, len(messages))]
-        return [Line([*_key(name), Span("[", "muted")]), *earlier, *rows, Line([Span("]", "muted")])]
+        lines = [Line([*_key(name), Span("[", "muted")])]
+        if start:
+            lines.append(Line([Span(f"   {tr('slide.earlier', count=start)}", "muted italic")]))
+        for at in range(start, len(messages)):
+            known = at < len(nodes) and nodes[at].record.message == messages[at]
+            lines.append(self._row(self._gutter(at), messages[at], self._gist(nodes[at]) if known else []))
+        return [*lines, Line([Span("]", "muted")])]
 
-    def _one_line(self, value: object) -> list[Span]:
+    def _gist(self, message: Message) -> list[Span]:
+        """Its calls or results, which one line of JSON would cut off."""
+        spans = []
+        for pair in list(message.pairs.values())[:4]:
+            arguments, mark = pair.call.arguments, pair_mark(pair.number)
+            answers = pair.result is not None and not message.from_model
+            text = result_glance(result_of(pair) or "", arguments, 24) if answers else argument_values(arguments, 16)
+            spans += [Span(" "), mark, Span(text, "bold")]
+        return fit(spans, min(width_of(spans), self.width // 2))
+
+    def _row(self, lead: list[Span], value: object, gist: Sequence[Span] = ()) -> Line:
         first, *rest = self.scene.json(ONE_LINE, Target("slide")).lines(value)[:8]
-        return [*first.spans, *(span for line in rest for span in (Span(" "), *dropwhile(_is_indent, line.spans)))]
+        later = (span for line in rest for span in (Span(" "), *dropwhile(_is_indent, line.spans)))
+        spans, room = [*lead, *first.spans, *later], self.width - width_of(gist)
+        if width_of(spans) > room:
+            spans = fit(spans, room - 1)
+            spans.append(Span(" " if any(span.text.endswith("…") for span in spans[-1:]) else "…", "muted"))
+        return Line([*fit(spans, room), *gist])
 
     # The turn so far
 
@@ -224,12 +260,27 @@ class _Body:
         mark, run = pair_mark(pair.number), pair.run
         spans = [mark, Span(pair.call.name, mark.style), Span(f" {argument_values(pair.call.arguments, 24)}")]
         status = [Span(" "), run_status(self.scene, run)] if run and self.beat.kind is BeatKind.RESULTS else []
-        result = pair.result.content if pair.result else run.ended.result if run and run.ended else None
+        result = result_of(pair)
         room = self.width - width_of(status)
         if result is not None:
             left = room - width_of(spans) - 3
-            spans += [Span(" → ", "muted"), *result_spans(result, pair.call.arguments, left, "bold")]
+            given = run.ended.result if run and run.ended and run.ended.result != result else None
+            spans += [Span(" → ", "muted"), *result_spans(result, pair.call.arguments, left, "bold", given)]
         return Line([*fit(spans, room), *status])
+
+
+def _tool_lines(definitions: list[Json], room: int) -> list[Line]:
+    names = [as_str(tool.get("name")) for tool in definitions]
+    if not names:
+        return []
+    opening = [*_key("tools"), Span("[", "muted")]
+    if len(names) + 2 > room:
+        return [Line([*opening, Span(f" {tr('slide.definitions', names=names[:20])} ", "tool"), Span("]", "muted")])]
+    rows = [
+        Line([Span(f"   {name}", "tool bold"), Span(f"  {shorten(as_str(tool.get('description')), ONE_LINE)}")])
+        for name, tool in zip(names, definitions, strict=True)
+    ]
+    return [Line(opening), *rows, Line([Span("]", "muted")])]
 
 
 def _actor(name: str) -> Span:

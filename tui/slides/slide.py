@@ -68,13 +68,13 @@ def slide_lines(slide: Slide, width: int, height: int) -> list[Line]:
     return [*head, *body_lines(slide, width, max(0, height - len(head) - len(foot))), *foot][:height]
 
 
-def banner_line(slide: Slide, width: int) -> Line:
-    """Who answers is never cut short for the sake of a chapter's title."""
+def banner_line(slide: Slide, width: int, samples: bool = False) -> Line:
+    """Who answers is never cut short for the sake of a chapter's title. A slide tells of `samples` a row below."""
     name, style = ("screen.live", "error") if slide.live else ("slide.replay", "warning")
     badge = Span(f" {tr(name)} ", f"{style} bold reverse")
     place = [Span(f"  {slide.place}", "bold")] if slide.place else []
     who = [Span(f" {slide.answered_by}", "assistant")]
-    if slide.samples:
+    if samples and slide.samples:
         who.append(Span(f" · {tr('screen.samples')}", "muted"))
     room = width - width_of([badge, *place])
     who = fit(who, min(width_of(who), room))
@@ -87,7 +87,10 @@ def question_lines(slide: Slide, width: int) -> list[Line]:
     question = slide.beat.question if slide.beat else None
     text = " ".join(question.text[: width * 8].split()) if question else ""
     lines = say(text, "user bold", width, "❯ ") if text else [blank()]
-    return [*_cut(lines, QUESTION_ROWS, width), *(sign_lines(slide, width) or [blank()])]
+    samples = [Span(f" {tr('screen.samples')}", "muted")] if slide.samples else []
+    room = width - width_of(samples)
+    first, *rest = sign_lines(slide, room) or [blank()]
+    return [*_cut(lines, QUESTION_ROWS, width), Line([*fit(first.spans, room), *samples]), *rest]
 
 
 def sign_lines(slide: Slide, width: int) -> list[Line]:

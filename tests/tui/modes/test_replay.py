@@ -108,14 +108,15 @@ async def test_the_browser_searches_renames_continues_and_deletes():
         assert [(entry.title, entry.turns) for entry in summaries(folder)] == [("Answer", 2)]
 
 
-async def test_presenter_mode_draws_the_diagram_and_hides_what_is_private(server, monkeypatch):
+async def test_presenter_mode_hides_what_is_private(server, monkeypatch):
     monkeypatch.setenv("HOME", "/home/someone")
     server.script = [calls(("calculate", {"expression": "/home/someone/x"}))]
     async with running((80, 24)) as user:
         await user.enter("A private question")
         await user.press("f10")
         await user.sees("this program")
-        await user.sees("request 2: 4 messages")
+        await user.sees("words, no call")
+        assert "someone" not in user.screen
         await user.enter("/view messages")
         await user.press("ctrl+f")
         assert "someone" not in user.screen and "tool_choice" not in user.screen

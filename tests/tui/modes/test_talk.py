@@ -1,0 +1,116 @@
+from pathlib import Path
+
+import pytest
+
+from screen import running
+from support import ROOT, calls, change
+from toolglass.base.catalogue import in_language
+from toolglass.core.chat.approvals import Reason
+from toolglass.core.chat.branches import go_back
+from toolglass.core.chat.mistakes import commit_mistake
+from toolglass.core.recordings.file import read_conversations
+from toolglass.core.recordings.library import summaries
+from toolglass.core.recordings.talk import Talk, TalkFile
+from toolglass.tui.slides.slide import slide_lines, slide_of
+
+STRAY = (".", "b", "escape", "f5", "tab", "enter")
+
+
+def text_of(talk, beat, width=78, height=23):
+    lines = slide_lines(slide_of(talk, beat), width, height)
+    assert len(lines) == height
+    return "\n".join("".join(span.text for span in line.spans) for line in lines).replace("\xa0", " ")
+
+
+@pytest.mark.parametrize("protocol", ["chat", "responses", "anthropic"])
+async def test_any_beat_is_a_slide_with_its_question_its_json_and_no_other_turn(chat, protocol):
+    session = chat(vendor="practice", offline=True, protocol=protocol)
+    await session.send("What is 6 * 7?")
+    change(session, parallel=False)
+    await session.send("What is the weather in Oslo?")
+    for mistake in ("drop-result", "tool-lies"):
+        commit_mistake(session.history, mistake)
+        await session.proceed()
+        go_back(session.history)
+    talk = Talk([session.conversation])
+    slides = [text_of(talk, beat) for beat in talk.beats[6:]]
+    assert all("❯ What is the weather in Oslo?" in slide and "6 * 7" not in slide for slide in slides)
+    assert ["parallel off" in slide for slide in slides[:3]] == [True, True, False]
+    assert "earlier messages" in slides[1] and '"name": "get_weather"' in slides[2] and "7.2" not in slides[2]
+    assert "7.2°C" in slides[3] and "HTTP 400" in slides[8] and "missing-result" in slides[9]
+    assert "7.2°C → 37.2°C" in slides[-2]
+    with in_language("zh"):
+        assert "本程序" in text_of(talk, talk.beats[1]) and "练习规则" in text_of(talk, talk.beats[1])
+
+
+@pytest.mark.parametrize("name", ["version-1", "version-2", "version-2-watched"])
+def test_a_released_recording_has_a_slide_for_every_beat_even_on_a_tiny_screen(name):
+    talk = Talk(read_conversations(ROOT / f"tests/data/{name}.jsonl"))
+    for beat in [None, *talk.beats]:
+        assert "REPLAY" in text_of(talk, beat, 20, 6)
+
+
+async def test_a_talk_is_rehearsed_cut_and_given_with_a_clicker_whatever_else_it_sends():
+    async with running((80, 24), offline=True) as user:
+        await user.enter("/view wire")
+        await user.enter("/view messages")
+        assert not user.session.recorder.path.exists()
+        await user.enter("What is 5 + 5?")
+        await user.enter("What is 6 * 7?")
+        await user.enter("/caption It is 42")
+        await user.enter("/view timeline")
+        await user.enter("/beats")
+        await user.press("u", "h")
+        await user.enter("Sums")
+        await user.sees("7 of 13 beats play")
+        await user.press("a")
+        await user.enter("nowhere.jsonl")
+        await user.sees("nowhere.jsonl")
+        await user.press("escape", "f10")
+        replay = user.app.mode.replay
+        replay.speed = 1000
+        await user.press(*["pagedown"] * 6)
+        assert all(text in user.screen for text in ("Sums", "❯ What is 6 * 7?", "It is 42"))
+        answer = user.screen
+        await user.press(*STRAY, "pagedown")
+        await user.sees("Timeline")
+        await user.press(*STRAY)
+        await user.click("Timeline")
+        await user.press("pageup")
+        assert user.screen == answer and len(TalkFile(replay.path).beats) == 7
+
+
+async def test_going_live_takes_the_settings_of_the_beat_and_gives_them_back(chat):
+    session = chat(vendor="practice", offline=True, protocol="anthropic", parallel=False)
+    session.record(path := Path("talk.jsonl"))
+    await session.send("What is 6 * 7?")
+    change(session, protocol="responses", parallel=True, strict=True)
+    await session.send("What is 2 + 2?")
+    async with running(offline=True) as user:
+        own = user.session.settings
+        await user.enter(f"/replay {path}")
+        user.app.mode.seek(6)
+        await user.press("ctrl+l")
+        live = user.session.settings
+        assert (live.protocol, live.parallel, live.strict) == ("anthropic", False, False)
+        assert [entry.copy for entry in summaries(user.session.config.home.recordings)] == [True]
+        await user.press("ctrl+l", "ctrl+o")
+        await user.sees("(copy) What is 6 * 7?")
+        assert user.session.settings == own
+
+
+async def test_page_down_continues_a_live_step_but_never_approves_the_users_code(server):
+    Path("mine.py").write_text('def wipe() -> str:\n    """Wipe it."""\n    return "wiped"\n')
+    server.script = [calls(("calculate", {"expression": "1+1"})), calls(("wipe", {}))]
+    async with running((80, 24), step=True) as user:
+        await user.enter("/load mine.py")
+        await user.press("f10", "f4")
+        await user.sees("parallel\xa0off")
+        await user.enter("Go")
+        for _ in range(3):
+            pause = user.app.pauses.current
+            assert pause.reason is Reason.STEP
+            await user.press(*STRAY[:-1], "pagedown")
+            assert user.app.pauses.current is not pause and not user.app.prompt.text
+        await user.press("pagedown", "pagedown")
+        assert user.app.pauses.current.reason is Reason.APPROVE and len(server.received) == 2
