@@ -21,7 +21,7 @@ from ...core.recordings.file import read_conversations
 from ...core.recordings.replay import Replay
 from ...tools.tool import BUILT_IN
 from ..app import Toolglass
-from ..dialogs.beats import BeatEditor, recording_option
+from ..dialogs.beats import BeatEditor, ask_words, recording_option
 from ..dialogs.form import Form, FormField
 from ..dialogs.picker import Option, Picker, confirm, write_or_ask
 from ..modes.chat import ChatMode
@@ -221,12 +221,7 @@ async def caption(app: Toolglass, text: str) -> None:
 
 
 async def _caption_words(app: Toolglass, typed: str, old: str) -> str | None:
-    if not typed:
-        form = Form(tr("talk.caption"), [FormField(tr("talk.caption-label"), old)])
-        if not (filled := await app.push_screen_wait(form)):
-            return None
-        typed = filled[1][0]
-    return app.session.config.secrets.hide(typed.strip())
+    return app.session.config.secrets.hide(typed) if typed else await ask_words(app, "caption", old)
 
 
 async def beats(app: Toolglass, name: str) -> None:

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from textual import events
@@ -19,6 +20,7 @@ from ...core.protocols.parts import Call
 from ...core.recordings import library
 from ...core.recordings.beats import FAILED, Beat
 from ...core.recordings.talk import TalkFile
+from ..app import Toolglass
 from ..commands.arguments import file_path
 from ..draw.lines import Line, Span, fit, say, width_of
 from ..widgets.surface import Bar
@@ -48,7 +50,7 @@ class BeatEditor(Dialog[Beat]):
 
     def __init__(self, talk: TalkFile, current: Beat | None) -> None:
         super().__init__(tr("talk.editor"), {key: tr(f"talk.key-{name}") for key, name in KEYS.items()})
-        self._talk = talk
+        self._talk, self._asking = talk, False
         self._at = talk.all_beats.index(current) if current else 0
 
     @property
@@ -111,41 +113,51 @@ class BeatEditor(Dialog[Beat]):
         self.repaint()
 
     def pressed(self, key: str) -> None:
+        if self._asking:  # typed ahead for a question that is not yet on the screen
+            return
         if key.isdigit():  # a click on that row
             self._move(int(key) - self._at)
         elif key == "enter":
             self.close(self._beat)
+        elif KEYS[key] in ("beat", "take", "turn"):
+            with self._editing():
+                self._cut(KEYS[key], self._beat)
         else:
-            self.app.run_worker(self._edit(KEYS[key], self._beat), group="command")
+            self._asking = True
+            self.app.run_worker(self._ask_for(KEYS[key], self._beat), group="command")
 
-    async def _edit(self, what: str, beat: Beat) -> None:
-        talk, path = self._talk, self._talk.path
-        self.remarks = []
+    @contextmanager
+    def _editing(self) -> Iterator[None]:
+        path, self.remarks = self._talk.path, []
         try:
-            if what == "caption":
-                if (text := await self._ask(what, beat.caption, str(beat.default_caption))) is not None:
-                    talk.set_caption(beat, text)
-            elif what == "chapter":
-                if (text := await self._ask(what, talk.chapters.get(beat, ""), "")) is not None:
-                    talk.set_chapter(beat, text)
-            elif what == "append":
-                await self._append()
-            elif what == "turn" and all(each.cut for each in talk.turn_of(beat)):
-                talk.restore_turn(beat)
-            elif what == "turn":
-                talk.set_cut(talk.turn_of(beat), True)
-            else:
-                talk.set_cut(talk.take_of(beat) if what == "take" else [beat], not beat.cut)
+            yield
         except InputError as error:
             self.remarks = [(f"✗ {error}", "error")]
-        if talk.path != path:
-            self.remarks.append((tr("talk.in-a-copy", path=talk.path), "warning"))
+        finally:
+            self._asking = False
+        if self._talk.path != path:
+            self.remarks.append((tr("talk.in-a-copy", path=self._talk.path), "warning"))
         self.repaint()
 
-    async def _ask(self, what: str, old: str, hint: str) -> str | None:
-        form = Form(tr(f"talk.{what}"), [FormField(tr(f"talk.{what}-label"), old, hint)])
-        filled = await self.app.push_screen_wait(form)
-        return self.toolglass.session.config.secrets.hide(filled[1][0].strip()) if filled else None
+    def _cut(self, what: str, beat: Beat) -> None:
+        talk = self._talk
+        if what != "turn":
+            talk.set_cut(talk.take_of(beat) if what == "take" else [beat], not beat.cut)
+        elif all(each.cut for each in talk.turn_of(beat)):
+            talk.restore_turn(beat)
+        else:
+            talk.set_cut(talk.turn_of(beat), True)
+
+    async def _ask_for(self, what: str, beat: Beat) -> None:
+        talk, app = self._talk, self.toolglass
+        with self._editing():
+            if what == "append":
+                await self._append()
+            elif what == "chapter":
+                if (title := await ask_words(app, what, talk.chapters.get(beat, ""))) is not None:
+                    talk.set_chapter(beat, title)
+            elif (text := await ask_words(app, what, beat.caption, str(beat.default_caption))) is not None:
+                talk.set_caption(beat, text)
 
     async def _append(self) -> None:
         app = self.toolglass
@@ -158,6 +170,12 @@ class BeatEditor(Dialog[Beat]):
             self._talk.join(other)
             self._at = first
             self.remarks = [(str(other.others), "warning")] if other.others else []
+
+
+async def ask_words(app: Toolglass, what: str, old: str, hint: str = "") -> str | None:
+    """A caption or a chapter's title. None if the user backs out."""
+    filled = await app.push_screen_wait(Form(tr(f"talk.{what}"), [FormField(tr(f"talk.{what}-label"), old, hint)]))
+    return app.session.config.secrets.hide(filled[1][0].strip()) if filled else None
 
 
 def recording_option(entry: library.Summary, presenting: bool) -> Option:

@@ -64,8 +64,9 @@ async def test_a_talk_is_rehearsed_cut_and_given_with_a_clicker_whatever_else_it
         await user.enter("Sums")
         await user.sees("7 of 13 beats play")
         await user.press("a")
+        await user.sees("Append a recording")
         await user.enter("nowhere.jsonl")
-        await user.sees("nowhere.jsonl")
+        await user.sees("✗")
         await user.press("escape", "f10")
         replay = user.app.mode.replay
         replay.speed = 1000
