@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from itertools import dropwhile, takewhile
 
+from ...base.catalogue import tr
 from ...base.jsontext import parse_object
 from ...base.text import shorten
 from ..protocols.parts import Call
@@ -57,7 +58,7 @@ def outcome_of(turn: Sequence[Item]) -> list[str]:
             if item.text.strip():
                 lines.append(f"“{shorten(item.text, 160)}”")
         elif isinstance(item, Exchange) and item.ended and item.ended.error:
-            lines.append(f"error: {shorten(str(item.ended.error), 160)}")
+            lines.append(tr("talk.error", error=shorten(str(item.ended.error), 160)))
     return lines
 
 

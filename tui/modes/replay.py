@@ -29,7 +29,7 @@ class ReplayMode(ChatMode):
         self._typing = False
         self._task: asyncio.Task[None] | None = None
         self._slide: tuple[tuple[object, ...], Slide] | None = None
-        self._own_view = app.view
+        self._own_view = self._view = app.view
         self._show_recording()
         if replay.talk.others:
             app.flash(replay.talk.others, "warning")
@@ -97,6 +97,8 @@ class ReplayMode(ChatMode):
 
     async def stop(self) -> None:
         self.playing = False
+        if self.app.presenting:  # every move starts here, and a stray Tab or click may have taken the focus
+            self.app.prompt.focus()
         if self._task and self._task.cancel():
             await asyncio.wait([self._task])
         await super().stop()
@@ -116,8 +118,6 @@ class ReplayMode(ChatMode):
         await self.stop()
         if not moving:
             self.app.panes.follow()
-            if self.app.presenting:  # a stray Tab or click may have moved the focus
-                self.app.prompt.focus()
             await self._run()
 
     async def play(self) -> None:

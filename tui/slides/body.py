@@ -269,7 +269,7 @@ class _Body:
         return Line([*fit(spans, room), *status])
 
 
-def _tool_lines(definitions: list[Json], room: int) -> list[Line]:
+def _tool_lines(definitions: Sequence[Json], room: int) -> list[Line]:
     names = [as_str(tool.get("name")) for tool in definitions]
     if not names:
         return []
