@@ -171,8 +171,7 @@ class BeatReader:
                 self._running.discard(record.run)
                 last.end = self._at + 1
             case HeadMoved():
-                left, self._head = self._head, record.head
-                self._begin(BeatKind.RETURN, self._key_between_entries()).left = left
+                self._jump(record.head)
             case ViewChanged():
                 self._look(record, last)
             case SettingsChanged():
@@ -189,9 +188,10 @@ class BeatReader:
         beat.question = self._questions[self._head]
         if self._beats:
             last = self._beats[-1]
-            sent_again = kind is BeatKind.REQUEST and last.kind in (*FAILED, BeatKind.DIAGNOSIS, BeatKind.PROMPT)
+            happened = next(each.kind for each in reversed(self._beats) if each.kind is not BeatKind.LOOK)
+            new_try = kind is BeatKind.REQUEST and happened in (*FAILED, BeatKind.DIAGNOSIS, BeatKind.PROMPT)
             beat.turn = last.turn + 1 if kind is BeatKind.PROMPT else last.turn
-            beat.take = last.take + 1 if kind in _BEGIN_A_TAKE or last.kind in JUMPS or sent_again else last.take
+            beat.take = last.take + 1 if kind in _BEGIN_A_TAKE or last.kind in JUMPS or new_try else last.take
             beat.request, beat.request_before = last.request, last.request_before
             if kind is BeatKind.PROMPT:
                 beat.request, beat.request_before = None, last.request or last.request_before
@@ -211,6 +211,13 @@ class BeatReader:
                 refused = 400 <= (record.status or 0) < 500 and record.status not in _TRY_LATER
                 last.kind = BeatKind.REFUSAL if refused else BeatKind.FAILURE
 
+    def _jump(self, head: int | None) -> None:
+        left, self._head = self._head, head
+        beat = self._begin(BeatKind.RETURN, self._key_between_entries())
+        beat.left = left
+        if beat.question and beat.question.record.id == head and _goes_back(beat):
+            beat.kind = BeatKind.RERUN
+
     def _look(self, view: ViewChanged, last: Beat | None) -> None:
         self._view = view
         if last is None:
@@ -227,7 +234,7 @@ class BeatReader:
         key, parent = item.record.id, item.record.parent
         self._last_entry, self._since_entry = key, 0
         source = item.record.source if isinstance(item, Note) else None
-        if last and last.kind is BeatKind.RETURN and not last.entries:
+        if last and last.kind in JUMPS:
             if source and source == last.left:  # the move was only the first step of a rewrite
                 self._beats.pop()
                 last = self._beats[-1] if self._beats else None
@@ -303,7 +310,11 @@ def _kind_begun_by(item: Item, last: Beat | None) -> BeatKind | None:
     if item.record.origin is Origin.MODEL:
         return None if before and before.is_reply else BeatKind.REPLY
     if item.record.origin in (Origin.USER, Origin.SYSTEM):
-        return None if last and before is BeatKind.PROMPT and not last.corrects else BeatKind.PROMPT
+        if last is None or before is not BeatKind.PROMPT:
+            return BeatKind.PROMPT
+        # A program may send several at once. A user asks again only after cancelling.
+        asked = last.question is not None and last.question.record.id in last.entries
+        return BeatKind.PROMPT if asked and not last.recorded.watched else None
     if last and (last.corrects or before in (BeatKind.EDIT, BeatKind.CONVERSION)):
         return None
     return BeatKind.CONVERSION if item.record.origin is Origin.CONVERTED else BeatKind.EDIT
