@@ -21,6 +21,7 @@ from ..conversation.records import (
     Record,
     SettingsChanged,
     ToolEnded,
+    ToolsChanged,
     ViewChanged,
 )
 from ..conversation.settings import SettingValues
@@ -150,7 +151,7 @@ class BeatReader:
         self._questions: dict[int | None, Message | None] = {None: None}
         """By entry, the question that it comes after."""
         self._running: set[int] = set()
-        self._last_entry = self._since_entry = 0
+        self._last_entry = self._since_entry = self._toggled_at = 0
 
     def read(self) -> list[Beat]:
         for record in self.conversation.records[self._at :]:
@@ -162,6 +163,8 @@ class BeatReader:
         last = self._beats[-1] if self._beats else None
         if isinstance(record, HeadMoved | ViewChanged):
             self._since_entry += 1
+        elif isinstance(record, SettingsChanged | ToolsChanged):
+            self._toggled_at = self._at
         match record:
             case ChunkReceived() | ExchangeEnded() if last:
                 self._hear(record, last)
@@ -199,7 +202,10 @@ class BeatReader:
         return beat
 
     def _hear(self, record: ChunkReceived | ExchangeEnded, last: Beat) -> None:
-        if record.exchange not in self.conversation.items:  # a side request
+        if record.exchange not in self.conversation.items:
+            # A side request belongs to the beat during which it was made, but must not bring it later toggles.
+            if self._toggled_at < last.end:
+                last.end = self._at + 1
             return
         ours = last.request is not None and last.request.record.id == record.exchange
         if ours and last.kind is BeatKind.REQUEST:

@@ -9,7 +9,7 @@ from toolglass.base.catalogue import in_language
 from toolglass.core.chat.approvals import Action, Decision, Supervisor
 from toolglass.core.chat.branches import change_message, go_back, repeat, rerun
 from toolglass.core.chat.mistakes import commit_mistake
-from toolglass.core.conversation.records import ViewChanged
+from toolglass.core.conversation.records import ExchangeEnded, ExchangeOutcome, SideRequestStarted, ViewChanged
 from toolglass.core.recordings import library
 from toolglass.core.recordings.file import read_conversations
 from toolglass.core.recordings.replay import Replay
@@ -108,6 +108,17 @@ async def test_a_beat_keeps_its_settings_and_view_and_a_glance_is_no_beat(sessio
         replay.seek(position)
         settings = replay.fork().settings
         assert (settings["protocol"], settings["parallel"]) == expected
+
+
+async def test_a_side_request_plays_with_its_beat_unless_a_toggle_came_between(session):
+    await session.send("What is 6 * 7?")
+    for parallel in (True, False):
+        change(session, parallel=parallel)
+        key = session.conversation.add_side_request(SideRequestStarted(method="GET", url="/", headers={}, content=[]))
+        session.conversation.apply(ExchangeEnded(exchange=key, outcome=ExchangeOutcome.OK))
+    talk = TalkFile(PATH)
+    shown = talk.conversation_at(talk.beats[-1])
+    assert len(shown.requests) == len(shown.exchanges) + 1 and shown.settings["parallel"]
 
 
 async def test_edits_only_append_and_a_joined_recording_brings_its_own(session):
