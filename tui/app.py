@@ -30,7 +30,7 @@ from .draw.lines import Line, say
 from .draw.palette import Palette
 from .footer import footer_lines
 from .modes.chat import ChatMode
-from .modes.keys import REPLAY_KEYS
+from .modes.keys import PAGE_KEYS, REPLAY_KEYS
 from .pauses import Pauses
 from .views.view import Scene
 from .widgets.contained import Contained
@@ -258,9 +258,19 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         on_top = len(self.screen_stack) == 1
-        if action == "talk_key":  # the prompt takes its keys in order
-            return on_top and not self.prompt.has_focus and bool(self.mode.command_for(str(parameters[0])))
+        if action == "talk_key":
+            key = str(parameters[0])
+            ours = not self.prompt.has_focus if on_top else self._pages_past_viewer(key)  # the prompt keeps its order
+            return ours and bool(self.mode.command_for(key))
         return on_top or action != "key" or parameters == ("/quit",)
+
+    def _pages_past_viewer(self, key: str) -> bool:
+        """A stray click can open a value over the slide, and that must not trap the clicker."""
+        if not (self.presenting and key in PAGE_KEYS and len(self.screen_stack) == 2):
+            return False
+        from .dialogs.viewer import Viewer
+
+        return isinstance(self.screen, Viewer)
 
     def action_key(self, command: str) -> None:
         if command == "/cancel" and self.presenting and self.session.busy:
@@ -269,6 +279,8 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
             self.command(command)
 
     def action_talk_key(self, key: str) -> None:
+        if self._pages_past_viewer(key):
+            self.screen.dismiss()
         if command := self.mode.command_for(key):
             self.command(command)
 

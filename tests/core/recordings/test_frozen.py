@@ -7,6 +7,7 @@ import pytest
 from support import ROOT
 from toolglass.base.catalogue import Phrase
 from toolglass.core.recordings.file import line_of, read_conversations
+from toolglass.core.recordings.talk import TalkFile
 
 
 def phrases_in(value):
@@ -17,7 +18,7 @@ def phrases_in(value):
             yield from phrases_in(item)
 
 
-@pytest.mark.parametrize("name", ["version-2.jsonl", "version-2-watched.jsonl"])
+@pytest.mark.parametrize("name", ["version-2.jsonl", "version-2-watched.jsonl", "version-2-talk.jsonl"])
 def test_every_stored_field_is_read_and_every_stored_code_has_words(name):
     path = ROOT / "tests/data" / name
     stored = [json.loads(line) for line in path.read_bytes().splitlines()[1:]]
@@ -30,3 +31,19 @@ def test_every_stored_field_is_read_and_every_stored_code_has_words(name):
     assert phrases
     for words in phrases:
         assert not words.text("en").startswith(words.code) and not words.text("zh").startswith(words.code)
+
+
+def test_the_keys_in_an_edited_talk_still_name_the_same_beats():
+    talk = TalkFile(ROOT / "tests/data/version-2-talk.jsonl")
+    assert [(beat.kind, beat.chapter, beat.caption) for beat in talk.beats] == [
+        ("prompt", "One", ""),
+        ("calls", "One", "Only JSON"),
+        ("results", "One", ""),
+        ("answer", "One", ""),
+        ("look", "One", "The wire"),
+        ("edit", "One", ""),
+        ("refusal", "One", "Refused"),
+        ("diagnosis", "One", ""),
+        ("return", "One", "Back"),
+        ("prompt", "Two", ""),
+    ]

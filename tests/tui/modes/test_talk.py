@@ -76,7 +76,8 @@ async def test_a_talk_is_rehearsed_cut_and_given_with_a_clicker_whatever_else_it
         await user.press(*STRAY, "pagedown")
         await user.sees("Timeline")
         await user.press(*STRAY)
-        await user.click("Timeline")
+        await user.click("calculate", times=2)
+        assert len(user.app.screen_stack) == 2
         await user.press("pageup")
         assert user.screen == answer and len(TalkFile(replay.path).beats) == 7
 
