@@ -25,6 +25,8 @@ from .slide import Slide
 
 ACTOR_STYLES = {"user": "user", "program": "text", "model": "assistant", "server": "error", "tool": "tool"}
 LIST_THE_CALLS = (BeatKind.CALLS, BeatKind.RESULTS, BeatKind.ANSWER)
+CALLS_END = 18
+"""The list of calls ends here, as at 80x24, so that a taller screen does not part it from the JSON."""
 ONE_LINE = 400
 """A width at which a value's first line fills any screen."""
 LONGEST_ANSWER = 4000
@@ -75,7 +77,7 @@ class _Body:
             more = Line([Span(tr("slide.more", count=len(middle) - room + 1), "muted italic")])
             arriving = self.exchange is not None and self.exchange.streaming is not None
             middle = middle[-room:] if arriving else [*middle[: room - 1], more]
-        gap = [blank() for _ in range(height - len(above) - len(middle) - len(below))]
+        gap = [blank() for _ in range(max(1, min(height, CALLS_END) - len(above) - len(middle) - len(below)))]
         return [*above, *middle, *gap, *below]
 
     # The arrow
