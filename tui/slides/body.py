@@ -182,7 +182,7 @@ class _Body:
 
     def _failure(self, exchange: Exchange) -> list[Line]:
         """The server's own JSON, if that is what it sent."""
-        body = parse_object("".join(chunk.text for chunk in exchange.chunks))
+        body = parse_object(exchange.response)
         if not body:
             return failure_lines(exchange, self.width)
         return [
