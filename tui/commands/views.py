@@ -1,13 +1,15 @@
 """Views, the selection, and colours."""
 
+from ...base.catalogue import tr
 from ...base.errors import InputError
-from ...base.text import counted
 from ...core.protocols import PROTOCOLS
 from ...themes import load_theme, theme_names
 from ..app import Toolglass
 from ..dialogs.picker import Option, Picker
-from ..dialogs.viewer import copy_value, show_value
-from ..views.view import ALL_REASONING
+from ..dialogs.viewer import copy_value, show_selection, show_value
+from ..draw.json import DECODED
+from ..views.view import EXACT
+from ..widgets.pane import Pane
 from .arguments import one_of
 
 
@@ -42,15 +44,35 @@ def _selection(app: Toolglass) -> object:
 
 
 async def show(app: Toolglass, _: str) -> None:
-    await show_value(app, _selection(app))
+    if app.scene.selected is None:
+        await show_value(app, _selection(app))
+        return
+    search = app.focused.search if isinstance(app.focused, Pane) else None
+    hidden = search and search.current and search.current.excerpt
+    await show_selection(app, app.scene, search.text if search and hidden else "")
 
 
 async def copy(app: Toolglass, _: str) -> None:
-    app.flash(f"Copied {counted(await copy_value(app, _selection(app)), 'character')}.")
+    app.flash(tr("view.copied", count=await copy_value(app, _selection(app))))
 
 
-async def fold(app: Toolglass, _: str) -> None:
-    app.scene.unfolded ^= {app.scene.selected.key if app.scene.selected else ALL_REASONING}
+async def fold(app: Toolglass, what: str) -> None:
+    app.scene.fold(one_of(what, (DECODED, EXACT)) if what else None)
+
+
+async def find(app: Toolglass, text: str) -> None:
+    """It looks first in the pane from which it was asked for, and then in the other."""
+    asked, app.scene.asked_to_find = app.scene.asked_to_find, None
+    panes = [pane for pane in (app.panes.panel, app.panes.chat) if pane.display]
+    panes.sort(key=lambda pane: not (pane.has_focus or pane.view is asked))
+    if text:
+        for pane in panes:
+            pane.search = None
+    elif not any(pane.search for pane in panes):
+        raise InputError("view.find-what")
+    if not any(pane.find(text) for pane in panes):
+        sought = next(pane.search.text for pane in panes if pane.search)
+        raise InputError("view.not-found", text=sought[:60])
 
 
 async def end(app: Toolglass, _: str) -> None:
@@ -61,7 +83,7 @@ async def theme(app: Toolglass, name: str) -> None:
     home = app.session.config.home
     if not name:
         options = [Option(name, name) for name in theme_names(home.themes)]
-        if not (picked := await app.push_screen_wait(Picker("Theme", options, app.palette.theme.name))):
+        if not (picked := await app.push_screen_wait(Picker(tr("view.theme"), options, app.palette.theme.name))):
             return
         name = picked.value
     app.use_theme(chosen := load_theme(name, home.themes))

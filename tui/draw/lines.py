@@ -61,8 +61,9 @@ class Line:
 class Block:
     """Lines that are made only when they come into view, and again only at another width."""
 
-    def __init__(self, make: Callable[[int], list[Line]]) -> None:
-        self._make = make
+    def __init__(self, make: Callable[[int], list[Line]], text: str | None = None) -> None:
+        """Given its `text`, it can be searched without being laid out."""
+        self._make, self.text = make, text
         self._width = -1
         self._lines: list[Line] = []
 
@@ -124,6 +125,25 @@ def wrap(
                 if word != "\n":
                     run, used = run + piece, used + cell_len(piece)
         lines[-1].spans.append(Span(run, style, action))
+    return lines
+
+
+def wrap_between(
+    runs: Iterable[Sequence[Span]], width: int, first: Sequence[Span], rest: Sequence[Span], target: Target | None
+) -> list[Line]:
+    """Like `wrap`, but a run of spans is broken only if no line could hold it."""
+    lines, used, indent = [Line(list(first), target)], width_of(first), width_of(rest)
+    for at, run in enumerate(runs):
+        size = width_of(run)
+        if used + size > width and size <= width - indent and at:
+            lines.append(Line(list(rest), target))
+            used = indent
+        if used + size <= width:
+            lines[-1].spans += run
+            used += size
+        else:
+            lines[-1:] = wrap(run, width, lines[-1].spans, rest, target)
+            used = lines[-1].width
     return lines
 
 

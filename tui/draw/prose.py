@@ -31,7 +31,7 @@ def plain_blocks(
             text, lead = piece.removesuffix("\n"), [Span(mark, "muted")]
             return wrap(highlight(text, language) if language else [Span(text, style)], width, lead, lead, target)
 
-        return Block(make)
+        return Block(make, piece)
 
     blocks, start = [], 0
     while start < len(text):

@@ -1,23 +1,21 @@
 """The chat: what a user of an ordinary assistant would see, plus one live line for each call."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ...base.catalogue import tr
-from ...base.text import counted, shorten
+from ...base.text import shorten
 from ...core.conversation.entries import Exchange, Item, Message, Note, Pair
-from ...core.conversation.records import ExchangeOutcome, NoteKind
+from ...core.conversation.records import ExchangeOutcome, NoteKind, Origin
 from ...core.conversation.summaries import answerer, argument_values
 from ...core.protocols.parts import Call, Other, Part, Text, Thought
 from ...tools.builtin.weather import is_live_weather
 from ...tools.runner import RunStatus
 from ..draw.lines import Block, Line, Span, Target, blank, buttons, fit, pair_mark, say, width_of, wrap
 from ..draw.prose import Prose, plain_blocks
-from .common import failure_lines, note_block, printed_lines, run_status
+from .common import failure_lines, failure_text, left_behind_lines, note_block, printed_lines, result_of, run_status
 from .view import ALL_REASONING, Scene, View
 from .welcome import welcome_lines
-
-WEATHER_CREDIT = "Weather data by Open-Meteo.com (CC BY 4.0) https://open-meteo.com/"
 
 
 class ChatView(View):
@@ -63,10 +61,34 @@ class ChatView(View):
         if isinstance(item, Message) and step.request is None:
             return self.cached(item, self._progress(item), lambda: self._message(item, index))
         if isinstance(item, Note) and item.record.kind in self._notes_shown():
+            # A replay can bring an edit's messages after its note.
+            written = min(len(story) - index, 50) if item.record.source else 0
             return self.cached(
-                item, None, lambda: [Block(lambda _: [blank()]), note_block(item), *self._way_back(item)]
+                item,
+                written,
+                lambda: [Block(lambda _: [blank()]), note_block(item), *self._edit(item), *self._way_back(item)],
             )
         return ()
+
+    def text_of(self, index: int) -> str | None:
+        story = self.scene.conversation.story
+        if not story or isinstance(item := story[index].item, Note):
+            return None
+        if isinstance(item, Exchange):
+            parts = [part for wire in item.arrived for part in item.protocol.read(wire)]
+            texts = [answerer(item), failure_text(item), *_texts(parts, {})]
+            return "\n".join(texts + [text for m in story[index].reply for text in _texts(m.parts, m.pairs)])
+        return "\n".join(_texts(item.parts, item.pairs)) if isinstance(item, Message) else ""
+
+    def _edit(self, note: Note) -> list[Block]:
+        def make(width: int) -> list[Line]:
+            from ...core.conversation.differences import edit_of
+            from .changes import edit_lines
+
+            edit = edit_of(self.scene.conversation, note)
+            return edit_lines(edit, width) + left_behind_lines(edit.left_behind, width)
+
+        return [Block(make)] if note.record.kind is NoteKind.EDIT and note.record.source else []
 
     def _notes_shown(self) -> tuple[NoteKind, ...]:
         """A finding about the user's own program is why they came, so it is shown whichever view is open."""
@@ -79,17 +101,13 @@ class ChatView(View):
 
     def _way_back(self, note: Note) -> list[Block]:
         broken = note.record.kind is NoteKind.EDIT and note.record.code and self.scene.live
-        return (
-            [Block(lambda w: wrap(buttons(("back to the healthy branch · ctrl+y", "/back")), w, [Span("  ")]))]
-            if broken
-            else []
-        )
+        return [Block(lambda w: wrap(buttons((tr("view.back"), "/back")), w, [Span("  ")]))] if broken else []
 
     def _message(self, message: Message, index: int) -> list[Block]:
         target = Target(("chat", message.record.id), message.text, message=message)
         if message.is_prompt:
             gap = [blank()] if message.index > 1 or index > 1 else []
-            label = Block(lambda _: [*gap, Line([Span("you", "user bold")], target)])
+            label = Block(lambda _: [*gap, Line([Span(tr("view.you"), "user bold")], target)])
             others = "".join(f" [{part.kind}]" for part in message.parts if isinstance(part, Other))
             return [label, *plain_blocks(message.text + others, target=target)]
         if not message.from_model:
@@ -106,7 +124,9 @@ class ChatView(View):
     def _exchange(self, exchange: Exchange, reply: list[Message], latest: bool) -> list[Block]:
         key, live = exchange.record.id, exchange.ended is None
         name = answerer(exchange)
-        waiting = f"{self.scene.spinner} waiting for request {exchange.number}" if live and not exchange.chunks else ""
+        waiting = ""
+        if live and not exchange.chunks:
+            waiting = f"{self.scene.spinner} {tr('view.waiting-for', number=exchange.number)}"
         blocks = [self._label(name, waiting)]
         if reply:
             for at, message in enumerate(reply):
@@ -117,7 +137,7 @@ class ChatView(View):
                     (key, at), exchange.protocol.read(wire), {}, None, self._streaming if live else None
                 )
         if exchange.ended and exchange.ended.outcome is ExchangeOutcome.OK and not exchange.answered:
-            blocks.append(Block(lambda width: say("The reply holds no answer. ctrl+r asks again.", "warning", width)))
+            blocks.append(Block(lambda width: say(tr("view.no-answer"), "warning", width)))
         if not live and exchange is self.scene.conversation.exchanges[-1]:
             self._streaming.clear()
         return [*blocks, Block(lambda width: failure_lines(exchange, width, latest))]
@@ -149,8 +169,9 @@ class ChatView(View):
 
     def _thought(self, text: str, target: Target, live: bool) -> list[Block]:
         is_open = (target.key in self.scene.unfolded) != (ALL_REASONING in self.scene.unfolded)
-        size = counted(len(text), "character") if text else "hidden by the vendor"
-        head = [Span(f"{'▾' if is_open else '▸'} reasoning", "muted bold", "/fold"), Span(f" {size}", "muted", "/fold")]
+        size = tr("view.characters", count=len(text)) if text else tr("view.reasoning-hidden")
+        title = f"{'▾' if is_open else '▸'} {tr('view.reasoning')}"
+        head = [Span(title, "muted bold", "/fold"), Span(f" {size}", "muted", "/fold")]
         blocks = [Block(lambda _: [Line(head, target)])]
         if is_open:
             return blocks + plain_blocks(text, "muted italic", "▎ ", target)
@@ -164,32 +185,62 @@ class ChatView(View):
         call = pair.call if pair else call
         target = replace(target, value={"name": call.name, "arguments": call.arguments}, pair=pair)
         run = pair.run if pair else None
-        result = pair.result.content if pair and pair.result else run.ended.result if run and run.ended else None
         if run:
             status = run_status(self.scene, run)
         elif pair and pair.result:
-            status = Span("✗ error", "error") if pair.result.failed else Span("✓", "ok")
+            status = Span(tr("view.error"), "error") if pair.result.failed else Span("✓", "ok")
         else:
-            waiting = tr("watch.no-result") if self.scene.conversation.watched else "not run yet"
-            status = Span(waiting if pair else "being written", "muted")
+            waiting = tr("watch.no-result") if self.scene.conversation.watched else tr("view.not-run")
+            status = Span(waiting if pair else tr("view.being-written"), "muted")
         mark = pair_mark(pair.number) if pair else Span("… ", "muted")
 
         def make(width: int) -> list[Line]:
             left = [mark, Span(call.name, mark.style), Span(f" {argument_values(call.arguments, width)}")]
             lines = [Line([*fit(left, width - width_of([status]) - 1), Span(" "), status], target)]
-            if run:
-                lines += printed_lines(run, width, 3, target)
-            if result is not None:
-                lines.append(Line([Span(f"  → {shorten(result, width)}", "muted")], target))
-                if run and run.ended and run.ended.status is RunStatus.UNREACHABLE:
-                    offer = [
-                        Span("No network? ", "warning"),
-                        *buttons(("/offline", "/offline on")),
-                        Span("serves sample weather.", "warning"),
-                    ]
-                    lines += wrap(offer, width, [Span("  ")])
-                elif is_live_weather(result):
-                    lines += say(WEATHER_CREDIT, "muted", width, "  ")
-            return lines
+            return lines + self._outcome(pair, target, width) if pair else lines
 
         return Block(make)
+
+    def _outcome(self, pair: Pair, target: Target, width: int) -> list[Line]:
+        """Under a call: what it was run with, what it printed, and its result."""
+        from .changes import OLD, argument_lines, result_spans
+
+        run, conversation, lines = pair.run, self.scene.conversation, []
+        if run:
+            if not (target.message and target.message.record.origin is Origin.EDIT):  # the edit shows its own change
+                lines += argument_lines(pair, width, "  ✎ ", target)
+            lines += printed_lines(run, width, 3, target)
+        if (result := result_of(pair)) is None:
+            return lines
+        ended = run.ended if run else None
+        before = ended.result if ended and ended.result != result else None
+        failed = pair.result.failed if pair.result else bool(ended and ended.status.failed)
+        spans = result_spans(result, pair.call.arguments, width - 4, "error" if failed else "", before)
+        if pair.result is None and not conversation.watched and pair not in conversation.open_calls:
+            dropped = Span(f" {tr('view.not-sent')}", "error")
+            spans = result_spans(result, pair.call.arguments, width - 4 - width_of([dropped]), OLD)
+            spans.append(dropped)
+        by_hand = before is not None or (ended and ended.status in (RunStatus.TYPED, RunStatus.TYPED_ERROR))
+        mark = Span("  ✎ ", "accent") if by_hand else Span("  → ", "muted")
+        lines += wrap(spans, width, [mark], target=replace(target, key=(target.key, "result"), value=result))[:3]
+        if ended and ended.status is RunStatus.UNREACHABLE:
+            offer = [
+                Span(f"{tr('view.no-network')} ", "warning"),
+                *buttons(("/offline", "/offline on")),
+                Span(tr("view.serves-samples"), "warning"),
+            ]
+            lines += wrap(offer, width, [Span("  ")])
+        elif is_live_weather(result):
+            lines += say(tr("view.weather-credit"), "muted", width, "  ")
+        return lines
+
+
+def _texts(parts: Sequence[Part], pairs: Mapping[str, Pair]) -> Iterator[str]:
+    for part in parts:
+        if isinstance(part, Text | Thought):
+            yield part.text
+        elif isinstance(part, Call):
+            yield f"{part.name} {part.arguments}"
+            if pair := pairs.get(part.id):
+                yield result_of(pair) or ""
+                yield pair.run.ended.printed if pair.run and pair.run.ended else ""

@@ -2,11 +2,11 @@
 
 from ...base.catalogue import tr
 from ...base.text import shorten
-from ...core.conversation.entries import Exchange, Note, Run, SideRequest
+from ...core.conversation.entries import Exchange, Note, Pair, Run, SideRequest
 from ...core.conversation.records import ExchangeOutcome, NoteKind
 from ...core.conversation.summaries import run_summary
 from ...tools.runner import RunStatus
-from ..draw.lines import Block, Line, Span, Target, buttons, say, wrap
+from ..draw.lines import Block, Line, Span, Target, buttons, say, width_of, wrap
 from .view import Scene
 
 NOTE_LOOKS = {
@@ -36,6 +36,13 @@ def printed_lines(run: Run, width: int, most: int, target: Target) -> list[Line]
     return [line for text in shown for line in say(text, "muted", width, "  │ ", target)]
 
 
+def result_of(pair: Pair) -> str | None:
+    """As the history has it, or else as the tool gave it."""
+    if pair.result:
+        return pair.result.content
+    return pair.run.ended.result if pair.run and pair.run.ended else None
+
+
 def run_status(scene: Scene, run: Run) -> Span:
     if run.ended is None:
         return Span(f"{scene.spinner} {run_summary(run)}", "accent")
@@ -51,6 +58,23 @@ def note_block(note: Note) -> Block:
     return Block(lambda width: wrap([*code, text], width, [Span(mark, style)], target=target))
 
 
+def with_switch(line: Line, label: str, fold: str, width: int) -> Line:
+    """The line with a label at its right end that turns a fold over, if there is room."""
+    switch = Span(label, "muted italic", f"/fold {fold}")
+    if (gap := width - line.width - width_of([switch])) > 1:
+        line.spans += [Span(" " * gap), switch]
+    return line
+
+
+def left_behind_lines(count: int, width: int) -> list[Line]:
+    return say(tr("view.left-behind", count=count), "muted italic", width, "  ") if count else []
+
+
+def failure_text(exchange: Exchange | SideRequest) -> str:
+    """What a search finds in a failure."""
+    return f"{exchange.ended.status}: {exchange.ended.error}" if exchange.ended and exchange.ended.error else ""
+
+
 def failure_lines(exchange: Exchange | SideRequest, width: int, offer_retry: bool = False) -> list[Line]:
     ended = exchange.ended
     if ended is None or ended.outcome is ExchangeOutcome.OK:
@@ -59,15 +83,15 @@ def failure_lines(exchange: Exchange | SideRequest, width: int, offer_retry: boo
     lines = (
         say(words, "error", width, "✗ ", Target(("error", exchange.record.id), str(ended.error)))
         if ended.error
-        else say("Cancelled.", "warning", width, "⊘ ")
+        else say(tr("view.cancelled"), "warning", width, "⊘ ")
     )
     if ended.partial:
-        lines += say("The unfinished reply is not part of the history.", "muted", width, "  ")
+        lines += say(tr("view.unfinished"), "muted", width, "  ")
     if ended.retry_in is not None:
-        lines += say(f"Next attempt after {ended.retry_in:.3g} s; Esc cancels.", "muted", width, "  ")
+        lines += say(tr("view.next-attempt", seconds=ended.retry_in), "muted", width, "  ")
     if offer_retry:
-        choices = [("retry · ctrl+r", "/retry")]
+        choices = [(tr("view.retry"), "/retry")]
         if ended.status in (401, 403):
-            choices.append(("enter a key", "/key"))
+            choices.append((tr("view.enter-key"), "/key"))
         lines += wrap(buttons(*choices), width, [Span("  ")])
     return lines

@@ -1,20 +1,37 @@
 """The raw messages array, with a rule at each HTTP request and each tool run on this machine."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
-from ...core.conversation.entries import Exchange, Item, Message, Run
-from ...core.conversation.records import ExchangeOutcome, Origin
+from ...base.catalogue import tr
+from ...base.jsontext import dumps
+from ...core.conversation.entries import Exchange, Item, Message, Note, Run
+from ...core.conversation.records import ExchangeOutcome, NoteKind, Origin
+from ...core.conversation.story import REWRITTEN
 from ...core.conversation.summaries import manner_of, repair_lines, request_summary, response_summary, run_headline
 from ...core.protocols.protocol import Protocol
+from ..draw.json import DECODED
 from ..draw.lines import Block, Line, Span, Target, buttons, pair_mark, rule, say, wrap
-from .common import failure_lines, note_block, printed_lines, run_status
+from .common import failure_lines, failure_text, left_behind_lines, note_block, printed_lines, run_status, with_switch
 from .view import View
+
+if TYPE_CHECKING:
+    from ...core.conversation.differences import Edit
 
 
 class MessagesView(View):
-    hint = "↑↓←→ select · o open · c copy · e edit · i insert · d delete"
-    keys: ClassVar[dict[str, str]] = View.keys | {"e": "/edit", "i": "/edit insert", "d": "/edit delete"}
+    keys: ClassVar[dict[str, str]] = View.keys | {
+        "x": f"/fold {DECODED}",
+        "e": "/edit",
+        "i": "/edit insert",
+        "d": "/edit delete",
+    }
+
+    _edit: "tuple[object, Edit] | None" = None
+
+    @property
+    def hint(self) -> str:
+        return tr("view.messages-keys" if self.scene.live else "view.keys")
 
     def count(self) -> int:
         return super().count() + 2  # the array's brackets
@@ -32,33 +49,87 @@ class MessagesView(View):
         item = conversation.path[index - 1]
         if isinstance(item, Message):
             last = item is conversation.nodes[-1]
-            return self.cached(item, last, lambda: [Block(lambda width: self._message(item, not last, width))])
+            return self.cached(item, (last, self.room), lambda: self._message_blocks(item, not last))
         if isinstance(item, Exchange):
             progress = (len(item.chunks), bool(item.ended) or scene.spinner)
             return self.cached(item, progress, lambda: [Block(lambda width: self._exchange(item, width))])
         if isinstance(item, Run):
             status = run_status(scene, item)
             return self.cached(item, status, lambda: [Block(lambda width: self._run(item, status, width))])
-        return self.cached(item, None, lambda: [note_block(item)])
+        written = min(len(conversation.path) - index, 50) if item.record.source else 0  # a replay brings them later
+        return self.cached(item, written, lambda: [note_block(item), Block(lambda width: self._changes(item, width))])
+
+    def text_of(self, index: int) -> str | None:
+        item = next(iter(self.items_of(index)), None)
+        if isinstance(item, Message) and item.record.origin is not Origin.EDIT:
+            return dumps(item.record.message)
+        if isinstance(item, Exchange) and item.answered:
+            said = [request_summary(item), *response_summary(item), *item.record.notes, *repair_lines(item)]
+            return " · ".join(map(str, [*said, failure_text(item)]))
+        if isinstance(item, Run):
+            printed = item.ended.printed if item.ended else ""
+            return " · ".join([run_headline(item), run_status(self.scene, item).text, manner_of(item), printed])
+        return None
+
+    def _message_blocks(self, message: Message, comma: bool) -> list[Block]:
+        blocks = [Block(lambda width: self._message(message, comma, width))]
+        if message.record.origin in REWRITTEN:
+            blocks.append(Block(lambda width: self._changes(message, width)))
+        return blocks
+
+    def _edit_that_wrote(self, item: Message | Note) -> "Edit | None":
+        from ...core.conversation.differences import edit_of
+
+        conversation = self.scene.conversation
+        note: Item | None = item
+        while isinstance(note, Message) and note.record.origin in REWRITTEN:
+            note = conversation.items.get(note.record.parent or 0)
+        if not (isinstance(note, Note) and note.record.kind is NoteKind.EDIT and note.record.source):
+            return None
+        basis = (note, conversation.head)
+        if self._edit is None or self._edit[0] != basis:
+            self._edit = (basis, edit_of(conversation, note))
+        return self._edit[1]
+
+    def _changes(self, item: Message | Note, width: int) -> list[Line]:
+        """What an edit changed in this message, and the messages that it took out after it."""
+        if (edit := self._edit_that_wrote(item)) is None:
+            return []
+        from .changes import MOST_SHOWN, difference_lines, struck_out
+
+        lines = []
+        for change in [change for change in edit.changes if change.at is item][:MOST_SHOWN]:
+            if change.old and change.new:
+                target = Target(("message", item.record.id), change.new.record.message, message=change.new)
+                lines += difference_lines(change.differences, width, "  ✎ ", target)
+            elif change.old:
+                layout = self.scene.json(width, Target(("removed", change.old.record.id)))
+                lines += struck_out(layout.lines(change.old.record.message, [Span(" − ", "error bold")]))
+        return lines + left_behind_lines(edit.left_behind if isinstance(item, Note) else 0, width)
 
     def _opening(self, protocol: Protocol, system: str, width: int) -> list[Line]:
         lines = []
         if protocol.system_field and system:
             lines = self.scene.json(width, Target("system")).lines(system, label=protocol.system_field, comma=True)
         whole = Target("array", lambda: self.scene.conversation.messages)
-        return [*lines, Line([Span(f'"{protocol.history_field}"', "key"), Span(": [", "muted")], whole)]
+        opening = Line([Span(f'"{protocol.history_field}"', "key"), Span(": [", "muted")], whole)
+        label = tr("view.as-sent" if DECODED in self.scene.unfolded else "view.decode")
+        return [*lines, with_switch(opening, label, DECODED, width)]
 
     def _message(self, message: Message, comma: bool, width: int) -> list[Line]:
-        gutter = [
-            Span(f"{message.index:>2}", "muted"),
-            Span("✎" if message.record.origin is Origin.EDIT else " ", "accent"),
-        ]
-        layout = self.scene.json(width, Target(("message", message.record.id), message=message))
+        mark = Span(" ")
+        if message.record.origin is Origin.EDIT:
+            edit = self._edit_that_wrote(message)
+            inserted = edit and any(change.new is message and not change.old for change in edit.changes)
+            mark = Span("+", "ok bold") if inserted else Span("✎", "accent")
+        gutter = [Span(f"{message.index:>2}", "muted"), mark]
+        layout = self.scene.json(width, Target(("message", message.record.id), message=message), self.room)
         return layout.lines(message.record.message, gutter, comma=comma)
 
     def _exchange(self, exchange: Exchange, width: int) -> list[Line]:
         record, ended = exchange.record, exchange.ended
-        facts = response_summary(exchange) or [f"{self.scene.spinner} {'streaming' if exchange.chunks else 'waiting'}"]
+        progress = tr("view.streaming" if exchange.chunks else "view.waiting")
+        facts = response_summary(exchange) or [f"{self.scene.spinner} {progress}"]
         style = "error" if ended and ended.outcome is ExchangeOutcome.ERROR else "accent"
         spans = [
             Span(request_summary(exchange), f"{style} bold"),
@@ -69,7 +140,7 @@ class MessagesView(View):
             lines += say(str(note), "warning", width, "   ↳ ")
         if record.adapted and self.scene.live:
             lines += wrap(
-                buttons(("send it unchanged, to see the real answer", f"/retry unadapted {exchange.number}")),
+                buttons((tr("view.unadapted"), f"/retry unadapted {exchange.number}")),
                 width,
                 [Span("     ")],
             )
@@ -93,4 +164,9 @@ class MessagesView(View):
         if ended and ended.printed:
             value["printed"] = ended.printed
         target = Target(("run", record.id), value, run.pair)
-        return rule(spans, "tool", width, target) + printed_lines(run, width, 12, target)
+        lines = rule(spans, "tool", width, target)
+        if run.pair:
+            from .changes import argument_lines
+
+            lines += argument_lines(run.pair, width, "  ✎ ", target)
+        return lines + printed_lines(run, width, 12, target)

@@ -5,20 +5,22 @@ from dataclasses import dataclass, field
 from itertools import dropwhile, islice
 from typing import ClassVar
 
-from ...base.catalogue import language
+from ...base.catalogue import language, tr
 from ...core.conversation.entries import Exchange, Item, Note
 from ...core.conversation.records import now
 from ...core.conversation.tree import Conversation
 from ...core.conversation.turns import outcome_of, since_asked
 from ...core.protocols import PROTOCOLS
 from ...core.protocols.protocol import Protocol
-from ..draw.json import JsonLayout, nodes_in
+from ..draw.json import FEWEST_ROWS, JsonLayout, nodes_in
 from ..draw.lines import Block, Line, Target
 from .feed import Feed, RecordedFeed
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 ALL_REASONING = "all reasoning"
 """Among the unfolded keys, it turns over the fold of every piece of reasoning."""
+EXACT = "bytes"
+"""Among the unfolded keys, it shows requests and replies byte for byte."""
 Position = tuple[int, int, int]
 """Group, block in the group, line in the block."""
 Row = tuple[Position, Line]
@@ -39,6 +41,12 @@ class Scene:
     before_rerun: list[Item] = field(default_factory=list)
     seen_outcome: list[Item] = field(default_factory=list)
     """For a request taken from a watched program, what came of it there."""
+    asked_to_find: "View | None" = None
+    """The view in which the key for finding was pressed, until the text has been typed."""
+
+    def fold(self, what: Hashable = None) -> None:
+        """Turn a fold over: the one named, or the selection's, or else that of all reasoning."""
+        self.unfolded ^= {what or (self.selected.key if self.selected else ALL_REASONING)}
 
     def keep_for_comparison(self) -> None:
         """Call this before the last turn is run again."""
@@ -95,22 +103,27 @@ class Scene:
         requests = (step.request or step.item for step in steps)
         return next((item for item in requests if isinstance(item, Exchange)), None)
 
-    def json(self, width: int, target: Target) -> JsonLayout:
-        return JsonLayout(width, target, self.unfolded, target.message.pairs if target.message else {})
+    def json(self, width: int, target: Target, rows: int = FEWEST_ROWS) -> JsonLayout:
+        return JsonLayout(width, target, self.unfolded, target.message.pairs if target.message else {}, rows)
 
 
 class View:
     """A list of groups of blocks. Nothing out of sight is ever laid out, so a long chat costs what a short one does."""
 
     follows: ClassVar[bool] = True
-    hint = "↑↓ select · enter fold · o open · c copy"
     keys: ClassVar[dict[str, str]] = {"o": "/show", "c": "/copy"}
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
         self._cache: dict[Hashable, tuple[object, Sequence[Block]]] = {}
         self._basis: object = None
+        self.room = FEWEST_ROWS
+        """How many rows one value may take: it is folded only if it would push its own message out of the pane."""
         self.rewind()
+
+    @property
+    def hint(self) -> str:
+        return tr("view.keys")
 
     def count(self) -> int:
         return len(self.scene.conversation.path)
@@ -125,6 +138,10 @@ class View:
     def items_of(self, index: int) -> Sequence[Item]:
         """What a group shows, for presenter mode and for finding a selected call. Empty: never dimmed."""
         return ()
+
+    def text_of(self, index: int) -> str | None:
+        """All that a group holds, folded or not. With None, a search has to lay the group out."""
+        return None
 
     def cached(self, key: Hashable, state: object, make: Callable[[], Sequence[Block]]) -> Sequence[Block]:
         """Blocks, made again only when `state`, a fold or the language changes."""
@@ -142,6 +159,7 @@ class View:
         """None while following the end."""
 
     def rows(self, width: int, height: int) -> list[Row]:
+        self.room = max(FEWEST_ROWS, (height - 6) // 3 * 3)  # in steps, so that a notice rarely moves a fold
         if self._basis is not self.scene.conversation.path and self.follows:  # another branch or another chat
             self._basis = self.scene.conversation.path
             self._cache.clear()
@@ -170,6 +188,11 @@ class View:
                 for line in range(start[2] if (group, block) == start[:2] else 0, len(lines)):
                     yield (group, block, line), lines[line]
 
+    def rows_of(self, group: int, width: int) -> Iterator[Row]:
+        for at, block in enumerate(self.group(group)):
+            for number, line in enumerate(block.lines(width)):
+                yield (group, at, number), line
+
     def backward(self, start: Position, width: int) -> Iterator[Row]:
         """The lines before `start`, nearest first."""
         for group in reversed(range(min(start[0] + 1, self.count()))):
@@ -195,3 +218,6 @@ class Listing(View):
 
     def group(self, index: int) -> Sequence[Block]:
         return self.blocks[index : index + 1]
+
+    def text_of(self, index: int) -> str | None:
+        return self.blocks[index].text

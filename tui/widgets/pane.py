@@ -3,16 +3,23 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
+from ...base.catalogue import tr
 from ..draw.lines import Line, Span, Target, blank, fit, width_of
 from ..views.view import Row, View
 from .surface import Surface
 
+if TYPE_CHECKING:
+    from ..views.search import Search
+
 WHEEL_LINES = 3
+FIND_KEYS = ("/", "、", "／")  # a Chinese input method types the others for a slash
+ASK_TO_FIND = "/type /find "
 
 
 class Pane(Surface, can_focus=True):
@@ -35,6 +42,8 @@ class Pane(Surface, can_focus=True):
         self._rows: list[Row] = []
         self._screen_lines: list[Line] = []
         self._blank = blank()
+        self.search: Search | None = None
+        """The last one made here. It shows while the pane has the keyboard."""
         self.open_below = False
         """Stacked above another pane, it saves a row by having no bottom edge."""
 
@@ -54,19 +63,25 @@ class Pane(Surface, can_focus=True):
         edge = "" if not self._title else "accent" if self.has_focus else "border"
         edges = 0 if not self._title or height < 3 else 1 if self.open_below else 2
         header = view.header(self.inner_width)[: max(0, height - 4)]
-        room = height - edges - len(header)
+        search = self.search if self.has_focus and height > 3 else None
+        room = height - edges - len(header) - (1 if search else 0)
         self._rows = view.rows(self.inner_width, room)
-        body = [line for _, line in self._rows] + [self._blank] * (room - len(self._rows))
+        body = [line for _, line in self._rows]
+        if search:
+            search.run(view, self.inner_width)
+            body = search.marked(self._rows)
+        body += [self._blank] * (room - len(self._rows))
+        body += [search.bar(self.inner_width)] if search else []
         groups = {position[0] for position, _ in self._rows} if spotlight is not None else set()
-        dimmed = {g for g in groups if (items := view.items_of(g)) and not (spotlight or set()).intersection(items)}
+        current = {g: bool((spotlight or set()).intersection(items)) for g in groups if (items := view.items_of(g))}
         thumb = self._thumb(room)
         top, bottom = self._frame(edge) if edges else ([], [])
         self._screen_lines = [*top, *header, *body, *bottom]
         self.show(
             [self.palette.strip([Span("╭─", edge), *line.spans, Span("╮", edge)], width) for line in top]
-            + [self._strip(line, edge, False, False) for line in header]
+            + [self._strip(line, edge, False, None) for line in header]
             + [
-                self._strip(line, edge, y == thumb, y < len(self._rows) and self._rows[y][0][0] in dimmed)
+                self._strip(line, edge, y == thumb, current.get(self._rows[y][0][0]) if y < len(self._rows) else None)
                 for y, line in enumerate(body)
             ]
             + [self.palette.strip([Span("╰─", edge), *line.spans, Span("╯", edge)], width) for line in bottom]
@@ -76,12 +91,16 @@ class Pane(Surface, can_focus=True):
         """The labels in the top and bottom edges."""
         assert self._title
         view, title = self.view, self._title(self.size.width - 5)
-        foot = [Span("↓ end ", "warning bold", "/end")] if view.follows and view.top is not None else []
+        foot = [Span(f"{tr('view.end')} ", "warning bold", "/end")] if view.follows and view.top is not None else []
         foot += [Span(f"{path} ", "accent bold")] if self.has_focus and (path := view.scene.node[0]) else []
-        foot += [Span(view.hint if view.scene.live else View.hint, "muted")] if self.has_focus else self._footer()
+        foot += [Span(self._hint(), "muted")] if self.has_focus else self._footer()
         if self.open_below:
             return [self._border([*title, Span(" ── ", edge), *foot] if foot else title, edge)], []
         return [self._border(title, edge)], [self._border(foot, edge)]
+
+    def _hint(self) -> str:
+        """Keys that change something are not offered in a replay."""
+        return self.view.hint if self.view.scene.live else tr("view.keys")
 
     def _border(self, label: Sequence[Span], edge: str) -> Line:
         room = self.size.width - 3
@@ -95,14 +114,16 @@ class Pane(Surface, can_focus=True):
         group, block, _ = self._rows[0][0]
         return int(room * (group + block / len(self.view.group(group))) / self.view.count())
 
-    def _strip(self, line: Line, edge: str, thumb: bool, dimmed: bool) -> Strip:
+    def _strip(self, line: Line, edge: str, thumb: bool, current: bool | None) -> Strip:
+        """In presenter mode a line is of the `current` step, or dimmed. A bar marks it, since colour may be lacking."""
         selected, target, palette, width = self.view.scene.selected, line.target, self.palette, self.size.width
         exact = target is not None and target == selected
         marked = exact or bool(target and selected and target.pair and target.pair is selected.pair)
-        look = (palette, width, edge, thumb, dimmed, marked, exact)
+        look = (palette, width, edge, thumb, current, marked, exact)
         if line.drawn is None or line.drawn[0] != look:
             side = Span("│" if edge else " ", edge)
-            left = [side, Span("▌" if exact else "▏" if marked else " ", "accent")]
+            mark = "▌" if exact else "▏" if marked else "┃" if current and line.spans else " "
+            left, dimmed = [side, Span(mark, "accent")], current is False
             middle = palette.segments(fit(line.spans, width - 4), "selection" if marked else line.ground, dimmed)
             right = [Span(" "), Span("┃", "accent") if thumb else side]
             line.drawn = (look, palette.join([palette.segments(left), middle, palette.segments(right)], width))
@@ -160,6 +181,25 @@ class Pane(Surface, can_focus=True):
                 view.top = next((at for at, line in lines if line.target and line.target.pair is target.pair), view.top)
                 return
 
+    def find(self, text: str = "", direction: int = 1) -> bool:
+        """Go to the next match of `text`, or of the last search. False if there is none."""
+        from ..views.search import Search
+
+        if text:
+            self.search = Search(text)
+        if self.search is None:
+            return False
+        view, width, rows = self.view, self.inner_width, self._rows
+        self.search.run(view, width)
+        if (match := self.search.step(direction, rows[0][0] if rows else (0, 0, 0))) is None:
+            return False
+        if not (rows and rows[0][0] <= match.position < rows[-1][0]):
+            view.top = match.position
+            view.scroll(match.position, -(len(rows) // 3), width)
+        self.focus()
+        self.select(next((line.target for _, line in view.forward(match.position, width)), None))
+        return True
+
     def on_key(self, event: events.Key) -> None:
         selected = self.view.scene.selected
         if event.key in ("up", "down"):
@@ -171,6 +211,11 @@ class Pane(Surface, can_focus=True):
             if not self.view.scene.node[0]:  # past the last node
                 self.view.scene.selected = replace(selected, depth=0)
             self.paint()
+        elif event.character in FIND_KEYS:
+            self.view.scene.asked_to_find = self.view
+            self.post_message(self.Chosen(ASK_TO_FIND))
+        elif event.character in ("n", "N") and self.search:
+            self.find(direction=1 if event.character == "n" else -1)
         elif event.key in ("pageup", "pagedown"):
             self.page(1 if event.key == "pagedown" else -1)
         elif event.key in ("home", "end"):
