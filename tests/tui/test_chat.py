@@ -99,18 +99,18 @@ async def test_any_node_can_be_copied_even_one_that_shares_its_line():
 
 
 async def test_a_long_value_folds_unfolds_and_opens(server):
-    server.script = [says("start " + "filler " * 100 + "MIDDLE " + "filler " * 100 + "end")]
+    server.script = [says("start " + "filler " * 300 + "MIDDLE " + "filler " * 300 + "end")]
     async with running() as user:
         await user.enter("go")
         assert "MIDDLE" not in user.app.panes.panel.text
         await user.click("more ⋯")
         assert "MIDDLE" in user.app.panes.panel.text
         await user.enter("/show")
-        await user.sees("1,416 characters")
+        await user.sees("4,216 characters")
 
 
 async def test_reasoning_is_folded_until_clicked(server):
-    server.script = [Canned([event({"reasoning_content": "x " * 200 + "PRIVATE" + " x" * 200}), *says("Hi").chunks])]
+    server.script = [Canned([event({"reasoning_content": "x " * 1000 + "PRIVATE" + " x" * 1000}), *says("Hi").chunks])]
     async with running() as user:
         await user.enter("go")
         assert "PRIVATE" not in user.screen

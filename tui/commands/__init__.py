@@ -113,7 +113,7 @@ TASKS = {
         Command("views", "zoom", "[chat|panel|off]", key="ctrl+f", in_replay=True),
         Command("views", "show", in_replay=True),
         Command("views", "copy", in_replay=True),
-        Command("views", "fold", in_replay=True),
+        Command("views", "fold", "[strings|bytes]", in_replay=True),
         Command("views", "end", in_replay=True),
     ],
     "pause": [

@@ -56,10 +56,10 @@ class Trace(Dialog[None]):
             self.repaint()
 
     def pressed(self, key: str) -> None:
-        if (selected := self.scene.selected) and key in ("/show", "/copy"):
+        if self.scene.selected and key in ("/show", "/copy"):
             self.run_worker((show_value if key == "/show" else copy_value)(self.app, self.scene.node[1]))
-        elif selected and key == "/fold":
-            self.scene.unfolded ^= {selected.key}
+        elif key.startswith("/fold"):
+            self.scene.fold(key.partition(" ")[2])
         elif key == "w":
             self.run_worker(self._explain(), exclusive=True, group="why")
         elif key in self.keys:

@@ -31,15 +31,17 @@ def events_in(text: str) -> list[str]:
 
 
 def event_spans(event: str, brief: bool) -> list[Span]:
-    """With `brief`, the envelope around a delta is cut down to the keys that lead to it."""
+    """With `brief`, an envelope is cut down to the name of its event and the keys that lead to the delta."""
     spans: list[Span] = []
     at = 0
     for found in _MEMBER.finditer(event):
         if _is_news(found[1], event):
             envelope = event[at : found.start(2)]
-            spans += [*_dim(envelope, brief), Span(found[2], _STYLES[found[1]])]
+            key = "arguments" if "arguments.delta" in envelope else found[1]  # the event's type says whose delta it is
+            spans += [*_dim(envelope, brief), Span(found[2], _STYLES[key])]
             at = found.end()
-    spans += _dim(event[at:], brief and at > 0, last=True)
+    named = event.startswith("event:") and "error" not in event[:40] and "failed" not in event[:40]
+    spans += _dim(event[at:], brief and (at > 0 or named), last=True)
     return [span._replace(text=span.text.replace("\r", "␍").replace("\n", "↵")) for span in spans]
 
 

@@ -155,7 +155,8 @@ class JsonLayout:
         if _held(text):
             from .embedded import embedded_pieces
 
-            arguments = target.pair.call.arguments if target.pair and key not in RAW_ARGUMENTS else None
+            asked = target.pair.call.arguments if target.pair else ""
+            arguments = None if key in RAW_ARGUMENTS else asked
             return embedded_pieces(text, style, 8 * UNFOLDED_CHARS if is_open else room, arguments)
         limit = UNFOLDED_CHARS if is_open else room if text.isascii() else max(room // 2, 120)
         spans = folded(text, style, limit, quote=not self._decodes(text))

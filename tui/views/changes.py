@@ -10,7 +10,7 @@ from ...core.conversation.entries import Message, Pair
 from ...core.conversation.glance import BETWEEN, headline, result_facts, result_glance
 from ...core.conversation.summaries import argument_values
 from ...core.protocols.parts import Call, Other, Part, Result, Text
-from ..draw.lines import Line, Span, Target, say, width_of, wrap
+from ..draw.lines import Line, Span, Target, say, width_of, wrap, wrap_between
 
 OLD, NEW = "error strike", "ok bold"
 ARROW = Span(" → ", "muted")
@@ -35,7 +35,7 @@ def result_spans(result: str, arguments: str, width: int, style: str, before: st
 
 
 def difference_lines(found: Sequence[Difference], width: int, mark: str, target: Target | None = None) -> list[Line]:
-    lines = []
+    runs: list[list[Span]] = []
     for difference in found[:MOST_SHOWN]:
         old, new = difference.sides(max(24, width - len(mark) - 8))
         spans = [Span(f"{difference.place}: ", "muted")] if difference.path else []
@@ -43,7 +43,11 @@ def difference_lines(found: Sequence[Difference], width: int, mark: str, target:
             spans += [Span(old, OLD), ARROW, Span(new, NEW)]
         else:
             spans += [Span("− ", "error"), Span(old, OLD)] if old else [Span("+ ", "ok"), Span(new, NEW)]
-        lines += wrap(spans, width, [Span(mark, "accent")], target=target)
+        runs.append([*spans, Span("   ")])
+    lead = [Span(mark, "accent")]
+    if runs:
+        runs[-1].pop()
+    lines = wrap_between(runs, width, lead, [Span(" " * width_of(lead))], target) if runs else []
     return lines + _more(len(found), width, len(mark))
 
 
@@ -65,7 +69,10 @@ def argument_lines(pair: Pair, width: int, mark: str, target: Target) -> list[Li
 def edit_lines(edit: Edit, width: int) -> list[Line]:
     """For the chat: each message that the edit touched, and how."""
     lines = [line for change in edit.changes[:MOST_SHOWN] for line in _change_lines(change, width)]
-    return lines + _more(len(edit.changes), width, 2)
+    lines += _more(len(edit.changes), width, 2)
+    if edit.left_behind:
+        lines += say(tr("view.left-behind", count=edit.left_behind), "muted italic", width, "  ")
+    return lines
 
 
 def _change_lines(change: MessageChange, width: int) -> list[Line]:

@@ -13,7 +13,7 @@ from ...tools.builtin.weather import is_live_weather
 from ...tools.runner import RunStatus
 from ..draw.lines import Block, Line, Span, Target, blank, buttons, fit, pair_mark, say, width_of, wrap
 from ..draw.prose import Prose, plain_blocks
-from .common import failure_lines, failure_text, left_behind_lines, note_block, printed_lines, result_of, run_status
+from .common import failure_lines, failure_text, note_block, printed_lines, result_of, run_status
 from .view import ALL_REASONING, Scene, View
 from .welcome import welcome_lines
 
@@ -85,8 +85,7 @@ class ChatView(View):
             from ...core.conversation.differences import edit_of
             from .changes import edit_lines
 
-            edit = edit_of(self.scene.conversation, note)
-            return edit_lines(edit, width) + left_behind_lines(edit.left_behind, width)
+            return edit_lines(edit_of(self.scene.conversation, note), width)
 
         return [Block(make)] if note.record.kind is NoteKind.EDIT and note.record.source else []
 

@@ -66,10 +66,6 @@ def with_switch(line: Line, label: str, fold: str, width: int) -> Line:
     return line
 
 
-def left_behind_lines(count: int, width: int) -> list[Line]:
-    return say(tr("view.left-behind", count=count), "muted italic", width, "  ") if count else []
-
-
 def failure_text(exchange: Exchange | SideRequest) -> str:
     """What a search finds in a failure."""
     return f"{exchange.ended.status}: {exchange.ended.error}" if exchange.ended and exchange.ended.error else ""

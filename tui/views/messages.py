@@ -12,8 +12,9 @@ from ...core.conversation.summaries import manner_of, repair_lines, request_summ
 from ...core.protocols.protocol import Protocol
 from ..draw.json import DECODED
 from ..draw.lines import Block, Line, Span, Target, buttons, pair_mark, rule, say, wrap
-from .common import failure_lines, failure_text, left_behind_lines, note_block, printed_lines, run_status, with_switch
+from .common import failure_lines, failure_text, note_block, printed_lines, run_status, with_switch
 from .view import View
+from .welcome import round_trip
 
 if TYPE_CHECKING:
     from ...core.conversation.differences import Edit
@@ -34,13 +35,19 @@ class MessagesView(View):
         return tr("view.messages-keys" if self.scene.live else "view.keys")
 
     def count(self) -> int:
-        return super().count() + 2  # the array's brackets
+        return 1 if self._is_new else super().count() + 2  # the array's brackets
+
+    @property
+    def _is_new(self) -> bool:
+        return self.scene.live and not self.scene.conversation.path
 
     def items_of(self, index: int) -> Sequence[Item]:
         return self.scene.conversation.path[index - 1 : index] if index else ()
 
     def group(self, index: int) -> Sequence[Block]:
         scene, conversation = self.scene, self.scene.conversation
+        if self._is_new:
+            return self.cached("sketch", None, lambda: [Block(round_trip)])
         if index == 0:
             state = (scene.protocol, scene.feed.settings.system)
             return self.cached("[", state, lambda: [Block(lambda width: self._opening(*state, width))])
@@ -105,7 +112,7 @@ class MessagesView(View):
             elif change.old:
                 layout = self.scene.json(width, Target(("removed", change.old.record.id)))
                 lines += struck_out(layout.lines(change.old.record.message, [Span(" − ", "error bold")]))
-        return lines + left_behind_lines(edit.left_behind if isinstance(item, Note) else 0, width)
+        return lines
 
     def _opening(self, protocol: Protocol, system: str, width: int) -> list[Line]:
         lines = []

@@ -23,14 +23,15 @@ def pattern_for(text: str) -> re.Pattern[str]:
     """In any case, with any spacing, and however JSON spells it, also inside a string: 北 is \\u5317 and \\\\u5317."""
     text = re.sub(r"\\+u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), text[:LONGEST_TEXT])
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # the two halves of an emoji
-    return re.compile(r"\s*".join("".join(map(_spellings, word)) for word in text.split()) or " ", re.IGNORECASE)
+    words = ("".join(map(_spellings, re.findall(r"\\+|.", word))) for word in text.split())
+    return re.compile(r"\s*".join(words) or " ", re.IGNORECASE)
 
 
 def _spellings(character: str) -> str:
     if character in '"/':
         return rf"\\{{0,3}}{character}"
-    if character == "\\":
-        return r"\\{1,4}+"
+    if character[0] == "\\":  # a whole run of them
+        return rf"\\{{{len(character)},{4 * len(character)}}}"
     if character.isascii() and character not in "<>&'":  # Go's encoder escapes these too
         return re.escape(character)
     units = character.encode("utf-16-be").hex(" ", 2).split()

@@ -41,7 +41,7 @@ class ToolsView(View):
         self._sent_for: tuple[object, ...] = ()
 
     @property
-    def hint(self) -> str:  # type: ignore[override]
+    def hint(self) -> str:
         return tr("toolview.keys")
 
     def count(self) -> int:

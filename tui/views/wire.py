@@ -67,7 +67,7 @@ class WireView(View):
             texts += [title, *changes(exchange), dumps(fields | {history: exchange.record.added})]
         else:
             texts.append(text_of(exchange.content))
-        return "\n".join([*texts, *response_summary(exchange), _received(exchange), failure_text(exchange)])
+        return "\n".join([*texts, *response_summary(exchange), exchange.response, failure_text(exchange)])
 
     def _request(self, exchange: Exchange | SideRequest, width: int) -> list[Line]:
         record = exchange.record
@@ -114,10 +114,12 @@ class WireView(View):
                 blocks.append(self._member(fold, value, "  ", comma, key))
                 continue
             target = Target(fold, partial(_field, exchange, key), enter="/fold")
-            blocks.append(Block(partial(_opening, exchange, key, again, target)))
+            closing = "]," if comma else "]"
+            blocks.append(Block(partial(_opening, exchange, key, again, "" if members else closing, target)))
             for at, member in enumerate(members, again):
                 blocks.append(self._member((fold, at), member, "    ", at < again + len(members) - 1))
-            blocks.append(_bare("  ]," if comma else "  ]"))
+            if members:
+                blocks.append(_bare(f"  {closing}"))
         return [*blocks, _bare("}")]
 
     def _member(self, key: Hashable, value: object, indent: str, comma: bool, label: str | None = None) -> Block:
@@ -128,7 +130,7 @@ class WireView(View):
 
     def _response(self, exchange: Exchange | SideRequest) -> list[Block]:
         chunks, ended = exchange.chunks, exchange.ended
-        whole = Target(("response", exchange.record.id), partial(_received, exchange), enter="/fold")
+        whole = Target(("response", exchange.record.id), lambda: exchange.response, enter="/fold")
 
         def head(width: int) -> list[Line]:
             facts = " · ".join([*response_summary(exchange), tr("view.chunks", count=len(chunks))])
@@ -144,9 +146,9 @@ class WireView(View):
                 ]
             )
 
-        ends = max(ENDS, self.room // 3) if ended else ENDS  # a stream is drawn again for every frame
+        ends = max(2 * ENDS, self.room // 3) if ended else ENDS  # a stream is drawn again for every frame
         is_document = ended and chunks and chunks[0].text.lstrip().startswith(("{", "[")) and not self._exact
-        if is_document and (document := held_in(_received(exchange))):
+        if is_document and (document := held_in(exchange.response)):
             middle = [self._member((whole.key, "document"), document, "  ", False)]
         elif whole.key in self.scene.unfolded or len(chunks) <= 2 * ends + 1:
             middle = [page(start, start + PAGE) for start in range(0, len(chunks), PAGE)]
@@ -172,10 +174,6 @@ class WireView(View):
         return lines
 
 
-def _received(exchange: Exchange | SideRequest) -> str:
-    return "".join(chunk.text for chunk in exchange.chunks)
-
-
 def _sent_before(exchange: Exchange, key: str) -> bool:
     """Whether this is a list, such as the tools, that the request before had too."""
     return isinstance(exchange.fields[key], list) and key not in exchange.record.changed
@@ -189,13 +187,13 @@ def _bare(text: str) -> Block:
     return Block(lambda _: [Line([Span(text, "muted")])])
 
 
-def _opening(exchange: Exchange, key: str, again: int, target: Target, width: int) -> list[Line]:
+def _opening(exchange: Exchange, key: str, again: int, closing: str, target: Target, width: int) -> list[Line]:
     """A list's key, and a fold for the members that the request before had too."""
     spans = [Span(dumps(key), "key"), Span(": [ ", "muted")]
     if again:
         code = "view.messages-again" if key == exchange.protocol.history_field else "view.items-again"
         spans.append(Span(tr(code, count=again, number=exchange.number - 1), "muted italic", "/fold"))
-    return wrap(spans, width, [INDENT], [Span("    ")], target)
+    return wrap([*spans, Span(f" {closing}", "muted")], width, [INDENT], [Span("    ")], target)
 
 
 def _headers(headers: dict[str, str], width: int) -> list[Line]:

@@ -193,7 +193,7 @@ class Pane(Surface, can_focus=True):
         self.search.run(view, width)
         if (match := self.search.step(direction, rows[0][0] if rows else (0, 0, 0))) is None:
             return False
-        if not (rows and rows[0][0] <= match.position < rows[-1][0]):
+        if not (rows and rows[0][0] < match.position < rows[-1][0]):  # the bar may take an outer row
             view.top = match.position
             view.scroll(match.position, -(len(rows) // 3), width)
         self.focus()
