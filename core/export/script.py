@@ -12,7 +12,6 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...base.errors import InputError
-from ...base.files import read_toml
 from ...base.jsontext import Json, dumps
 from ...base.redaction import MASK
 from ...tools.builtin.weather import samples as weather_samples
@@ -114,7 +113,7 @@ def python_script(conversation: Conversation, config: Config) -> str:
         options=literal(later, taken=10),
         forced=literal(forced, taken=9) if forced else "",
         functions=literal(functions, taken=12),
-        samples=_samples() if "sample_weather" in needed else "",
+        samples=_samples(prompts) if "sample_weather" in needed else "",
         echo=literal(echoed) if traits.echo is not None and settings.adapt else "",
         history=literal(protocol.with_system([], settings.system), 4, 11),
         prompts=literal(prompts, taken=10),
@@ -204,9 +203,13 @@ def _functions(toolbox: Toolbox, offline: bool) -> tuple[dict[str, Code], set[st
     return functions, needed
 
 
-def _samples() -> str:
-    cities = read_toml(Path(weather_samples.__file__).with_suffix(".toml"))["cities"]
-    rows = [literal([c["en"][0], c["zh"][0], c["now"][1], CONDITIONS[c["now"][0]][0]]) for c in cities]
+def _samples(prompts: list[str]) -> str:
+    """The first cities, and those that the chat names: all 200 would bury the loop."""
+    rows, said = [], " ".join(prompts).lower()
+    for at, city in enumerate(weather_samples.cities()):
+        if at < 32 or any(spelling.lower() in said for spelling in city.name.spellings):
+            code, celsius, *_ = city.weather()[0]
+            rows.append(literal([city.name.usual(), city.name.usual(True), celsius, CONDITIONS[int(code)][0]]))
     return _rows(rows, 2)
 
 
