@@ -8,6 +8,7 @@ from ...base.catalogue import tr
 from ...base.jsontext import Json, as_str, dumps, parse_object
 from ...base.text import shorten
 from ...core.conversation.beats import BeatKind
+from ...core.conversation.differences import edit_of
 from ...core.conversation.entries import Exchange, Message, Note, Pair, Run
 from ...core.conversation.glance import result_glance
 from ...core.conversation.records import Origin
@@ -16,7 +17,8 @@ from ...core.protocols.parts import Text
 from ...core.recordings.beats import FAILED, Beat
 from ..draw.lines import Line, Span, Target, blank, fit, pair_mark, say, width_of, wrap
 from ..draw.markdown import markdown_lines
-from ..views.common import failure_lines, note_block, run_status
+from ..views.changes import edit_lines, result_spans
+from ..views.common import failure_lines, note_block, result_of, run_status
 from ..views.feed import RecordedFeed
 from ..views.view import Scene
 from .slide import Slide
@@ -130,6 +132,9 @@ class _Body:
             return self._json(self.messages, room - len(notes)) + notes
         if kind is BeatKind.CONVERSION:
             return [*notes, blank(), *self._json(self._last_round(), room - len(notes) - 1)]
+        first = self.items[0] if self.items else None
+        if isinstance(first, Note) and first.record.source:
+            notes += [blank(), *edit_lines(edit_of(self.conversation, first), self.width)]
         notes += [blank()] if notes else []
         return notes + self._array(self.scene.protocol.history_field, self.conversation.messages, room - len(notes))
 
@@ -149,7 +154,7 @@ class _Body:
     def _value(
         self, value: object, message: Message | None = None, gutter: Sequence[Span] = (), rows: int = 6
     ) -> list[Line]:
-        return self.scene.json(self.width, Target("slide", message=message)).lines(value, gutter)
+        return self.scene.json(self.width, Target("slide", message=message), rows).lines(value, gutter)
 
     def _gutter(self, index: int) -> list[Span]:
         return [Span(f"{index:>2} ", "muted")]
@@ -262,15 +267,8 @@ class _Body:
         if result is not None:
             left = room - width_of(spans) - 3
             given = run.ended.result if run and run.ended and run.ended.result != result else None
-            spans += [Span(" → ", "muted"), Span(f"{result_glance(given)} → " if given else "", "error strike")]
-            spans.append(Span(result_glance(result, pair.call.arguments, left), "bold"))
+            spans += [Span(" → ", "muted"), *result_spans(result, pair.call.arguments, left, "bold", given)]
         return Line([*fit(spans, room), *status])
-
-
-def result_of(pair: Pair) -> str | None:
-    if pair.result:
-        return pair.result.content
-    return pair.run.ended.result if pair.run and pair.run.ended else None
 
 
 def _tool_lines(definitions: Sequence[Json], room: int) -> list[Line]:

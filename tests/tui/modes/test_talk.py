@@ -38,7 +38,7 @@ async def test_any_beat_is_a_slide_with_its_question_its_json_and_no_other_turn(
     assert ["parallel off" in slide for slide in slides[:3]] == [True, True, False]
     assert "earlier messages" in slides[1] and '"name": "get_weather"' in slides[2] and "7.2" not in slides[2]
     assert "7.2°C" in slides[3] and "HTTP 400" in slides[8] and "missing-result" in slides[9]
-    assert "→ 37.2°C" in slides[-2]
+    assert "7.2°C → 37.2°C" in slides[-2]
     with in_language("zh"):
         assert "本程序" in text_of(talk, talk.beats[1]) and "练习规则" in text_of(talk, talk.beats[1])
 

@@ -213,3 +213,13 @@ async def test_a_watched_request_becomes_a_case_with_a_copy_of_its_tools():
     suite = tomllib.loads(Path("suite.toml").read_text())
     assert (suite["temperature"], suite["system"], suite["tools"][0]["description"]) == (0.25, "", "Weather.")
     assert suite["cases"] == [{"prompt": "Weather in Oslo?", "expect": "get_weather"}] and "builtin" not in suite
+
+
+async def test_on_a_slide_page_down_lets_a_held_request_go():
+    async with watched(step=True) as user:
+        await user.enter("Weather in Oslo?")
+        await user.press("f10")
+        await user.sees("❯ Weather in Oslo?")
+        await user.sees("is held")
+        await user.press("pagedown")
+        await user.sees("Sunny")
