@@ -151,6 +151,8 @@ class Monkey:
         """Wherever the monkey has got to, Esc must lead out: a replay may be playing, or dialogs be piled up."""
         for _ in range(500):
             await self.user.press("escape", wait=False)
+            if self.app.presenting and self.app.session.busy:  # clickers send Esc, so on a slide it cancels no turn
+                self.app.command("/cancel")
             await self.user.pilot.pause(0.02)
             working = [worker for worker in self.app.workers if worker.group == "command" and not worker.is_finished]
             if not (working or self.app.mode.moving or len(self.app.screen_stack) > 1):
