@@ -190,7 +190,7 @@ def views_and_exports_tell_what_happened(world, shown):
     run_bars = re.findall("(?m)^(?!request|请求).*[█▒]", timeline)
     assert len(run_bars) == len(re.findall(r"├── (?:\S+ )?(?:runs|执行) ", diagram)) == markdown.count("P->>T") == runs
     assert markdown.count("P->>M") == len(numbers)
-    assert len(re.findall(r"─ request \d+ ─", shown.views[WireView])) == len(conversation.exchanges)
+    assert len(re.findall(r"─ (?:request|请求) \d+ ─", shown.views[WireView])) == len(conversation.exchanges)
 
 
 def no_handler_fails(world, shown):

@@ -70,3 +70,13 @@ async def test_finding_folded_text_and_opening_the_result_that_holds_it():
         await user.press("escape", "/")
         await user.enter("nowhere")
         await user.sees("“nowhere” is not in")
+
+
+async def test_a_bar_marks_the_current_step_without_colour():
+    async with running(offline=True) as user:
+        await user.enter("What is 6 * 7?")
+        scene, pane = user.app.scene, user.app.panes.panel
+        scene.spotlight = {scene.conversation.nodes[1]}
+        pane.paint()
+        marked = [row for row in pane.text.splitlines() if row.startswith("│┃")]
+        assert len(marked) == 1 and "6 * 7?" in marked[0]
