@@ -23,5 +23,5 @@ async def test_looking_sends_nothing_asking_shows_it_all_and_a_replay_keeps_it(s
             await user.enter(command)
         user.app.mode.seek(len(user.app.mode.replay.beats))
         await user.enter("/prompt")
-        await user.sees("<|im_start|>system")
+        await user.sees("Which tool?")
         assert len(server.received) == sent
