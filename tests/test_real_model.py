@@ -4,10 +4,10 @@ import os
 
 import pytest
 
+from prompt_servers import QUESTION, offer_captured_tools
 from screen import running
 from support import change, until
 from toolglass.core.conversation.entries import Note
-from toolglass.tools.definitions import read_definitions
 
 pytestmark = pytest.mark.real_model
 
@@ -46,15 +46,6 @@ async def test_one_chat_goes_on_across_the_three_protocols(chat, monkeypatch):
     assert last.protocol.name == "responses" and all(str(n * 7) in last.content.decode() for n in (111, 222, 333))
 
 
-def offer_a_bounded_tool(session):
-    days = {"type": "integer", "minimum": 1, "default": 1}
-    schema = {"type": "object", "properties": {"city": {"type": "string", "pattern": "^.+$"}, "days": days}}
-    tools = [{"name": "get_weather", "description": "The weather.", "parameters": schema}, {"name": "get_time"}]
-    session.setup.leave_out_builtin()
-    session.toolbox.provide("tools.json", read_definitions(tools, "tools.json"))
-    change(session, run_tools=False, temperature=0, max_tokens=60)
-
-
 @pytest.mark.parametrize("variable", ["REAL_LLAMACPP_URL", "REAL_OLLAMA_URL", "REAL_GGUF"])
 async def test_the_prompt_view_shows_the_text_the_tokens_and_what_was_dropped(variable, monkeypatch):
     use(variable, monkeypatch)
@@ -62,11 +53,12 @@ async def test_the_prompt_view_shows_the_text_the_tokens_and_what_was_dropped(va
     if flags:
         monkeypatch.delenv("LLM_BASE_URL")
     async with running(size=(160, 70), **flags) as user:
-        offer_a_bounded_tool(user.session)
-        assert await user.session.send("Weather in Oslo?")
+        offer_captured_tools(user.session, "llamacpp")
+        change(user.session, temperature=0, max_tokens=60)
+        assert await user.session.send(QUESTION)
         await user.enter("/prompt", wait=False)
-        await until(lambda: "Which tool?" in user.screen, seconds=300)
-        for text in ("<|im_start|>system", "<tool_call>", "Call or answer?", "→ get_weather", "From asking again"):
+        await until(lambda: "Call or answer?" in user.screen, seconds=300)
+        for text in ("<|im_start|>system", "<tool_call>", "Which tool?", "→ get_weather", "From asking again"):
             await user.sees(text)
         notes = [item.record for item in user.session.conversation.path if isinstance(item, Note)]
         lost = "".join(str(note.text) for note in notes if note.code == "lost-in-prompt")

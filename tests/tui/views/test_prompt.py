@@ -18,7 +18,7 @@ async def test_looking_sends_nothing_asking_shows_it_all_and_a_replay_keeps_it(s
             await user.sees(text)
         sent = len(server.received)
         await user.enter("/view wire")
-        await user.sees("x-toolglass-prompt")
+        await user.sees('"prompt_tokens": 220')
         for command in ("/replay", "/turn 1", "/prompt"):
             await user.enter(command)
         user.app.mode.seek(len(user.app.mode.replay.beats))
