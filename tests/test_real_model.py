@@ -3,8 +3,8 @@
 import os
 
 import pytest
-
 from prompt_servers import QUESTION, offer_captured_tools
+
 from screen import running
 from support import change, until
 from toolglass.core.conversation.entries import Note
