@@ -2,6 +2,8 @@
 
 import re
 
+from .catalogue import is_code, tr
+
 # C0 and C1 controls but tab and newline; bidirectional controls; line separators; halves of surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -20,11 +22,17 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def placeholders_worded(usage: str) -> str:
+    """`[TOOL|none]`, with TOOL in the user's language."""
+    words = re.split(r"([A-Z]+)", usage)
+    return "".join(tr(f"placeholder.{word}") if is_code(f"placeholder.{word}") else word for word in words)
+
+
 def bar(share: float, width: int = 10) -> str:
     return ("█" * round(share * width)).ljust(width, "░")
 
 
 def duration(seconds: float) -> str:
     if seconds < 0.1:
-        return f"{seconds * 1000:.0f} ms" if seconds >= 0.001 else "<1 ms"
-    return f"{seconds:.2f} s" if seconds < 10 else f"{seconds:.1f} s"
+        return tr("summary.milliseconds", time=f"{seconds * 1000:.0f}" if seconds >= 0.001 else "<1")
+    return tr("summary.seconds", time=f"{seconds:.2f}" if seconds < 10 else f"{seconds:.1f}")

@@ -4,23 +4,17 @@ from pathlib import Path
 
 import click
 
-from .options import FILE, Flags, chat_options
+from .options import FILE, Command, Flags, chat_options
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("prompt")
-@click.option("--json", "as_json", is_flag=True, help="Print the final messages array instead of the answer.")
-@click.option("--record", type=FILE, help="Write the recording to this new file.")
-@click.option("--yes", is_flag=True, help="Approve your own tools, and a model download.")
-@click.option(
-    "--show-prompt", is_flag=True, help="Then show the text that the model read and wrote; asks each request again."
-)
+@click.option("--json", "as_json", is_flag=True)
+@click.option("--record", type=FILE)
+@click.option("--yes", is_flag=True)
+@click.option("--show-prompt", is_flag=True)
 @chat_options
 def ask(prompt: str, as_json: bool, record: Path | None, yes: bool, show_prompt: bool, flags: Flags) -> None:
-    """Run one turn without the screen.
-
-    The answer goes to stdout and the trace to stderr. A PROMPT of - is read from standard input.
-    """
     import asyncio
     import os
 

@@ -4,26 +4,21 @@ from pathlib import Path
 
 import click
 
-from .options import FILE, Flags, chat_options
+from .options import FILE, Command, Flags, chat_options
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("suite")
-@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
-@click.option("--variant", metavar="NAME", help="Run only this variant.")
-@click.option("--against", type=FILE, metavar="REPORT.json", help="Exit 1 if clearly worse than this --json report.")
-@click.option(
-    "--junit",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="Write JUnit XML, with one test for each case.",
-)
-@click.option("--min-accuracy", type=click.FloatRange(0, 1), metavar="X", help="Exit 1 unless every variant reaches X.")
-@click.option("--concurrency", type=click.IntRange(1, 256), metavar="N", help="Requests at a time (4).")
-@click.option("--repeats", type=click.IntRange(1), metavar="N", help="Times to ask each case (the suite's, or 1).")
-@click.option("--limit", type=click.IntRange(1), metavar="N", help="Run only the first N cases.")
-@click.option("--yes", is_flag=True, help="Approve a long run, the suite's code and its local models.")
-@click.option("--fresh", is_flag=True, help="Start over instead of resuming an unfinished run.")
+@click.option("--json", "as_json", is_flag=True)
+@click.option("--variant", metavar="NAME")
+@click.option("--against", type=FILE, metavar="REPORT.json")
+@click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE")
+@click.option("--min-accuracy", type=click.FloatRange(0, 1), metavar="X")
+@click.option("--concurrency", type=click.IntRange(1, 256), metavar="N")
+@click.option("--repeats", type=click.IntRange(1), metavar="N")
+@click.option("--limit", type=click.IntRange(1), metavar="N")
+@click.option("--yes", is_flag=True)
+@click.option("--fresh", is_flag=True)
 @chat_options
 def bench(
     suite: str,
@@ -39,10 +34,6 @@ def bench(
     fresh: bool,
     flags: Flags,
 ) -> None:
-    """Compare tool descriptions, prompts and models.
-
-    SUITE is a .toml suite, a .csv of cases, a BFCL question file, or the word example. No tool is run.
-    """
     import asyncio
     from functools import partial
 

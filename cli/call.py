@@ -4,19 +4,15 @@ from pathlib import Path
 
 import click
 
-from .options import Flags, chat_options
+from .options import Command, Flags, chat_options
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("tool")
 @click.argument("arguments", metavar="JSON|FILE", default="{}")
 @click.option("--yes", is_flag=True, expose_value=False, hidden=True)  # naming the tool is approval enough
 @chat_options
 def call(tool: str, arguments: str, flags: Flags) -> None:
-    """Run one tool without a model, and print its result.
-
-    The arguments are JSON, or a file of it: `args.json`, or `-` for standard input. That needs no quoting in any shell.
-    """
     import asyncio
 
     from ..base.files import read_text

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..base.catalogue import LANGUAGES, tr, use_language
+from ..base.catalogue import LANGUAGES, tr
 from ..base.errors import InputError
-from .options import FILE
+from .options import FILE, Command
 
 if TYPE_CHECKING:
     from ..base.redaction import Secrets
@@ -16,29 +16,23 @@ if TYPE_CHECKING:
     from ..core.recordings.documents import Document
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("file", type=FILE)
-@click.option("--json", "as_json", is_flag=True, help="Print a list of {code, severity, index, message}.")
-@click.option("--fix", is_flag=True, help="Print the request with every certain fix made.")
-@click.option("--conversation", "number", type=click.IntRange(1), metavar="N", help="Only this one of several.")
-@click.option("--vendor", metavar="NAME", help="Apply this vendor's own rules too.")
-@click.option("--model", metavar="ID", help="The model; by default the file's.")
-@click.option("--lang", type=click.Choice(LANGUAGES, False), help="The language of the findings.")
+@click.option("--json", "as_json", is_flag=True)
+@click.option("--fix", is_flag=True)
+@click.option("--conversation", "number", type=click.IntRange(1), metavar="N")
+@click.option("--vendor", metavar="NAME")
+@click.option("--model", metavar="ID")
+@click.option("--lang", type=click.Choice(LANGUAGES, False))
 def check(file: Path, as_json: bool, fix: bool, number: int | None, **given: Any) -> None:
-    """Explain a request, a messages array or a recording.
-
-    FILE may also be a log, a printed list, a curl command, JSON Lines or a HAR file; - is standard input. Nothing is
-    sent or run. The exit status is 1 if an error is found.
-    """
     from ..core.config.config import Config
     from ..core.doctor.checker import Checker
     from ..core.recordings.documents import read_document
     from .headless import diagnostic, result, result_json
 
     earlier = click.get_current_context().find_root().params
-    vendor, model, lang = (given[name] or earlier.get(name) for name in ("vendor", "model", "lang"))
+    vendor, model = (given[name] or earlier.get(name) for name in ("vendor", "model"))
     config = Config()
-    use_language(config.settings({"lang": lang, "offline": True}).lang)
     if fix and as_json:
         raise InputError("doctor.fix-json")
     checker = Checker(config.vendors, config.vendor(vendor) if vendor else None, model)
@@ -82,7 +76,7 @@ def _examine(checker: "Checker", document: "Document", file: Path, number: int |
 
 def _worded(finding: "Finding", at: str = "") -> str:
     source = f"\n  {tr('doctor.source', source=finding.refused_by.source)}" if finding.refused_by else ""
-    return f"{finding.severity} {finding.code}\n  {at}{finding.phrase}{source}"
+    return f"{tr(f'doctor.severity-{finding.severity}')} {finding.code}\n  {at}{finding.phrase}{source}"
 
 
 def _fix(checker: "Checker", document: "Document", file: Path, number: int | None, secrets: "Secrets") -> None:
@@ -99,7 +93,7 @@ def _fix(checker: "Checker", document: "Document", file: Path, number: int | Non
     done = checker.mend(request)
     for verdict, findings in ((tr("doctor.mended"), done.mended), (tr("doctor.left"), done.left)):
         for finding in findings:
-            diagnostic(secrets.hide(f"{verdict}: {_worded(finding)}"))
+            diagnostic(secrets.hide(tr("doctor.verdict", verdict=verdict, finding=_worded(finding))))
     if not done.mended:
         diagnostic(tr("doctor.nothing-mended" if done.left else "doctor.healthy"))
     is_row = request.row is not None or file.suffix.lower() == ".jsonl"

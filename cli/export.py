@@ -4,29 +4,18 @@ from pathlib import Path
 
 import click
 
-from .options import FILE, which_conversation
+from .options import FILE, Command, which_conversation
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("file", type=FILE)
 @click.option(
-    "--format",
-    "-f",
-    "kind",
-    type=click.Choice(["messages", "curl", "powershell", "python", "markdown", "html"], False),
-    help="What to make. By default, what the ending of the -o file suggests.",
+    "--format", "-f", "kind", type=click.Choice(["messages", "curl", "powershell", "python", "markdown", "html"], False)
 )
-@click.option("--output", "-o", type=FILE, help="Write to this file instead of stdout.")
-@click.option(
-    "--request", type=click.IntRange(1), metavar="N", help="For curl and powershell: which request (the last)."
-)
+@click.option("--output", "-o", type=FILE)
+@click.option("--request", type=click.IntRange(1), metavar="N")
 @which_conversation
 def export(file: Path, kind: str | None, output: Path | None, request: int | None, conversation: int | None) -> None:
-    """Turn a recording into JSON, a curl command, a Python script, Markdown or a web page.
-
-    No export holds a key: the command and the script read it from the vendor's variable.
-    The FILE `demo` is the recording that ships.
-    """
     from ..base.catalogue import tr, use_language
     from ..base.errors import InputError
     from ..core import export as core

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from ..base.catalogue import Words, use_language
+from ..base.catalogue import Words, tr, use_language
 from ..base.errors import InputError
 from ..base.jsontext import dumps
 from ..base.text import bar, printable
@@ -53,7 +53,7 @@ def confirm(question: str) -> bool:
 
 class Terminal(Supervisor):
     async def allow_download(self, what: str) -> bool:
-        return await super().allow_download(what) or confirm(f"Download {what}?")
+        return await super().allow_download(what) or confirm(tr("dialog.download", what=what))
 
     def report(self, words: Words) -> None:
         diagnostic(str(words), "yellow")

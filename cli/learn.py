@@ -2,17 +2,13 @@
 
 import click
 
-from .options import Flags, chat_options
+from .options import Command, Flags, chat_options
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("lesson", required=False)
 @chat_options
 def learn(lesson: str | None, flags: Flags) -> None:
-    """Take short guided lessons in the chat.
-
-    LESSON is a number or a name; without it, choose from the list.
-    """
     from ..core.lessons.lesson import find_lesson
     from .screen import launch
 

@@ -2,13 +2,18 @@
 
 import io
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
+from itertools import pairwise, takewhile
 from typing import Any, NoReturn
 
 import click
 
+from ..base.catalogue import LANGUAGES, tr, use_language
 from ..base.errors import InputError
-from .options import Flags, chat_options
+from ..core.config.language import usual_language
+from .options import Command, Flags, chat_options
 
 COMMANDS = (
     "watch",
@@ -27,7 +32,7 @@ COMMANDS = (
 )
 
 
-class _Commands(click.Group):
+class _Commands(Command, click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -35,7 +40,14 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         found = vars(import_module(f".{cmd_name}", __package__)).values()
-        return next(command for command in found if isinstance(command, click.Command))
+        return next(command for command in found if isinstance(command, Command))
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows would otherwise get a legacy code page
+        use_language(_language_flag(args) or usual_language())  # before parsing, which may end in help or an error
+        with _reporting(ctx):
+            return super().parse_args(ctx, args)
 
     def main(self, *args: Any, **options: Any) -> Any:
         try:
@@ -52,18 +64,38 @@ class _Commands(click.Group):
                 _fail(error)
 
     def invoke(self, ctx: click.Context) -> object:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows would otherwise get a legacy code page
-        try:
+        with _reporting(ctx):
             return super().invoke(ctx)
-        except InputError as error:
-            _fail(error)
+
+
+def _language_flag(args: list[str]) -> str | None:
+    """The last --lang, wherever it stands. What follows `--` is another program's."""
+    words = [word for arg in takewhile(lambda arg: arg != "--", args) for word in arg.split("=", 1)]
+    given = [value.lower() for flag, value in pairwise(words) if flag == "--lang"]
+    return given[-1] if given and given[-1] in LANGUAGES else None
+
+
+@contextmanager
+def _reporting(ctx: click.Context) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        _fail(error)
+    except click.UsageError as error:
+        from ..base.text import printable
+        from .usage import usage_error
+
+        click.echo(printable(usage_error(error, ctx)), err=True)
+        sys.exit(error.exit_code)
+    except (click.Abort, KeyboardInterrupt):
+        click.echo(f"\n{tr('usage.aborted')}", err=True)
+        sys.exit(1)
 
 
 def _fail(error: InputError) -> NoReturn:
     from ..base.text import printable
 
-    click.echo(f"Error: {printable(str(error))}", err=True)
+    click.echo(printable(tr("usage.error", error=error)), err=True)
     sys.exit(2)
 
 
@@ -73,10 +105,6 @@ def _fail(error: InputError) -> NoReturn:
 @click.version_option(package_name="toolglass")
 @chat_options
 def main(flags: Flags) -> None:
-    """A terminal chat in which you watch function calling happen.
-
-    With no command, opens the chat. With no key, it starts on a rule-based practice vendor.
-    """
     if click.get_current_context().invoked_subcommand is None:
         from .screen import launch
 

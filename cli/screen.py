@@ -108,5 +108,6 @@ def launch(
 
     status = asyncio.run(run())
     if session.lost:
-        raise click.ClickException(tr("command.lost"))
+        click.echo(tr("usage.error", error=tr("command.lost")), err=True)
+        sys.exit(1)
     sys.exit(status)

@@ -2,20 +2,21 @@
 
 import click
 
-from .options import Flags, chat_options
+from .options import Command, Flags, chat_options
 
 
-@click.command()
-@click.option("--json", "as_json", is_flag=True, help="Print the request's `tools` field.")
+@click.command(cls=Command)
+@click.option("--json", "as_json", is_flag=True)
 @chat_options
 def tools(as_json: bool, flags: Flags) -> None:
-    """List the tool definitions that would be sent."""
     import asyncio
 
+    from ..base.catalogue import tr
     from ..base.jsontext import as_dict
     from ..core.doctor.vendor_rules import tool_warnings
     from ..core.vendors.request import build_request
     from ..tools.lint import advise, estimate_tokens
+    from ..tools.tool import BUILT_IN
     from .headless import open_session, result, result_json
 
     async def show() -> None:
@@ -33,11 +34,13 @@ def tools(as_json: bool, flags: Flags) -> None:
                 parameters = (
                     key if key in required else f"{key}?" for key in as_dict(tool.parameters.get("properties"))
                 )
-                place = tool.place or tool.source
-                result(f"{name}({', '.join(parameters)})  {place}, about {estimate_tokens(tool.definition)} tokens")
-                for line in (*tool.description.splitlines(), *(f"hint: {hint}" for hint in advice.own[name])):
+                place = tr("toolview.built-in") if tool.source == BUILT_IN else tool.place or tool.source
+                about = tr("headless.tool", place=place, count=estimate_tokens(tool.definition))
+                result(f"{name}({', '.join(parameters)})  {about}")
+                hints = [tr("headless.hint", hint=hint) for hint in advice.own[name]]
+                for line in (*tool.description.splitlines(), *hints):
                     result(secrets.hide(f"    {line}"))
             for hint in advice.general:
-                result(secrets.hide(f"hint: {hint}"))
+                result(secrets.hide(tr("headless.hint", hint=hint)))
 
     asyncio.run(show())

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ..base.catalogue import tr
-from .options import Flags, chat_options
+from .options import Command, Flags, chat_options
 
 if TYPE_CHECKING:
     from ..base.redaction import Secrets
@@ -16,16 +16,16 @@ if TYPE_CHECKING:
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("suite")
-@click.option("--budget", type=int, metavar="N", help="Requests in all, at most (200).")
-@click.option("--writer", default="", metavar="VENDOR[/MODEL]", help="Who rewrites; by default the model itself.")
-@click.option("--json", "as_json", is_flag=True, help="Print the outcome as JSON.")
-@click.option("--patch", is_flag=True, help="Then show the rewrite as a patch to your source, and ask to apply it.")
-@click.option("--save", is_flag=True, help="Then add the rewrite to the suite as a variant.")
-@click.option("--concurrency", type=click.IntRange(1, 256), metavar="N", help="Requests at a time (4).")
-@click.option("--yes", is_flag=True, help="Approve a long run, the suite's code and its local models.")
-@click.option("--fresh", is_flag=True, help="Ask again what earlier runs have asked.")
+@click.option("--budget", type=int, metavar="N")
+@click.option("--writer", default="", metavar="VENDOR[/MODEL]")
+@click.option("--json", "as_json", is_flag=True)
+@click.option("--patch", is_flag=True)
+@click.option("--save", is_flag=True)
+@click.option("--concurrency", type=click.IntRange(1, 256), metavar="N")
+@click.option("--yes", is_flag=True)
+@click.option("--fresh", is_flag=True)
 @chat_options
 def tune(
     suite: str,
@@ -39,10 +39,6 @@ def tune(
     fresh: bool,
     flags: Flags,
 ) -> None:
-    """Have a model rewrite tool descriptions, and test them on held-out cases.
-
-    SUITE is a .toml suite, a .csv of cases, or the word example. No tool is run.
-    """
     import asyncio
     from functools import partial
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .options import FILE, Flags, chat_options
+from .options import FILE, Command, Flags, chat_options
 
 if TYPE_CHECKING:
     from ..core.watch.watch import Watch, WatchPlan
@@ -15,17 +15,15 @@ PATIENCE = 2.0
 """Nobody reads stderr that closely, so the trace may wait this long for a quiet moment."""
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
+@click.command(cls=Command, context_settings={"allow_interspersed_args": False})
 @click.argument("command", nargs=-1, metavar="[-- COMMAND...]")
-@click.option(
-    "--headless", is_flag=True, help="No screen: the trace goes to stderr, and the exit status is the program's."
-)
-@click.option("--check", is_flag=True, help="With --headless: exit 1 on a doctor's error, or if requests are missing.")
-@click.option("--record", type=FILE, help="Write all of the run's conversations to this new file.")
-@click.option("--answer-from", type=FILE, help="Answer from this recording, and send nothing.")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Listen on this port.")
-@click.option("--step", "hold", is_flag=True, help="Start in step mode, to hold even the first request.")
-@click.option("--yes", is_flag=True, help="Approve a model download.")
+@click.option("--headless", is_flag=True)
+@click.option("--check", is_flag=True)
+@click.option("--record", type=FILE)
+@click.option("--answer-from", type=FILE)
+@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N")
+@click.option("--step", "hold", is_flag=True)
+@click.option("--yes", is_flag=True)
 @chat_options
 def watch(
     command: tuple[str, ...],
@@ -38,11 +36,6 @@ def watch(
     yes: bool,
     flags: Flags,
 ) -> None:
-    """Show your own program's requests as they happen.
-
-    COMMAND runs unchanged. With none, listen, and have the current vendor answer. --offline and --vendor name who
-    answers in place of the program's own vendor, and --model replaces its model.
-    """
     import asyncio
     from dataclasses import replace
 

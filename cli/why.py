@@ -7,7 +7,7 @@ import click
 
 from ..base.catalogue import tr
 from ..base.errors import InputError
-from .options import FILE, Flags, chat_options, which_conversation
+from .options import FILE, Command, Flags, chat_options, which_conversation
 
 if TYPE_CHECKING:
     from ..core.why.report import Report
@@ -16,15 +16,15 @@ HEEDED = ("vendor", "model", "offline", "lang")
 """Any other setting would change the request in question."""
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("file", type=FILE)
-@click.option("--expect", required=True, metavar="TOOL|none", help="The tool that should have been picked.")
-@click.option("--json", "as_json", is_flag=True, help="Print {causes, experiments, ...} as JSON.")
-@click.option("--request", type=click.IntRange(1), metavar="N", help="Which request (the last turn's first).")
+@click.option("--expect", required=True, metavar="TOOL|none")
+@click.option("--json", "as_json", is_flag=True)
+@click.option("--request", type=click.IntRange(1), metavar="N")
 @which_conversation
-@click.option("--budget", type=click.IntRange(20, 2000), metavar="N", help="Requests, at most (60).")
-@click.option("--concurrency", type=click.IntRange(1, 256), metavar="N", help="Requests at a time (4).")
-@click.option("--yes", is_flag=True, help="Approve a long run, and tools that the vendor runs itself.")
+@click.option("--budget", type=click.IntRange(20, 2000), metavar="N")
+@click.option("--concurrency", type=click.IntRange(1, 256), metavar="N")
+@click.option("--yes", is_flag=True)
 @chat_options
 def why(
     file: Path,
@@ -37,11 +37,6 @@ def why(
     yes: bool,
     flags: Flags,
 ) -> None:
-    """Find what made the model pick the wrong tool.
-
-    FILE is a request or a recording, in any form that `check` reads. It is sent again with one thing changed at a
-    time. No tool is run. Of the chat's options, only --vendor, --model, --offline and --lang apply.
-    """
     import asyncio
     from functools import partial
 

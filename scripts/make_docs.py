@@ -9,6 +9,7 @@ from toolglass.base import limits
 from toolglass.base.catalogue import tr
 from toolglass.cli.main import COMMANDS as SUBCOMMANDS
 from toolglass.cli.main import main
+from toolglass.cli.usage import option_rows, summary
 from toolglass.core.vendors.vendor import LOCAL, PRACTICE, Vendor, shipped
 from toolglass.tui.commands import TASKS
 from toolglass.tui.commands.help import KEYS
@@ -34,14 +35,13 @@ def cli() -> str:
     context = click.Context(main)
 
     def options(command: click.Command) -> list[tuple[str, str]]:
-        records = (p.get_help_record(context) for p in command.params if isinstance(p, click.Option))
-        return [(f"`{record[0]}`", record[1]) for record in records if record]
+        return [(f"`{name}`", about) for name, about in option_rows(command, context) if name != "--help"]
 
     shared, rows = options(main), [("`toolglass`", "Open the chat.", "")]
     for command in filter(None, (main.get_command(context, name) for name in SUBCOMMANDS)):
         usage = " ".join([str(command.name), *command.collect_usage_pieces(context)[1:]])
         own = "<br>".join(" ".join(option) for option in options(command) if option not in shared)
-        rows.append((f"`toolglass {usage}`", command.get_short_help_str(100), own))
+        rows.append((f"`toolglass {usage}`", summary(command), own))
     return f"{table(('Command', 'Does', 'Its own options'), *rows)}\n\n{table(('Option', 'Meaning'), *shared)}"
 
 

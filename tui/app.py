@@ -219,7 +219,7 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
         except InputError as error:
             self.flash(str(error), "error")
         except OSError as error:
-            self.flash(f"{error.strerror}: {error.filename}", "error")
+            self.flash(tr("base.os-error", why=error.strerror, path=error.filename), "error")
         self.touch()
 
     def on_field_submitted(self, event: Prompt.Submitted) -> None:

@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 LANGUAGES = ("en", "zh")
+CAUSES = ("why", "fault")
+"""The values that may be a library's English, which `glosses.py` translates."""
 FOLDER = Path(__file__).parent
 
 _language = LANGUAGES[0]
@@ -54,6 +56,11 @@ class Phrase:
 
     def text(self, lang: str) -> str:
         values = {name: _worded(value, lang) for name, value in self.values.items()}
+        for name in CAUSES:
+            if lang != LANGUAGES[0] and isinstance(cause := self.values.get(name), str):
+                from .glosses import glossed
+
+                values[name] = glossed(cause, lang)
         try:
             section, _, name = self.code.partition(".")
             entry = sections()[section]()[name]
@@ -74,6 +81,11 @@ def phrase(code: str, /, **values: object) -> Phrase:
 def tr(code: str, /, **values: object) -> str:
     """The words, now, in the user's language."""
     return str(Phrase(code, values))
+
+
+def is_code(code: str) -> bool:
+    section, _, name = code.partition(".")
+    return section in sections() and name in sections()[section]()
 
 
 @cache

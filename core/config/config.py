@@ -1,6 +1,5 @@
 """Where settings come from: flags, then the environment, `.env` in this folder, `config.toml`, and defaults."""
 
-from ...base.catalogue import LANGUAGES
 from ...base.errors import InputError
 from ...base.jsontext import Json, as_dict, as_str
 from ...base.redaction import Secrets, secrets_in_query
@@ -9,7 +8,7 @@ from ..vendors.request import toggles_in
 from ..vendors.vendor import CUSTOM, PRACTICE, Vendor
 from .directory import Directory
 from .home import Home
-from .language import system_language
+from .language import remembered_language
 from .variables import Variables
 
 WEATHER_URLS = ("OPEN_METEO_GEOCODING_URL", "OPEN_METEO_FORECAST_URL")
@@ -63,13 +62,9 @@ class Config:
         chosen |= toggles_in(vendor.extra_body, vendor.traits(vendor.model).protocols[0]) | given
         chosen |= {"vendor": vendor.name}
         model = chosen.setdefault("model", vendor.model)
-        lang = chosen["lang"] = chosen.get("lang") or self._starting_language()
+        lang = chosen["lang"] = chosen.get("lang") or remembered_language(self.home)
         defaults: SettingValues = {"protocol": vendor.traits(model).protocols[0], "system": system_prompt(lang)}
         return Settings(**defaults | chosen)
-
-    def _starting_language(self) -> str:
-        last = as_str(self.home.recall().get("lang"))
-        return last if last in LANGUAGES else system_language()
 
     def _starting_vendor(self) -> str | None:
         if CUSTOM in self.vendors:

@@ -1,9 +1,27 @@
-"""The language that the user's system is set to."""
+"""The user's language: from `config.toml`, then the last `/lang`, then the system."""
 
 import os
 import sys
+from contextlib import suppress
 
 from ...base.catalogue import LANGUAGES
+from ...base.errors import InputError
+from ...base.files import read_toml
+from .home import Home
+
+
+def usual_language() -> str:
+    """It never fails, since the faults of `config.toml` are themselves told in this language."""
+    home = Home()
+    with suppress(InputError):
+        if (lang := read_toml(home.config).get("lang")) in LANGUAGES:
+            return str(lang)
+    return remembered_language(home)
+
+
+def remembered_language(home: Home) -> str:
+    last = home.recall().get("lang")
+    return str(last) if last in LANGUAGES else system_language()
 
 
 def system_language() -> str:

@@ -1,7 +1,8 @@
 """A tool's result at a glance: `18.3°C · clear`. The chat, the diagram, the trace and the exports share this rule.
 
 It chooses and orders, and never computes: each value shown is in the result. The answer comes first, then the other
-members with their keys, then bookkeeping. What only repeats an argument is left out.
+members with their keys, then bookkeeping. What only repeats an argument is left out. An error in our own words is
+put into the user's language.
 """
 
 import re
@@ -12,6 +13,7 @@ from enum import IntEnum
 from itertools import islice
 
 from ...base.catalogue import tr
+from ...base.catalogue.glosses import glossed
 from ...base.jsontext import Json, dumps, loads, parse_object
 from ...base.text import shorten
 from ...tools.runner import reports_error
@@ -85,6 +87,7 @@ def result_facts(result: str, arguments: str = "") -> list[Fact]:
     if reports_error(result):
         error = value["error"]
         said = error.get("message", error) if isinstance(error, dict) else error
+        said = glossed(said, section="toolerror") if isinstance(said, str) else said
         return [Fact(("error",), "error", _spelled(said))]
     asked = parse_object(arguments) if len(arguments) < MOST_PARSED else None
     facts = sorted(_facts(value, asked or {}), key=lambda fact: fact.rank)

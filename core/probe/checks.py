@@ -9,8 +9,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from ...base.catalogue import tr
 from ...base.jsontext import Json, parse_object
-from ...base.text import counted, shorten
+from ...base.text import shorten
 from ...tools.schemas.validate import violation
 from ..conversation.settings import Settings
 from ..conversation.tree import Conversation
@@ -54,15 +55,15 @@ async def _control(sending: Awaitable[Reply]) -> Reply:
     try:
         return await sending
     except Unclear as error:
-        raise Unclear(f"its control request failed: {error}") from None
+        raise Unclear(tr("probe.control-failed", error=error)) from None
 
 
 def _calls(reply: Reply) -> list[str]:
     """The tools that a reply calls. An empty list means that the model chose words."""
     if not reply.calls and reply.finish in CUT_SHORT:
-        raise Unclear(f"the token limit cut the reply short: {_quote(reply)}")
+        raise Unclear(tr("probe.cut-short", said=_quote(reply)))
     if not reply.calls and not reply.text.strip():
-        raise Unclear("the reply holds neither text nor a call")
+        raise Unclear(tr("probe.empty"))
     return [call.name for call in reply.calls]
 
 
@@ -77,85 +78,83 @@ async def _round_trip(prober: Prober) -> Observation:
         await _control(prober.send(NEEDS_NONE, tools=()))  # some vendors answer a bad key or model with 400
         raise
     if not _calls(first):
-        return Obedience.INCONCLUSIVE, f"the model made no call: {_quote(first)}"
+        return Obedience.INCONCLUSIVE, tr("probe.no-call-but", said=_quote(first))
     second = await prober.send(await prober.history(answered=True))
     if TEMPERATURE in second.text:
-        return Obedience.OBEYED, f"called {first.calls[0].name}, then answered from the result"
+        return Obedience.OBEYED, tr("probe.answered", name=first.calls[0].name)
     if _calls(second):
-        return Obedience.INCONCLUSIVE, "the result was accepted, but the model called again"
-    return Obedience.INCONCLUSIVE, f"the result was accepted, but the answer does not quote it: {_quote(second)}"
+        return Obedience.INCONCLUSIVE, tr("probe.called-again")
+    return Obedience.INCONCLUSIVE, tr("probe.result-unused", said=_quote(second))
 
 
 async def _auto(prober: Prober) -> Observation:
     if not _calls(await prober.send(NEEDS_TOOL)):
-        return Obedience.INCONCLUSIVE, "the model made no call, even when asked for one"
+        return Obedience.INCONCLUSIVE, tr("probe.never-calls")
     if called := _calls(await prober.send(NEEDS_NONE)):
-        return Obedience.INCONCLUSIVE, f"the model called {called[0]} even for a greeting"
-    return Obedience.OBEYED, "called a tool for the weather, and none for a greeting"
+        return Obedience.INCONCLUSIVE, tr("probe.always-calls", name=called[0])
+    return Obedience.OBEYED, tr("probe.chose")
 
 
 async def _none(prober: Prober) -> Observation:
     reply = await prober.send(NEEDS_TOOL, "none")
     if reply.calls or not reply.text.strip() or reply.error:
-        return Obedience.IGNORED, f"still called {_calls(reply)[0]}"
+        return Obedience.IGNORED, tr("probe.still-called", name=_calls(reply)[0])
     if not (await prober.send(NEEDS_TOOL)).calls:
-        return Obedience.INCONCLUSIVE, "no call, but the model makes none under auto either"
+        return Obedience.INCONCLUSIVE, tr("probe.none-anyway")
     if "get_weather" in reply.text and any(mark in reply.text for mark in "{<"):
-        return Obedience.OBEYED, f"no call, but one leaked into the text: {_quote(reply)}"
-    return Obedience.OBEYED, "no call, where auto made one"
+        return Obedience.OBEYED, tr("probe.leaked", said=_quote(reply))
+    return Obedience.OBEYED, tr("probe.held-back")
 
 
 async def _required(prober: Prober) -> Observation:
     reply = await prober.send(NEEDS_NONE, "required")
     if not _calls(reply):
-        return Obedience.IGNORED, f"answered in words: {_quote(reply)}"
+        return Obedience.IGNORED, tr("probe.in-words", said=_quote(reply))
     if _calls(await _control(prober.send(NEEDS_NONE))):
-        return Obedience.INCONCLUSIVE, "called a tool, but the model does so under auto too"
-    return Obedience.OBEYED, f"called {reply.calls[0].name} for a greeting, where auto did not"
+        return Obedience.INCONCLUSIVE, tr("probe.calls-anyway")
+    return Obedience.OBEYED, tr("probe.forced", name=reply.calls[0].name)
 
 
 async def _named(prober: Prober) -> Observation:
     called = _calls(await prober.send(NEEDS_TOOL, "calculate"))
     if set(called) != {"calculate"}:
-        return Obedience.IGNORED, f"told to call calculate, it called {', '.join(dict.fromkeys(called)) or 'nothing'}"
+        return Obedience.IGNORED, tr("probe.called-other", names=list(dict.fromkeys(called)) or tr("probe.nothing"))
     if "calculate" in _calls(await prober.send(NEEDS_TOOL)):
-        return Obedience.INCONCLUSIVE, "called calculate, but the model does so under auto too"
-    return Obedience.OBEYED, "called calculate for a question about the weather"
+        return Obedience.INCONCLUSIVE, tr("probe.named-anyway")
+    return Obedience.OBEYED, tr("probe.called-named")
 
 
 async def _parallel_on(prober: Prober) -> Observation:
     count = len(_calls(await prober.send(NEEDS_TWO, parallel=True)))
     if count < 2:
-        return Obedience.INCONCLUSIVE, f"{counted(count, 'call')} for two cities, which the model is free to choose"
-    return Obedience.OBEYED, f"{count} calls in one reply"
+        return Obedience.INCONCLUSIVE, tr("probe.few-calls", count=count)
+    return Obedience.OBEYED, tr("probe.several", count=count)
 
 
 async def _parallel_off(prober: Prober) -> Observation:
     count = len(_calls(await prober.send(NEEDS_TWO, parallel=False)))
     if count > 1:
-        return Obedience.IGNORED, f"still {count} calls in one reply"
+        return Obedience.IGNORED, tr("probe.still-several", count=count)
     free = len(_calls(await _control(prober.send(NEEDS_TWO, parallel=True))))
     if count == 0 or free < 2:
-        return Obedience.INCONCLUSIVE, f"{counted(count, 'call')}, and {free} with parallel on"
-    return Obedience.OBEYED, f"1 call, where parallel on gave {free}"
+        return Obedience.INCONCLUSIVE, tr("probe.few-anyway", count=count, free=free)
+    return Obedience.OBEYED, tr("probe.single", free=free)
 
 
 async def _streamed_arguments(prober: Prober) -> Observation:
     reply = await prober.send(NEEDS_TOOL)
     if not _calls(reply):
-        return Obedience.INCONCLUSIVE, "the model made no call"
+        return Obedience.INCONCLUSIVE, tr("probe.no-call")
     count = await prober.fragments(reply)
     return (
-        (Obedience.OBEYED, f"came in {count} fragments")
-        if count > 1
-        else (Obedience.IGNORED, "came whole, in one piece")
+        (Obedience.OBEYED, tr("probe.fragments", count=count)) if count > 1 else (Obedience.IGNORED, tr("probe.whole"))
     )
 
 
 async def _strict(prober: Prober) -> Observation:
     def fault(reply: Reply) -> str | None:
         if not _calls(reply):
-            raise Unclear(f"the model made no call: {_quote(reply)}")
+            raise Unclear(tr("probe.no-call-but", said=_quote(reply)))
         broken = (call.arguments for call in reply.calls if violation(schema, parse_object(call.arguments)))
         return next(broken, None)
 
@@ -163,10 +162,10 @@ async def _strict(prober: Prober) -> Observation:
     for colour in ("green", "yellow"):  # twice, because a model often keeps to an enum of its own accord
         prompt = BREAKS_SCHEMA.format(colour)
         if (wrong := fault(await prober.send(prompt, tools=(ORDER,), strict=True))) is not None:
-            return Obedience.IGNORED, f"the schema allows red or blue, and it sent {shorten(wrong, 80)}"
+            return Obedience.IGNORED, tr("probe.broke-schema", arguments=shorten(wrong, 80))
         if fault(await _control(prober.send(prompt, tools=(ORDER,)))) is None:
-            return Obedience.INCONCLUSIVE, "the arguments fit the schema, but they do without strict too"
-    return Obedience.OBEYED, "the arguments fit the schema, which they broke without strict"
+            return Obedience.INCONCLUSIVE, tr("probe.fits-anyway")
+    return Obedience.OBEYED, tr("probe.fits")
 
 
 async def _thinking_forced(prober: Prober) -> Observation:
@@ -177,53 +176,56 @@ async def _thinking_forced(prober: Prober) -> Observation:
         raise
     called = _calls(reply)
     if not prober.thought(reply):
-        return Obedience.INCONCLUSIVE, "accepted, but the reply shows no reasoning"
+        return Obedience.INCONCLUSIVE, tr("probe.no-reasoning")
     if not called:
-        return Obedience.IGNORED, f"thought, then answered in words: {_quote(reply)}"
+        return Obedience.IGNORED, tr("probe.thought-in-words", said=_quote(reply))
     if _calls(await _control(prober.send(NEEDS_NONE, think=True))):
-        return Obedience.INCONCLUSIVE, "thought and called, but the model does so under auto too"
-    return Obedience.OBEYED, f"thought, then called {called[0]}"
+        return Obedience.INCONCLUSIVE, tr("probe.thought-anyway")
+    return Obedience.OBEYED, tr("probe.thought-and-called", name=called[0])
 
 
-async def _broken(prober: Prober, history: list[Json], what: str) -> Observation:
+async def _broken(prober: Prober, history: list[Json], if_accepted: str) -> Observation:
     try:
         await prober.send(history)
     except Refused:
         await _control(prober.send(await prober.history(answered=True)))
         raise
-    return Obedience.IGNORED, f"accepted {what}"
+    return Obedience.IGNORED, if_accepted
 
 
 async def _missing_result(prober: Prober) -> Observation:
     history = [*await prober.history(answered=False), *prober.protocol.write([Text("user", NEEDS_NONE)])]
-    return await _broken(prober, history, "a call that has no result")
+    return await _broken(prober, history, tr("probe.took-missing"))
 
 
 async def _orphan_result(prober: Prober) -> Observation:
     parts: list[Part] = [Text("user", NEEDS_TOOL), Text("assistant", "One moment."), Result(new_call_id(), RESULT)]
-    return await _broken(prober, prober.protocol.write(parts), "a result that answers no call")
+    return await _broken(prober, prober.protocol.write(parts), tr("probe.took-orphan"))
 
 
 @dataclass(frozen=True)
 class Check:
     name: str
-    title: str
     run: Callable[[Prober], Awaitable[Observation]]
+
+    @property
+    def title(self) -> str:
+        return tr(f"probe.title-{self.name}")
 
 
 CHECKS = (
-    Check("round_trip", "Round trip", _round_trip),
-    Check("auto", "tool_choice auto", _auto),
-    Check("none", "tool_choice none", _none),
-    Check("required", "tool_choice required", _required),
-    Check("named", "tool_choice named", _named),
-    Check("parallel_on", "Parallel on", _parallel_on),
-    Check("parallel_off", "Parallel off", _parallel_off),
-    Check("streamed_arguments", "Streamed arguments", _streamed_arguments),
-    Check("strict", "Strict schema", _strict),
-    Check("thinking_forced", "Thinking, forced choice", _thinking_forced),
-    Check("missing_result", "Missing result", _missing_result),
-    Check("orphan_result", "Orphan result", _orphan_result),
+    Check("round_trip", _round_trip),
+    Check("auto", _auto),
+    Check("none", _none),
+    Check("required", _required),
+    Check("named", _named),
+    Check("parallel_on", _parallel_on),
+    Check("parallel_off", _parallel_off),
+    Check("streamed_arguments", _streamed_arguments),
+    Check("strict", _strict),
+    Check("thinking_forced", _thinking_forced),
+    Check("missing_result", _missing_result),
+    Check("orphan_result", _orphan_result),
 )
 
 
@@ -234,13 +236,12 @@ async def probe(
     prober = Prober(client, vendor, settings, conversation)
     for check in CHECKS:
         try:
-            seen = await check.run(prober) if check is CHECKS[0] or await _reachable(prober) else _NOT_TRIED
+            if check is not CHECKS[0] and not await _reachable(prober):
+                raise Unclear(tr("probe.not-tried"))
+            seen = await check.run(prober)
         except Unclear as error:
             seen = Obedience.REFUSED if isinstance(error, Refused) else Obedience.INCONCLUSIVE, str(error)
         yield Verdict(check.name, check.title, seen[0], client.secrets.hide(seen[1]))
-
-
-_NOT_TRIED: Observation = Obedience.INCONCLUSIVE, "not tried: the plainest request with tools failed"
 
 
 async def _reachable(prober: Prober) -> bool:

@@ -11,6 +11,7 @@ from toolglass.base.jsontext import encode
 
 ENTRIES = {f"{section}.{name}": entry for section, read in sections().items() for name, entry in read().items()}
 ONLY_IN_RECORDINGS = {"reply.gave-up"}
+CHECKED_ELSEWHERE = ("cause", "toolerror", "cli", "placeholder")  # by test_glosses.py and cli/test_usage.py
 ROOMS = ("base", "cli", "core", "themes", "tools", "tui")
 WORDERS = ("InputError", "phrase", "tr")
 
@@ -100,6 +101,8 @@ def test_every_entry_is_used_or_can_be_in_a_recording():
 
     def used(code):
         section, _, name = code.partition(".")
+        if section in CHECKED_ELSEWHERE:
+            return True
         matching = {pattern for pattern in patterns if fnmatchcase(code, pattern)}
         # A pattern such as `run.*` takes in a whole section, so there the name must be spelled somewhere too.
         named = section == "finding" or name.removeprefix("role_") in strings

@@ -1,6 +1,7 @@
 """Help, by task, and the palette."""
 
 from ...base.catalogue import tr
+from ...base.text import placeholders_worded
 from ..app import Toolglass
 from ..dialogs.picker import Option, Picker
 from ..dialogs.viewer import Viewer
@@ -36,7 +37,7 @@ async def help_(app: Toolglass, _: str) -> None:
     for task, commands in TASKS.items():
         blocks.append(_heading(tr(f"help.task-{task}")))
         for command in commands:
-            name = [Span(f"/{command.name}", "accent"), Span(f" {command.usage}", "muted")]
+            name = [Span(f"/{command.name}", "accent"), Span(f" {placeholders_worded(command.usage)}", "muted")]
             blocks.append(_entry(name, command.summary, command.key))
         blocks.append(Block(lambda _: [blank()]))
     blocks.append(_heading(tr("help.keys")))

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
+from ...base.catalogue import tr
 from ...base.errors import InputError
 from ...base.text import bar
 from .viewer import Actions, Viewer
@@ -27,7 +28,7 @@ class Job(Viewer):
         self.repaint()
 
     def progress(self, done: int, total: int) -> None:
-        self.remarks = [(f"{bar(done / total, 24)} {done:,} of {total:,}; esc stops", "accent")]
+        self.remarks = [(tr("dialog.progress", bar=bar(done / total, 24), done=done, total=total), "accent")]
         if not self._repaint_due:
             self._repaint_due = True
             asyncio.get_running_loop().call_later(0.1, self.call_later, self.repaint)

@@ -68,7 +68,8 @@ class Axis(NamedTuple):
         spans = [Span(" " * self.label_width)]
         for cell, time in self.ticks.items():
             spans.append(Span("─" * (self.label_width + cell - width_of(spans)), "border"))
-            words = f"{time * 1000:g} ms" if self.tick < 0.1 else f"{time:g} s"
+            unit, figure = ("summary.milliseconds", time * 1000) if self.tick < 0.1 else ("summary.seconds", time)
+            words = tr(unit, time=f"{figure:g}")
             spans += [Span("┌" if cell == 0 else "┬", "border"), Span(f"{words if time else 0} ", "muted")]
         return Line([*spans, Span("─" * (self.label_width + self.cells - width_of(spans)), "border")])
 
@@ -76,7 +77,7 @@ class Axis(NamedTuple):
         ticks = self.ticks
         grid = "".join("┊" if cell in ticks else " " for cell in range(self.cells))
         track = [Span(grid[:left], "border"), *bar, Span(grid[left + width_of(bar) :], "border")]
-        figure = time._replace(text=time.text.rjust(TIME_WIDTH))
+        figure = time._replace(text=" " * (TIME_WIDTH - width_of([time])) + time.text)
         return Line([*fit(label, self.label_width - 1), Span(" "), *track, figure], target)
 
 

@@ -1,0 +1,33 @@
+"""Words that reach us already in English, such as the system's or a parser's, put into the user's language.
+
+In `cause.toml` and `toolerror.toml`, an entry's English is the very text that arrives, with holes where it varies.
+A gloss is only ever shown: the English is what is stored and sent. Text that no entry fits stays as it is.
+"""
+
+import re
+from functools import cache
+from string import Formatter
+
+from . import LANGUAGES, Phrase, language, sections
+
+LONGEST = 600
+"""Anything longer is no message of theirs, and would be slow to match."""
+
+
+def glossed(text: str, lang: str | None = None, section: str = "cause") -> str:
+    lang = lang or language()
+    if lang != LANGUAGES[0] and len(text) <= LONGEST:
+        for name, pattern in _patterns(section).items():
+            if found := pattern.fullmatch(text):
+                return Phrase(f"{section}.{name}", found.groupdict()).text(lang)
+    return text
+
+
+@cache
+def _patterns(section: str) -> dict[str, re.Pattern[str]]:
+    return {name: _pattern(entry[LANGUAGES[0]]) for name, entry in sections()[section]().items()}
+
+
+def _pattern(template: str) -> re.Pattern[str]:
+    parts = (re.escape(text) + (f"(?P<{hole}>.+?)" if hole else "") for text, hole, *_ in Formatter().parse(template))
+    return re.compile("".join(parts).replace("…", ".*"))
