@@ -2,17 +2,16 @@ import ast
 import json
 import re
 from fnmatch import fnmatchcase
-from functools import cache
 from string import Formatter
 
-from support import ROOT
+from source import modules
+
 from toolglass.base.catalogue import LANGUAGES, Phrase, in_language, phrase, sections, tr
 from toolglass.base.jsontext import encode
 
 ENTRIES = {f"{section}.{name}": entry for section, read in sections().items() for name, entry in read().items()}
 ONLY_IN_RECORDINGS = {"reply.gave-up"}
 CHECKED_ELSEWHERE = ("cause", "toolerror", "cli", "placeholder")  # by test_glosses.py and cli/test_usage.py
-ROOMS = ("base", "cli", "core", "themes", "tools", "tui")
 WORDERS = ("InputError", "phrase", "tr")
 
 
@@ -42,12 +41,6 @@ def test_values_stay_text_and_an_unknown_code_still_shows():
 
 def test_english_has_a_singular():
     assert [tr("tools.reloaded", path="a", count=n) for n in (1, 2)] == ["reloaded a: 1 tool", "reloaded a: 2 tools"]
-
-
-@cache
-def modules():
-    paths = (path for room in ROOMS for path in (ROOT / room).rglob("*.py"))
-    return {path.relative_to(ROOT): ast.parse(path.read_text("utf-8")) for path in paths}
 
 
 def spelled(tree):

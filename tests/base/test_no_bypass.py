@@ -9,7 +9,7 @@ import re
 from fnmatch import fnmatchcase
 
 import pytest
-from test_catalogue import modules
+from source import modules
 
 NOT_FOR_USERS = {
     "only a model reads it": """
