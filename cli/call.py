@@ -16,6 +16,7 @@ def call(tool: str, arguments: str, flags: Flags) -> None:
     import asyncio
 
     from ..base.files import read_text
+    from ..core.conversation.glance import error_gloss
     from ..tools.runner import run_tool
     from .headless import diagnostic, open_session, result
 
@@ -28,6 +29,8 @@ def call(tool: str, arguments: str, flags: Flags) -> None:
             if outcome.printed:
                 diagnostic(session.config.secrets.hide(outcome.printed).rstrip("\n"), dim=True)
             result(session.config.secrets.hide(outcome.content))
+            if gloss := error_gloss(session.config.secrets.hide(outcome.content)):
+                diagnostic(gloss, "red")
             return not outcome.status.failed
 
     if not asyncio.run(run()):

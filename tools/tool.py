@@ -13,6 +13,10 @@ from ..base.catalogue import Phrase
 from ..base.jsontext import Json, alike, encode
 
 BUILT_IN = "built-in"
+OPENED = "opened file"
+"""The toolbox's source for definitions that came with a file."""
+PROGRAM = "your program"
+"""The source of a watched program's tools."""
 FOLLOWS_CODE = ("description", "parameters")
 LONGEST_NAME = 64
 LEGAL_NAME = re.compile(f"[A-Za-z0-9_-]{{1,{LONGEST_NAME}}}")

@@ -12,9 +12,9 @@ from ...base.errors import InputError
 from ...base.jsontext import Json, alike, as_str, parse_object
 from ...tools.definitions import read_definitions
 from ...tools.runner import RunStatus, failure
-from ...tools.tool import BUILT_IN, Tool
+from ...tools.tool import BUILT_IN, OPENED, Tool
 from ...tools.toolbox import ToolEdit
-from ..config.recorded import OPENED, recorded_edits, recorded_settings, recorded_tools
+from ..config.recorded import recorded_edits, recorded_settings, recorded_tools
 from ..conversation.entries import Pair
 from ..conversation.records import ExchangeEnded, ExchangeOutcome, NoteKind, Origin, RequestOpened, ToolEnded
 from ..conversation.settings import RULES, Scope, Settings, SettingValues, names_in

@@ -7,7 +7,7 @@ from ...base.catalogue import phrase
 from ...base.files import validated
 from ...base.jsontext import Json, as_dict, as_str
 from ...tools.builtin import builtin_tools
-from ...tools.tool import BUILT_IN, Tool
+from ...tools.tool import BUILT_IN, OPENED, Tool
 from ...tools.toolbox import Toolbox, ToolEdit
 from ..conversation.settings import RULES, Settings, SettingValues, check_settings
 from ..conversation.tree import Conversation
@@ -17,8 +17,6 @@ from ..vendors.vendor import PRACTICE
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
-OPENED = "opened file"
-"""The toolbox's source for definitions that came with a file."""
 _EDITABLE = {"name": str, "description": str, "parameters": dict, "enabled": bool, "canned": str}
 
 

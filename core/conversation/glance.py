@@ -14,7 +14,7 @@ from itertools import islice
 
 from ...base.catalogue import tr
 from ...base.catalogue.glosses import glossed
-from ...base.jsontext import Json, dumps, loads, parse_object
+from ...base.jsontext import Json, as_str, dumps, loads, parse_object
 from ...base.text import shorten
 from ...tools.runner import reports_error
 
@@ -65,6 +65,15 @@ def result_glance(result: str, arguments: str = "", length: int = 60) -> str:
     return shorten(BETWEEN.join(map(str, facts)), length)
 
 
+def error_gloss(result: str) -> str:
+    """An error that we or a built-in tool wrote for the model, in the user's language. "" if that adds nothing."""
+    if len(result) > MOST_PARSED or not reports_error(result):
+        return ""
+    error = as_str(loads(result)["error"])
+    gloss = glossed(error, section="toolerror")
+    return "" if gloss == error else gloss
+
+
 def headline(facts: list[Fact]) -> list[Fact]:
     """The leading facts that are worth a line by themselves."""
     least = Rank.STATE if facts[0].rank is Rank.ANSWER else max(facts[0].rank, Rank.SUBJECT)
@@ -85,10 +94,9 @@ def result_facts(result: str, arguments: str = "") -> list[Fact]:
     if not isinstance(value, dict):
         return [Fact((), "", _spelled(value))] if isinstance(value, str) else as_text
     if reports_error(result):
-        error = value["error"]
+        error = error_gloss(result) or value["error"]
         said = error.get("message", error) if isinstance(error, dict) else error
-        said = glossed(said, section="toolerror") if isinstance(said, str) else said
-        return [Fact(("error",), "error", _spelled(said))]
+        return [Fact(("error",), "", tr("summary.error", error=_spelled(said)))]
     asked = parse_object(arguments) if len(arguments) < MOST_PARSED else None
     facts = sorted(_facts(value, asked or {}), key=lambda fact: fact.rank)
     return [fact for fact in facts if fact.rank is not Rank.ECHO] or facts or as_text

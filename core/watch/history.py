@@ -7,6 +7,7 @@ from ...base.jsontext import Json, as_str, dumps, parse_object
 from ...base.text import shorten
 from ...tools.builtin import builtin_tools
 from ...tools.runner import RunStatus
+from ...tools.tool import PROGRAM
 from ...tools.toolbox import DEFINITION_FIELDS
 from ..conversation.records import (
     Manner,
@@ -26,9 +27,6 @@ from ..protocols.protocol import Protocol
 from ..vendors.request import toggles_in
 from ..vendors.sampling import sampling_in
 from .matching import prefixes
-
-PROGRAM = "your program"
-"""The source of a watched program's tools."""
 
 
 def catch_up(conversation: Conversation, protocol: Protocol, body: Json, at: float, by_user: bool = False) -> None:

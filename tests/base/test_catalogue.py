@@ -25,6 +25,46 @@ def test_every_entry_has_both_languages_with_the_same_holes():
         assert holes(entry["en"]) == holes(entry["zh"]) >= holes(entry.get("one", "")), code
 
 
+ONE_WORD_EACH = {
+    "服务商": "厂商 供应商 提供商",
+    "练习服务商": "练习用服务商",
+    "密钥": "秘钥 密匙",
+    "对话": "会话 聊天记录",
+    "回放": "重放 重播",
+    "记录": "录像",
+    "服务器": "服务端",
+    "聊天模板": "对话模板",
+    "系统提示词": "系统提示语 系统指令",
+    "思考内容": "思考过程 推理内容 思维链",
+    "描述": "参数说明 工具说明",
+    "预设结果": "固定结果",
+    "测试集": "测试套件",
+    "用例": "案例",
+    "课程": "教程",
+    "分块": "数据块",
+    "文件夹": "目录",
+    "有效的": "合法的",
+    "token": "令牌 词元",
+}
+
+
+def all_chinese():
+    yield from ((code, entry["zh"]) for code, entry in ENTRIES.items())
+
+
+def test_chinese_has_one_word_for_each_idea():
+    ours = {rejected: word for word, synonyms in ONE_WORD_EACH.items() for rejected in synonyms.split()}
+    assert not [
+        f"{at}: {word} for {other}" for at, text in all_chinese() for other, word in ours.items() if other in text
+    ]
+
+
+def test_chinese_has_its_own_punctuation_and_a_space_beside_latin_words():
+    han = "[\u4e00-\u9fff]"
+    slip = re.compile(f"{han}([,;:?!(]|\\.(?!\\w)|[A-Za-z0-9])|[A-Za-z0-9]{han}")
+    assert not {code: found[0] for code, entry in ENTRIES.items() if (found := slip.search(entry["zh"]))}
+
+
 def test_a_phrase_is_worded_when_shown_and_survives_json():
     said = phrase("history.changes", changes=[phrase("history.lost", kind=phrase("history.reasoning"), count=2), "x"])
     assert Phrase(**json.loads(encode(said))) == said

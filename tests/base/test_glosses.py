@@ -82,4 +82,4 @@ async def test_the_model_gets_an_error_in_english_and_the_glance_says_it_in_chin
     with in_language("zh"):
         for result in results:
             assert TWO_ENGLISH_WORDS.search(result) and not TWO_ENGLISH_WORDS.search(result_glance(result, length=200))
-        assert result_glance(failure("No such order.").content) == "error: No such order."
+        assert result_glance(failure("No such order.").content) == "错误：No such order."

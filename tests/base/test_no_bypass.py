@@ -12,14 +12,36 @@ import pytest
 from source import modules
 
 NOT_FOR_USERS = {
-    "only a model reads it": """
-    """,
+    "written for a model": """
+        core/probe/prober.py core/probe/checks.py:_orphan_result core/tune/writer.py core/bench/authoring.py
+        tools/builtin/* tools/sources/mcp_results.py""",
+    "an error for a model, or a cause, which glosses.py translates when it is shown": """
+        base/limits.py base/jsontext.py core/chat/approvals.py core/chat/session.py core/bench/bfcl.py:_sound
+        tools/schemas/patterns.py tools/schemas/validate.py tools/sources/python_file.py""",
+    "the practice vendor's own words and errors": "core/practice/*",
+    "runs in the user's Python, which has no catalogue": "tools/sources/worker/* core/watch/hook/*",
+    "stored in files or --json, and worded elsewhere": """
+        base/redaction.py:MASK tools/tool.py:OPENED tools/tool.py:PROGRAM core/recordings/file.py:MANNERS_OF_VERSION_1
+        core/bench/flaws.py:Flaw core/bench/stats.py:Change core/bench/suite.py:NO_CALL core/tune/outcome.py:Verdict""",
+    "looked for in other people's text": """
+        core/lessons/checks.py core/vendors/vendor.py:TITLE_REMARKS core/protocols/captured/printed.py:_LEFT_OUT
+        tools/lint.py:_CJK tools/sources/python_definitions.py""",
+    "code or markup that we write": """
+        core/export/curl.py core/export/powershell.py core/export/script.py core/export/markdown.py:_diagram
+        core/export/page.py core/bench/junit.py tools/sources/patch_*.py tui/draw/palette.py""",
+    "the names of products, commands and keys": """
+        core/protocols/captured/foreign.py tui/commands/__init__.py:TASKS tui/commands/completion.py:FIRST_*
+        tui/views/view.py:ALL_REASONING""",
 }
 ALLOWED = [place for places in NOT_FOR_USERS.values() for place in places.split()]
 
 STYLES = "bold italic underline reverse strike dim muted accent warning error ok user assistant tool surface selection"
-SAME_IN_CHINESE = "HTTP POST MCP JSON URL Bearer tool_choice toolglass esc tab"
-NO_WORDS = {*STYLES.split(), *SAME_IN_CHINESE.split(), "pair"}
+STYLES += " text number arguments pair tall wide box"
+STYLE = re.compile(rf"(({STYLES.replace(' ', '|')}|{{}}) ?)+")
+SAME_IN_CHINESE = re.compile(
+    r"\b(HTTP|POST|MCP|JSON|URL|GB|Bearer|Chat Completions|OpenAI Responses|Anthropic Messages|role: tool"
+    r"|toolglass( bench)?|esc|tab|page up(, down)?|up, down)\b"
+)
 SHOWING = ("Span", "say", "flash", "diagnostic", "result", "echo", "secho", "confirm", "Viewer", "Picker", "Static")
 """What these are given first is shown, so there even one word in lower case is a label."""
 NOT_SHOWING = ("ToolError", "ServiceUnreachable", "failure", "startswith", "endswith", "getattr", "cast", "TypeVar")
@@ -32,9 +54,9 @@ def is_prose(text, shown=False):
         return True
     if re.match(r"/[a-z-]+( |$)", text) and len(text.split()) <= 3:  # a slash command
         return False
-    words = [
-        word for word in re.findall(r"(?<![\w./$%<=-])[A-Za-z]{2,}(?![\w/=(-]|\.\w)", text) if word not in NO_WORDS
-    ]
+    if STYLE.fullmatch(text) and not shown:
+        return False
+    words = re.findall(r"(?<![\w./$%<=-])[A-Za-z]{2,}(?![\w/=(-]|\.\w)", SAME_IN_CHINESE.sub("", text))
     beside_more = re.search(r"[\w}] [\w{(]|[a-z][:,;] [\w{]|[·→] \w|\w [·→]", text)
     return bool(words) and bool(shown or beside_more or re.fullmatch(r"\W*[A-Z][a-z]+\W*", text))
 
@@ -48,6 +70,8 @@ def is_never_shown(node):
         case ast.Expr(value=ast.Constant()) | ast.Compare() | ast.Assert() | ast.MatchValue() | ast.arg():
             return True
         case ast.Call(func=ast.Attribute(value=ast.Name(id="re"))):
+            return True
+        case ast.Assign(targets=[ast.Name(id="__all__" | "DEFAULT_CSS" | "AUTO_FOCUS")]):
             return True
     return isinstance(node, ast.Call) and callee(node) in NOT_SHOWING
 
@@ -109,6 +133,7 @@ def test_no_phrase_bypasses_the_catalogue():
         'click.option("--x", help="Do it twice.")',
         'tr("base.cannot-read", path=path, why="it is locked")',
         'app.flash("已复制")',
+        'Span("error", "error")',
     ],
 )
 def test_a_planted_phrase_is_found(planted):

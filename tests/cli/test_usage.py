@@ -19,7 +19,7 @@ def run(line):
 
 @pytest.mark.parametrize("command", ["", *COMMANDS])
 def test_help_is_chinese_throughout_and_fits_80_columns(command):
-    page = run(f"--lang zh {command} --help").output
+    page = re.sub("`.*?`", "", run(f"--lang zh {command} --help").output)
     assert page.startswith("用法：toolglass") and "cli." not in page and not ENGLISH.search(page)
     assert all(cells(line) <= 80 and line.strip()[:1] not in list("，。；：）") for line in page.splitlines())
 

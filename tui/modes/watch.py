@@ -8,13 +8,13 @@ from ...base.catalogue import phrase, tr
 from ...base.errors import InputError
 from ...base.reporter import Reporter
 from ...core.chat.opening import open_request
-from ...core.config.recorded import OPENED
 from ...core.conversation.tree import Conversation
 from ...core.protocols.captured.requests import RequestFile
 from ...core.vendors.vendor import PRACTICE
 from ...core.watch.flight import Flight
 from ...core.watch.matching import Strand
 from ...core.watch.watch import Watch, WatchPlan
+from ...tools.tool import OPENED
 from ...tools.toolbox import ToolEdit
 from ..app import Toolglass
 from ..bars import switch_spans

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ...base.catalogue import tr
 from ...base.text import shorten
 from ...core.conversation.entries import Exchange, Item, Message, Note, Pair
+from ...core.conversation.glance import error_gloss
 from ...core.conversation.records import ExchangeOutcome, NoteKind, Origin
 from ...core.conversation.summaries import answerer, argument_values
 from ...core.protocols.parts import Call, Other, Part, Text, Thought
@@ -222,6 +223,8 @@ class ChatView(View):
         by_hand = before is not None or (ended and ended.status in (RunStatus.TYPED, RunStatus.TYPED_ERROR))
         mark = Span("  ✎ ", "accent") if by_hand else Span("  → ", "muted")
         lines += wrap(spans, width, [mark], target=replace(target, key=(target.key, "result"), value=result))[:3]
+        if failed and (gloss := error_gloss(result)):
+            lines += say(gloss, "error", width, "    ")
         if ended and ended.status is RunStatus.UNREACHABLE:
             offer = [
                 Span(f"{tr('view.no-network')} ", "warning"),

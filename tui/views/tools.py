@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from ...base.catalogue import language, tr
+from ...base.catalogue import language, phrase, tr
 from ...base.jsontext import Json
 from ...base.text import shorten
 from ...core.conversation.entries import Item
@@ -12,12 +12,17 @@ from ...core.doctor.vendor_rules import tool_warnings
 from ...core.protocols import PROTOCOLS
 from ...core.protocols.offer import tool_name
 from ...tools.lint import Advice, advise, estimate_tokens
-from ...tools.tool import BUILT_IN, Tool
+from ...tools.tool import BUILT_IN, OPENED, PROGRAM, Tool
 from ..draw.lines import Block, Line, Span, Target, beside, blank, buttons, fit, rule, say, width_of, wrap
 from .view import Scene, View
 
 FEW = 3
 """Up to this many tools start open."""
+_SOURCES = {
+    BUILT_IN: phrase("toolview.built-in"),
+    OPENED: phrase("toolview.opened"),
+    PROGRAM: phrase("toolview.program"),
+}
 
 
 class ToolsView(View):
@@ -124,8 +129,8 @@ class ToolsView(View):
 
     def _facts(self, key: str) -> list[str]:
         tool = self._tools[key]
-        if tool.source == BUILT_IN:
-            facts = [tr("toolview.built-in")]
+        if tool.source in _SOURCES:
+            facts = [str(_SOURCES[tool.source])]
         else:
             facts = [tr("toolview.yours") if self._is_public else tool.place or tool.source]
         if self.scene.feed.toolbox.edited(key):
