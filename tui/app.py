@@ -97,13 +97,18 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
 
     async def _warm_up(self) -> None:
         """Only Textual is loaded before the first paint. The rest loads while the user types."""
+        session = self.session
+        session.client.waits_for_sdk = False
         await asyncio.sleep(0.15)
         if self.mode.can_send:
             with suppress(InputError):  # the first message will report it
-                await self.session.client.connect(self.session.vendor, self.session.settings.protocol)
+                await session.client.connect(session.vendor, session.settings.protocol)
         await asyncio.to_thread(_import_the_rest)
         gc.freeze()
         gc.enable()
+        while session.busy:  # an import would slow the stream
+            await asyncio.sleep(0.2)
+        await session.client.load_sdk()
 
     def watch_tools(self) -> None:
         if self.session.setup.sources:

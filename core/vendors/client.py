@@ -1,8 +1,8 @@
 """One request in, one reply out, with every attempt on record. Chat, the bench and the probe are built on `send`."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,7 @@ from ..conversation.settings import Settings
 from ..conversation.tree import Conversation
 from ..protocols.framing import Dropped, VendorError, read_failure, read_reply
 from ..protocols.reply import Reply
+from .arrivals import arrivals
 from .encoding import BodyEncoder
 from .request import Request
 from .retries import RETRIES, retry_wait
@@ -29,8 +30,6 @@ if TYPE_CHECKING:
     from .connection import Connection
     from .local import LocalServer
 
-LONGEST_RUN = 0.002
-
 
 class Client:
     def __init__(self, secrets: Secrets) -> None:
@@ -39,6 +38,8 @@ class Client:
         self._connections: dict[tuple[str, ...], Connection] = {}
         self._connecting = asyncio.Lock()
         self._encoder = BodyEncoder()
+        self.waits_for_sdk = True
+        """Off at launch: the SDK takes a third of a second to load, and a prompt that is there already goes without."""
 
     async def connect(self, vendor: Vendor, protocol: str) -> "Connection":
         """Prepare to talk to a vendor, in a thread so that typing goes on. Nothing is sent."""
@@ -48,7 +49,15 @@ class Client:
                 if key not in self._connections:
                     self.secrets.add(vendor.key)
                     self._connections[key] = await asyncio.to_thread(_connection, vendor, protocol)
-        return self._connections[key]
+        connection = self._connections[key]
+        if self.waits_for_sdk and not connection.has_sdk:
+            await asyncio.to_thread(connection.load_sdk)
+        return connection
+
+    async def load_sdk(self) -> None:
+        for connection in list(self._connections.values()):
+            await asyncio.to_thread(connection.load_sdk)
+        self.waits_for_sdk = True
 
     async def models(self, vendor: Vendor, protocol: str) -> list[str]:
         return self.secrets.hide_in(await (await self.connect(vendor, protocol)).models())
@@ -98,9 +107,9 @@ class Client:
         headers: Mapping[str, str] = {}
         finished = False
         try:
-            async with asyncio.timeout(limits.REPLY_SECONDS), connection.post(request.url, content, key) as response:
+            async with _posted(connection, request.url, content, tap, key) as (response, chunks):
                 reply.status, headers = response.status_code, response.headers
-                text = "".join([chunk async for chunk in _tapped(response, tap)])
+                text = "".join([chunk async for chunk in chunks])
             if not response.is_success:
                 read_failure(reply.status, text, reply)
             elif (counted := reply_in(text, request.protocol, request.body)).tokens_in:
@@ -126,9 +135,8 @@ async def _attempt(
     wait: float | None = None
     finished = False
     try:
-        async with asyncio.timeout(limits.REPLY_SECONDS), connection.post(request.url, content) as response:
+        async with _posted(connection, request.url, content, tap) as (response, chunks):
             reply.status, headers = response.status_code, response.headers
-            chunks = _tapped(response, tap)
             if response.is_success:
                 await read_reply(chunks, builder)
             else:
@@ -147,14 +155,23 @@ async def _attempt(
     return reply, wait
 
 
-async def _tapped(response: "httpx2.Response", tap: Tap) -> AsyncIterator[str]:
-    due = time.monotonic() + LONGEST_RUN
-    async for chunk in response.aiter_text():
-        if time.monotonic() > due:  # one read can hold hundreds of chunks, and typing must not wait for them all
-            await asyncio.sleep(0)
-            due = time.monotonic() + LONGEST_RUN
-        tap.chunk(chunk)
-        yield chunk
+@asynccontextmanager
+async def _posted(
+    connection: "Connection", url: str, content: bytes, tap: Tap, about: str = ""
+) -> AsyncIterator[tuple["httpx2.Response", AsyncIterator[str]]]:
+    """The response, and its text, which passes the tap as it is read."""
+
+    async def tapped(chunks: AsyncIterator[str]) -> AsyncIterator[str]:
+        async for chunk in chunks:
+            tap.chunk(chunk)
+            yield chunk
+
+    async with (
+        asyncio.timeout(limits.REPLY_SECONDS),
+        connection.post(url, content, about) as response,
+        arrivals(response.aiter_text()) as chunks,
+    ):
+        yield response, tapped(chunks)
 
 
 def _connection(vendor: Vendor, protocol: str) -> "Connection":

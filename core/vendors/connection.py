@@ -4,13 +4,15 @@ This module is slow to import, so it is loaded after the first paint.
 """
 
 import gc
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib import import_module
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import anyio
 import httpx2
-import openai
 
 from ...base import limits
 from ...base.catalogue import Words, phrase
@@ -25,11 +27,12 @@ from .advice import name_twins
 from .tap import HIDDEN
 from .vendor import PRACTICE, Vendor, twins
 
+if TYPE_CHECKING:
+    import openai
+
 LISTING_SECONDS = 15
 LISTING_PAGES = 50
 SLICE_BYTES = 256 * 1024
-
-gc.freeze()  # the SDK's classes live as long as we do, and scanning them would slow every full collection
 
 
 class Connection:
@@ -55,13 +58,27 @@ class Connection:
             follow_redirects=False,  # a redirect would carry the key to another address
             trust_env=vendor.hosted,  # a proxy cannot reach this machine's loopback
             limits=httpx2.Limits(keepalive_expiry=30),
+            timeout=httpx2.Timeout(limits.STALL_SECONDS, connect=limits.CONNECT_SECONDS),
             event_hooks={"request": [self._set_headers, _slice_body], "response": [_limit_size]},
         )
-        timeout = httpx2.Timeout(limits.STALL_SECONDS, connect=limits.CONNECT_SECONDS)
-        self._sdk = openai.AsyncOpenAI(
-            api_key="unused", base_url=vendor.url, http_client=self._http, max_retries=0, timeout=timeout
-        )
+        self._sdk: openai.AsyncOpenAI | None = None
         anyio.run(anyio.sleep, 0)  # loads the network backend here, off the event loop, not during the first request
+
+    @property
+    def has_sdk(self) -> bool:
+        return self._sdk is not None
+
+    def load_sdk(self) -> None:
+        """Until this is done, a request goes straight to the HTTP client that the SDK wraps, with the same bytes."""
+        if "openai" not in sys.modules:
+            import_module("openai")
+            gc.freeze()  # the SDK's classes live as long as we do, and scanning them would slow every full collection
+        from openai import AsyncOpenAI
+
+        http = self._http
+        self._sdk = AsyncOpenAI(
+            api_key="unused", base_url=self.vendor.url, http_client=http, max_retries=0, timeout=http.timeout
+        )
 
     async def _set_headers(self, request: httpx2.Request) -> None:
         # Left alone, the SDK adds headers from OPENAI_* variables, whichever vendor the URL belongs to.
@@ -71,29 +88,37 @@ class Connection:
     @asynccontextmanager
     async def post(self, url: str, content: bytes, about: str = "") -> AsyncIterator[httpx2.Response]:
         """The response, whatever its status. Trouble on the network is a VendorError."""
-        options: openai.RequestOptions = {"headers": {ABOUT: about}} if about else {}
+        response = None
         try:
-            try:
-                response = await self._sdk.post(
-                    url, content=content, cast_to=httpx2.Response, options=options, stream=True
-                )
-            except openai.APIStatusError as refusal:
-                response = refusal.response
+            response = await self._send(url, content, {ABOUT: about} if about else {})
             try:
                 yield response
             finally:
                 await response.aclose()
                 if response.headers.get("server") == "llama.cpp":  # it promises keep-alive, then hangs up
                     await response.extensions["network_stream"].aclose()
-        except (openai.APIConnectionError, httpx2.HTTPError) as error:
-            dropped = isinstance(error.__cause__, httpx2.RemoteProtocolError | httpx2.ReadError) and isinstance(
-                error, openai.APIError
-            )
+        except httpx2.HTTPError as error:
+            dropped = response is None and isinstance(error, httpx2.RemoteProtocolError | httpx2.ReadError)
             raise (Dropped if dropped else VendorError)(self._explain(error)) from None
 
+    async def _send(self, url: str, content: bytes, headers: dict[str, str]) -> httpx2.Response:
+        if self._sdk is None:
+            request = self._http.build_request("POST", url, content=content, headers=headers)
+            return await self._http.send(request, stream=True)
+        from openai import APIConnectionError, APIStatusError
+
+        try:
+            return await self._sdk.post(
+                url, content=content, cast_to=httpx2.Response, options={"headers": headers}, stream=True
+            )
+        except APIStatusError as refusal:
+            return refusal.response
+        except APIConnectionError as error:
+            if isinstance(error.__cause__, httpx2.HTTPError):
+                raise error.__cause__ from None
+            raise VendorError(self._explain(error.__cause__ or error)) from None
+
     def _explain(self, error: BaseException) -> Words:
-        if isinstance(error, openai.APIConnectionError):
-            error = error.__cause__ or error
         host = httpx2.URL(self.vendor.url).netloc.decode()
         if isinstance(error, VendorError):
             return error.words

@@ -13,11 +13,12 @@ from ...core.bench.arm import ModelNotApproved
 from ...core.bench.authoring import draft_cases
 from ...core.bench.context import BenchContext
 from ...core.bench.edits import with_chat_edits
-from ...core.bench.loading import CodeNotApproved, load_suite
+from ...core.bench.loading import load_suite
 from ...core.bench.moments import Moment
 from ...core.bench.run import Bench, prepare
 from ...core.bench.saving import add_cases
 from ...core.bench.suite import Case, Expected, Suite
+from ...core.bench.suite_tools import CodeNotApproved
 from ...core.chat import branches
 from ...core.conversation.tree import Conversation
 from ...core.probe import checks

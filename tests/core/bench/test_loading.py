@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from support import bench_context
 from toolglass.base.errors import InputError
 from toolglass.core.bench.cases_csv import read_cases_csv
-from toolglass.core.bench.loading import CodeNotApproved, load_suite
+from toolglass.core.bench.loading import load_suite
 from toolglass.core.bench.suite import Expected
+from toolglass.core.bench.suite_tools import CodeNotApproved
 
 CASE = '[[cases]]\nprompt = "Hi"\n'
 CSV = 'prompt,expect,arguments\n"Rain in 北京, today?",weather,"{""city"": ""北京""}"\nHello,no call,\n'

@@ -11,10 +11,11 @@ import pytest
 
 from support import ROOT, bench_context, edit_tool
 from toolglass.base.errors import InputError
-from toolglass.core.bench.loading import CodeNotApproved, load_suite
+from toolglass.core.bench.loading import load_suite
 from toolglass.core.bench.run import prepare
 from toolglass.core.bench.saving import add_cases, add_variant
 from toolglass.core.bench.suite import Case, Expected
+from toolglass.core.bench.suite_tools import CodeNotApproved
 from toolglass.tools.tool import Tool
 
 PATH = Path("tests/suite.toml")
