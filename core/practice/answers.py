@@ -1,7 +1,7 @@
 """What the practice vendor says. Every fact in it comes from a tool's result, true or not."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps, parse_object
@@ -115,12 +115,16 @@ class Writer:
         )
         if question.tomorrow and day:
             text = self.say(f"**{done.place}** tomorrow: {outlook}", f"**{done.place}**明天{outlook}")
+            if question.today:
+                today = replace(self, question=replace(question, tomorrow=False, rain=False, cities=[]))
+                text = f"{today._conditions(done)} {text}"
         else:
             degrees, feels, humidity, wind, sky = (
                 _plain(now.get(key)) for key in ("temperature", "feels_like", "humidity_percent", "wind", "condition")
             )
             text = self.say(f"**{done.place}**: {degrees}{unit}, {sky}", f"**{done.place}**现在 {degrees}{unit}，{sky}")
-            brief = len(question.cities) > 1 or question.convert or question.formula
+            wants_detail = has(r"humid|\bwind|feel|湿|风|体感", question.text)
+            brief = (len(question.cities) > 1 or question.convert or question.formula) and not wants_detail
             if not brief:
                 text += self.say(
                     f" (feels like {feels}{unit}, humidity {humidity}%, wind {wind})",
@@ -181,6 +185,13 @@ class Writer:
             f"我第一次调用 {name} 失败了，于是改正后重试。当时的错误是：{error}",
         )
 
+    def guessed(self, keys: list[str]) -> str:
+        names = ", ".join(map(_code, keys))
+        return self.say(
+            f"I did not understand which {names} you mean. The schema requires one, so it is a guess.",
+            f"我没看懂 {names} 该选哪个。schema 要求必填，所以这是猜的。",
+        )
+
     def kept_to_schema(self) -> str:
         return self.say(
             "I could not write bad arguments: with `strict`, only what fits the schema can be written.",
@@ -190,8 +201,8 @@ class Writer:
     def needless(self, done: Done) -> str:
         name = _code(done.call.name)
         return self.say(
-            f"Your message did not need {name}. When `tool_choice` forces a call, I have to make one up.",
-            f"你的消息本来用不到 {name}。`tool_choice` 强制调用时，我只好编一个。",
+            f"As I read it, your message did not need {name}. When `tool_choice` forces a call, I make one up.",
+            f"在我看来，你的消息用不到 {name}。`tool_choice` 强制调用时，我只好编一个。",
         )
 
     def forbidden(self, name: str) -> str:
@@ -211,26 +222,34 @@ class Writer:
 
     def small_talk(self, own_tools: list[str]) -> str:
         text = self.question.text
-        if has(r"^\W*(?:thanks?|thx|cheers)\b|谢谢|多谢", text):
+        if has(r"^\W*(?:ok\W+|好的\W*)?(?:thanks?(?: you| a lot)?|thx|cheers|谢谢你?|多谢)[\s!.！。~]*$", text):
             return self.say("You're welcome.", "不客气。")
         if has(
-            r"^\W*(?:hi|hello|hey|good (?:morning|afternoon|evening))\b.{0,24}$|^(?:[你您]好|嗨|早上好).{0,6}$", text
+            r"^(?:hi|hello|hey|good (?:morning|afternoon|evening)|[你您]好|嗨|早上好)(?: there|呀|啊)?[\s!.！。~]*$",
+            text,
         ):
             opening = self.say("Hello! ", "你好！")
-        elif has(r"^\W*help\W*$|(?:who|what) are you|what can you|你是谁|[能会]做什么|^帮助", text):
+        elif has(r"^(?:help|(?:who|what) are you|what can you do|你是谁呀?|你?[能会]做什么|帮助)[\s!.?！。？]*$", text):
             opening = ""
+        elif self.question.other_day:
+            opening = self.say(
+                "I did not understand that: the weather tool has only today and tomorrow. ",
+                "这句话我没看懂：天气工具只有今天和明天的数据。",
+            )
         else:
-            opening = self.say("I did not understand that. ", "这句话我没看懂。")
+            opening = self.say(
+                "I did not understand all of that, so I will not guess. ", "这句话我没看懂，就不乱猜了。"
+            )
         own = ", ".join(map(_code, own_tools[:10]))
         return opening + self.say(
             "I am a small set of rules, not a language model. I can:\n\n"
-            "- look up the weather: *Warmer now: Beijing or Oslo?*\n"
+            "- look up the weather, now or tomorrow: *Warmer now: Beijing or Oslo?*\n"
             "- calculate: *What is 1234 × 5678?*\n"
             "- chain the two: *Convert the temperature in Tokyo to Fahrenheit.*\n"
             "- make a mistake and mend it: *Weather in Paris, with bad arguments.*"
             + (f"\n- call a tool that you name: {own}" if own else ""),
             "我只是一小组规则，不是语言模型。我可以：\n\n"
-            "- 查天气：*成都和广州哪边更暖和？*\n"
+            "- 查现在或明天的天气：*成都和广州哪边更暖和？*\n"
             "- 做计算：*1234 乘以 5678 等于多少？*\n"
             "- 把两者串起来：*用计算器把哈尔滨此刻的温度换成华氏度。*\n"
             "- 先犯错再改正：*用错误的参数查北京的天气。*" + (f"\n- 调用你点名的工具：{own}" if own else ""),

@@ -7,6 +7,7 @@ from typing import Any
 from zoneinfo import available_timezones
 
 from ...base.jsontext import Json, as_dict, as_str, dicts_in
+from ...tools.builtin.weather.samples import find_city
 from .places import find_places
 from .sums import find_sums
 from .words import COMMON, has, mentions, name_words, spellings
@@ -40,6 +41,16 @@ def fill(definition: Json, text: str, given: Json | None = None) -> Json:
     return _Filler(schema, text.replace(as_str(definition.get("name")), " ")).record(schema, 0, given or {})
 
 
+def guessed(definition: Json, text: str) -> list[str]:
+    """The required choices that the prompt does not settle: it speaks of none of the options, or of several."""
+    schema = as_dict(definition.get("parameters"))
+    return _Filler(schema, text.replace(as_str(definition.get("name")), " ")).unsettled()
+
+
+def _zone_of(place: str) -> str:
+    return city.zone if (city := find_city(place)) else _zones().get(place.lower(), place)
+
+
 @cache
 def _zones() -> dict[str, str]:
     return {zone.rpartition("/")[2].replace("_", " ").lower(): zone for zone in sorted(available_timezones())[::-1]}
@@ -65,6 +76,12 @@ class _Filler:
                 found[key] = self._value(key, field, depth, True)
         self.within.pop()
         return {key: value for key, value in found.items() if value is not None or key in required}
+
+    def unsettled(self) -> list[str]:
+        required = self.root["required"] if isinstance(self.root.get("required"), list) else []
+        fields = {key: self._resolve(value) for key, value in as_dict(self.root.get("properties")).items()}
+        choices = {key: _options(field) for key, (field, nullable) in fields.items() if not nullable}
+        return [k for k, among in choices.items() if k in required and among[1:] and len(self._matching(among)) != 1]
 
     def _resolve(self, given: object) -> tuple[Json, bool]:
         """A schema with its references followed and one branch chosen, and whether it allows null."""
@@ -159,17 +176,20 @@ class _Filler:
             labelled = self._labelled(words, shape, r"(?: (?:id|number|no\.?))?(?: is)?[\s:：=#编号是为]*")
             others = self._all(shape)
             if shape == _ID:  # the longest, and never a small count or a date
+                labelled.sort(key=lambda found: len(found) < 3)  # "I ordered 2 lamps, order K-314"
                 others = sorted(
                     (o for o in others if len(o) > 3 and not has(r"^\d{4}-\d\d-", o)), key=len, reverse=True
                 )
+                if others and all(len(found) < 3 and found.isdigit() for found in labelled):
+                    labelled = []
             return self._take(labelled + others) or ("" if needed else None)
         stated = self._labelled(words[-1:], r"[^\s,，。;；][^,，。;；\n]*", r"\s*[:：=]\s*")
         candidates = [value.strip("\"'“”. ") for value in stated]
         if has(PLACE, name):
-            places = find_places(self.text, guess=False)
+            places = find_places(self.text)
             if has("zone|tz", name):
                 named = self._all(r"\b[A-Z][a-z]+/[A-Z]\w+|\bUTC\b")
-                places = named + [_zones().get(place.lower(), place) for place in places]
+                places = named + [_zone_of(place) for place in places]
                 if needed:
                     places.append("UTC")
             return self._take(candidates + places) or ("" if needed else None)

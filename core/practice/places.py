@@ -1,93 +1,128 @@
-"""Finding the places in a sentence, from its grammar alone."""
+"""Finding the places in a sentence: the cities that have samples, and others where only a place could stand."""
 
 import re
 from dataclasses import dataclass
-from itertools import groupby
+from functools import cache
 
-from ...tools.builtin.weather.report import HAN
-from .words import COMMON, COMMON_ZH, REGIONS, has, is_chinese
+from ...tools.builtin.weather.samples import cities, find_city
+from .words import COMMON, NOT_PLACES, OTHER_DAYS, REGIONS, WEATHER_WORDS, has
 
-_TOKEN = re.compile(r"(?:[A-Z]\.){2,}|\b(?:[Ss]t|[Ff]t|[Mm]t)\.|\w+(?:['-]\w+)*|\S")
-_LEADS = ("in", "for", "at", "of", "between", "than", "about", "visiting", "compare")
-_JOINS = ("and", "or", ",", "&", "/", "vs", "versus")
+MARK = "\ue000"
+"""Stands where a place was."""
 
-
-@dataclass
-class _Candidate:
-    name: str
-    sure: bool
-
-
-def find_places(text: str, guess: bool = True) -> list[str]:
-    """With `guess`, leftover words count as a place when nothing is plainly one."""
-    chinese = is_chinese(text)
-    found = _chinese(text) if chinese else _english(text.replace("’", "'"))
-    guess = guess and (chinese or len(found) == 1)
-    names = [c.name for c in found if c.sure] or [c.name for c in found[:1] if guess]
-    return list({name.casefold(): name for name in names if 1 < len(name) <= 60}.values())
+_LATIN = "A-Za-zÀ-ɏ"
+_WORD = re.compile(rf"(?:St|Ft|Mt)\.|(?:[A-Z]\.){{2,}}|[{_LATIN}_]+(?:(?:-|'(?!s\b))[{_LATIN}]+)*")
+_LEAD = rf"(?:\b(?:in|for|at|of|from|to|between|than|about|visiting|compare)|{MARK} ?(?:,|,? ?(?:and|or|vs\.?|&))) ?$"
+_LONGEST_NAME = 4
+# How the names of Chinese towns, and foreign names in Chinese, mostly end.
+_NAME_ZH = r"[\u3400-\u9fff]{1,5}[市县州镇阳山江海城岛川安宁德庄林昌沙湖溪泉斯堡尔顿亚纳特克兰理同坊通兴庆港]"
+_NEVER_IN_NAMES = "[什为怎不没别很真好这哪我你他她的了是有说写讲问个些各全每某沿]"
 
 
-def _english(text: str) -> list[_Candidate]:
-    tokens = [re.sub("'(?:s|m|d|ll|re|ve)$", "", token, flags=re.I) for token in _TOKEN.findall(text)]
-    # Capitals mark a name (Nice, Hot Springs) only in a sentence whose other words have none.
-    cased = any(token in COMMON for token in tokens)
+@dataclass(frozen=True)
+class Places:
+    names: list[str]
+    rest: str
+    """The sentence, with MARK for each place."""
+    all_known: bool
 
-    def word(at: int) -> str:
-        return tokens[at].lower() if 0 <= at < len(tokens) else ""
 
-    def capital(at: int) -> bool:
-        return cased and tokens[at][0].isupper() and word(at - 1) not in ("", ".", "?", "!")
+def find_places(text: str) -> list[str]:
+    return take_places(text).names
 
-    def in_name(at: int) -> bool:
-        if not tokens[at][0].isalpha() or word(at).endswith("n't") or "_" in word(at):
-            return False
-        if word(at) not in COMMON or (cased and tokens[at].isupper() and len(word(at)) == 2 and word(at - 1) == ","):
-            return True
-        if word(at) == "city":
-            return word(at - 1).isalpha() and word(at - 1) not in COMMON
-        if word(at) in ("of", "on", "am"):  # Port of Spain, Frankfurt am Main
-            return 0 < at < len(tokens) - 1 and all(capital(n) and word(n) not in COMMON for n in (at - 1, at + 1))
-        unit_or_day = has(r"^(?:celsius|centigrade|fahrenheit|kelvin|tomorrow|tonight|\w+day|.)$", word(at))
-        listed = word(at - 1) in (*_LEADS, "and", "or") or (word(at - 1) == "," and word(at + 1) in _JOINS)
-        return capital(at) and listed and not unit_or_day
 
-    found: list[_Candidate] = []
-    end = -2
-    for is_name, group in groupby(range(len(tokens)), in_name):
-        run = list(group)
-        if not is_name or (word(run[0] - 1) in ("a", "an", "my", "your") and not capital(run[0])):
+def take_places(text: str) -> Places:
+    text = text.replace("’", "'").replace(MARK, " ")
+    spans = _known_in_chinese(text)
+    spans += _other_in_chinese(_blanked(text, spans))
+    spans += _in_latin(_blanked(text, spans))
+    names = [text[start:end] for start, end in sorted(spans)]
+    distinct = {id(city) if (city := find_city(name)) else name.casefold(): name for name in names}
+    known = all(find_city(name.partition(",")[0]) for name in names)
+    rest = re.sub(f"{MARK}+", MARK, _blanked(text, spans))
+    return Places(list(distinct.values()), _without_areas(rest, names), known)
+
+
+def _blanked(text: str, spans: list[tuple[int, int]]) -> str:
+    for start, end in spans:
+        text = text[:start] + MARK * (end - start) + text[end:]
+    return text
+
+
+def _without_areas(rest: str, names: list[str]) -> str:
+    """The 四川 of 四川成都, and the France of Paris France, say nothing more."""
+    for city in filter(None, map(find_city, names)):
+        areas = "|".join(map(re.escape, city.region.spellings + city.country.spellings))
+        rest = re.sub(rf"(?:{areas})省?的?{MARK}|{MARK} (?:{areas})\b", MARK, rest)
+    return rest
+
+
+@cache
+def _areas() -> frozenset[str]:
+    named = (spelling for city in cities() for spelling in city.region.spellings + city.country.spellings)
+    return REGIONS | {spelling.lower() for spelling in named if not (spelling.isascii() and len(spelling) < 4)}
+
+
+@cache
+def _chinese_names() -> re.Pattern[str]:
+    names = (name.removesuffix("市") for city in cities() for name in city.name.chinese.split("/"))
+    return re.compile(f"(?:{'|'.join(sorted(names, key=len, reverse=True))})市?")
+
+
+def _known_in_chinese(text: str) -> list[tuple[int, int]]:
+    return [match.span() for match in _chinese_names().finditer(text)]
+
+
+def _other_in_chinese(text: str) -> list[tuple[int, int]]:
+    """What the known words leave over, if it looks like a name and does not touch another."""
+    left = WEATHER_WORDS.pattern.sub(lambda word: " " * len(word[0]), re.sub("几点", "  ", text))
+    found = re.finditer(rf"(?<![\u3400-\u9fff{MARK}]){_NAME_ZH}(?![\u3400-\u9fff{MARK}])", left)
+    return [name.span() for name in found if name[0] not in _areas() and not has(_NEVER_IN_NAMES, name[0])]
+
+
+def _in_latin(text: str) -> list[tuple[int, int]]:
+    words = list(_WORD.finditer(text))
+    spans: list[tuple[int, int]] = []
+    for at, word in enumerate(words):
+        start = word.start()
+        if text[start] == MARK:
             continue
-        if any(map(capital, run)):  # "sunny old Oslo" and "Oslo tmrw" keep the name alone
-            marked = [at for at in run if not tokens[at].islower()]
-            run = list(range(marked[0], marked[-1] + 1))
-        name, before = " ".join(tokens[at] for at in run), word(run[0] - 1)
-        joined = bool(found) and all(word(at) in (*_JOINS, ".") for at in range(end, run[0])) and before != "."
-        if joined and before == "," and (name.lower() in REGIONS or re.fullmatch(r"([A-Z]\.?){2}", name)):
-            found[-1].name += f", {name}"
-        elif joined and not (name.islower() and cased and not found[-1].name.islower() and before == ","):
-            found[-1].sure = True
-            found.append(_Candidate(name, True))
-        else:
-            led = before in _LEADS and not (name.islower() and any(c.sure and not c.name.islower() for c in found))
-            about = has("^(?:weather|forecast|temperature|warm|cold|hot|cooler|sunny|windy)", word(run[-1] + 1))
-            found.append(_Candidate(name, led or about or capital(run[0]) or bool(HAN.search(name))))
-        end = run[-1] + 1
-    return found
+        run = [word]
+        for following in words[at + 1 : at + _LONGEST_NAME]:
+            if text[run[-1].end() : following.start()] != " ":
+                break
+            run.append(following)
+        known = (last.end() for last in reversed(run) if find_city(text[start : last.end()]))
+        if end := next(known, 0) or _end_of_other(text, run):
+            end = _end_of_area(text, end)
+            spans.append((start, end))
+            text = _blanked(text, spans[-1:])
+    return spans
 
 
-def _chinese(text: str) -> list[_Candidate]:
-    """Known words become "|" and joining words "&". 和 and 比 join only whole names: 呼和浩特, 阿布扎比."""
-    text = re.sub(r"^那(?!么)(?=.*呢)|\w*_\w*", " ", text.strip(), flags=re.A)
-    text = re.sub("[、/]|还是|或者|以及|还有", "&", text)
-    text = re.sub("(?<=[去在到])(?=\\w)", "&", text)
-    text = COMMON_ZH.sub("|", text)
-    text = re.sub(r"(?<=[|&，,\s])[和跟与比](?=\s?\w\w)|[和跟与](?=[|&\s])", "&", text)
-    for join in ("和跟与", "比或及"):
-        text = re.sub(rf"(\w{{2,20}}?)[{join}](?=\w\w)", r"\1&", text)
-    found: list[_Candidate] = []
-    for match in re.finditer(r"[\u3400-\u9fff]{2,}|[A-Za-zÀ-ɏ][A-Za-zÀ-ɏ.' -]*[A-Za-zÀ-ɏ]", text):
-        before, after = text[: match.start()].rstrip(), text[match.end() :].lstrip()
-        listed = re.match(r"[，,]?\s*\w", after) is not None or re.search(r"\w[，,]?$", before) is not None
-        opens_clause = has(r"(?:^|[，,。？?；;])\|*$", before) and after.startswith("|")
-        found.append(_Candidate(match[0], before.endswith("&") or after.startswith("&") or listed or opens_clause))
-    return found
+def _end_of_other(text: str, run: list[re.Match[str]]) -> int:
+    """Where a name that has no sample ends, or 0 if none starts here."""
+    first, before = run[0][0], text[max(0, run[0].start() - 30) : run[0].start()]
+    if WEATHER_WORDS.cover(first) or has(OTHER_DAYS, first) or first.lower() in NOT_PLACES:
+        return 0
+    end = run[0].end()
+    if first.islower():
+        plain = has(r"\bweather (?:like )?in $", before) and first not in COMMON
+        return end if plain and first not in _areas() else 0
+    for word in run[1:]:
+        if not word[0][0].isupper() or (word[0] != "City" and WEATHER_WORDS.cover(word[0])):
+            break
+        end = word.end()
+    name = text[run[0].start() : end]
+    beside_weather = has(r"^(?:'s)? weather|^的?天气", text[end : end + 12]) and name.lower() not in COMMON
+    placed = has(_LEAD, before) or (beside_weather and not has(r"\bthe $", before))
+    return end if placed and not name.isupper() and name.lower() not in _areas() else 0
+
+
+def _end_of_area(text: str, end: int) -> int:
+    """Paris, Texas is one place, and Paris, Singapore two."""
+    for pattern in (rf", ?([{_LATIN}]+ [{_LATIN}]+)", rf", ?([{_LATIN}]+|(?:[A-Z]\.){{2}}(?!\w))"):
+        area = re.compile(pattern).match(text, end)
+        if area and not find_city(area[1]) and (area[1].lower() in _areas() or re.fullmatch("[A-Z]{2}", area[1])):
+            return area.end()
+    return end

@@ -1,26 +1,43 @@
-"""What a prompt asks for, read in the light of the prompts before it."""
+"""What a prompt asks for, read in the light of the prompts before it.
+
+A prompt is understood only if every word of it is accounted for. One word left over may change the meaning of all
+the others: "yesterday", "not", "poem".
+"""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from .places import find_places
+from .places import MARK, Places, take_places
 from .sums import PREVIOUS, asked_outright, find_sums
-from .words import has
+from .words import COMMON, OTHER_DAYS, WEATHER_WORDS, has
 
 WEATHER = (
-    r"\b(?:weather|forecasts?|temperatures?|temps?|umbrella|raincoat|(?:rain|snow)(?:ing|y)?|sunny|cloudy|foggy|windy"
-    r"|humid(?:ity)?|(?:warm|cold|cool)(?:er|est)?|hot(?:ter|test)?|chilly|freezing"
-    r"|(?:need|wear|bring|pack|take) a (?:coat|jacket)|how many degrees)\b|_weather"
-    r"|天气|气温|温度|温差|湿度|[下有降][雨雪]|伞|暖|[冷热](?:[不吗还多呢]|\W|$)|[更最多][冷热]|凉快|[几少]度|风大|刮风|穿什么|外套"
+    r"\b(?:weather|forecasts?|temperatures?|temps?|umbrella|raincoat|(?:rain|snow)(?:ing|y)?|sunny|cloudy|foggy|wind"
+    r"|windy|windier|humid(?:ity)?|(?:warm|cold)(?:er|est)?|coole(?:r|st)|hot(?:ter|test)?|chilly|freezing|outside"
+    r"|coat|jacket|how many degrees)\b|_weather"
+    r"|天气|气温|温度|温差|湿度|[雨雪伞暖冷热风晴穿]|凉快|[几少](?:[摄华]氏)?度|外套"
 )
-_PLAINLY_WEATHER = r"weather|forecast|temperature|umbrella|\b(?:it|to) (?:rain|snow)|天气|气温|温度|伞|下雨"
-_FOLLOW_UP = r"^\W*(?:(?:what|how) about|and|also|now|same for|in|convert)\b|^那|呢\W*$|^(?:再|换成|换算)"
+_ONLY_WEATHER = r"weather|forecast|umbrella|\b(?:rain|snow|in\b|between)|天气|气温|伞|下[雨雪]"
+"""Many things are hot or have a temperature, so it takes one of these to make a place of an unknown name."""
+_ASKS = (
+    r"[?？]|\b(?:what|whats|how|hows|which|check|tell|show|give|get|look|find|compare|use|convert|fetch|know|please)\b"
+    r"|(?:^|[,.!] )(?:is|are|will|do|should)\b"
+    r"|[吗呢么嘛咋几哪查看算换]|如何|怎样|多[少冷热大高]|告诉|知道|对比|比较|是否|还是"
+    r"|(.)[不没]\1"
+)
+_STATES = r"\b(?:is|are|am|will|like|need)\b|'[sm]\b(?! weather)|[冷热暖雨雪风晴伞穿了好]"
+_FOLLOW_UP = (
+    r"^\W*(?:ok\W+|thanks\W+)?(?:(?:what|how) about|and|also|now|same for|in|convert)\b|^那|呢\W*$|^(?:再|换|用)"
+)
+_TODAY, _TOMORROW = r"today|tonight|\bnow\b|今[天日晚早]|现在", "tomorrow|明[天日早晚]"
+_CLAUSE_END = r"([;；?？。，!！]|[,.](?!\d)|\b(?:and|also)\b|顺便|另外)"
 _SPOIL = re.compile(
-    r"(?:,? ?\b(?:but|and) )?(?:\b(?:with|using|use|write|send|give it|pass) )?(?:some )?"
+    r"(?:,? ?\b(?:but|and) )?(?:\bcall it )?(?:\b(?:with|using|use|write|send|give it|pass) )?(?:some )?"
     r"\b(?:bad|broken|wrong|invalid|malformed|incorrect) (?:json(?: arguments)?|arguments?|args|param(?:eter)?s?)\b"
     r"(?: first)?(?: to\b)?"
-    r"|(?:故意|先)*(?:使?用|写|传入?|带)?(?:(?:错误|错|坏|损坏|无效|非法|不合法)的?\s*(?:参数|json)|把?参数写错)",
+    r"|(?:故意|先)*(?:使?用|写|传入?|带)?"
+    r"(?:(?:错误|错|坏|损坏|无效|非法|不合法)的?\s*(?:参数|json(?:\s*参数)?)|把?参数写错)",
     re.I | re.A,
 )
 _UNITS = {
@@ -30,7 +47,7 @@ _UNITS = {
 }
 _COMPARISONS = {
     "difference": r"difference|how (?:much|many degrees) \w+er\b|温差|[差高低冷热暖和](?:了)?(?:多少|几度)",
-    "average": r"average|\bmean temp|平均",
+    "average": r"average|平均",
     "colder": r"(?:cold|cool|low)e(?:r|st)|[更最比哪谁].*(?:冷|凉|低)",
     "warmer": r"(?:warm|hott|high)e(?:r|st)|compare|[更最比哪谁].*(?:暖|热|高)|比较|对比",
 }
@@ -43,7 +60,10 @@ class Question:
     spoil: str = ""
     """How the first call is to be wrong: "json" or "schema"."""
     weather: bool = False
+    other_day: bool = False
+    """Whether it is about the weather on a day that the tool does not give."""
     cities: list[str] = field(default_factory=list)
+    today: bool = False
     tomorrow: bool = False
     rain: bool = False
     unit: str = ""
@@ -54,12 +74,21 @@ class Question:
     """A sum to do on each temperature."""
     sums: list[str] = field(default_factory=list)
 
+    @property
+    def understood(self) -> bool:
+        return self.weather or bool(self.sums)
+
 
 def read_question(prompts: Sequence[str]) -> Question:
     question = Question()
     for prompt in prompts:
         question = _read(prompt, question)
     return question
+
+
+def clauses(text: str) -> list[str]:
+    """The clauses and what parts them, which together are the text."""
+    return re.split(_CLAUSE_END, text, flags=re.I | re.A)
 
 
 def _read(prompt: str, before: Question) -> Question:
@@ -70,50 +99,98 @@ def _read(prompt: str, before: Question) -> Question:
         r"\d|\w\w|[\u3400-\u9fff]", re.sub(r"(?i)again|try|now|please|that|do|it|再来|再试|一次|请", "", text)
     ):
         return replace(before, spoil=how)
-    question = Question(text, how, sums=find_sums(text))
-    standalone = [expression for expression in question.sums if PREVIOUS not in expression]
-    asks_where = before.weather and not before.cities and len(text.split()) <= 3 and not has(_SMALL_TALK, text)
-    follows = before.weather and not question.sums and (has(_FOLLOW_UP, text) or asks_where)
-    about_weather = has(WEATHER, text)
-    cities = find_places(text, guess=follows or has(_PLAINLY_WEATHER, text))
-    unit = _last_mentioned(_UNITS, text)
-    if not (follows and (cities or unit or has("tomorrow|today|[今明]天", text))) and not (
-        about_weather and (cities or (not standalone and (before.weather or has(_PLAINLY_WEATHER, text))))
-    ):
-        outright = asked_outright(text)
-        return replace(question, sums=question.sums or ([outright] if outright else []))
-    comparison = next((kind for kind, pattern in _COMPARISONS.items() if has(pattern, text)), "")
-    if before.weather and len(cities) == 1 and has(r"\b(?:there|it) \w+er than|^比|那[里边儿]比", text):
+    question = Question(text, how)
+    sums = find_sums(text)
+    if sums and (before.sums or not has(rf"\b{PREVIOUS}\b", sums[0])):
+        return replace(question, sums=sums)
+    if sums and before.weather and len(sums) == 1 and not (before.convert or before.formula or before.comparison):
+        return replace(before, text=text, spoil=how, formula=sums[0], sums=[])
+    if weather := _read_weather(question, before):
+        return weather
+    if outright := asked_outright(text):
+        return replace(question, sums=[outright])
+    places = take_places(text)
+    other_day = has(OTHER_DAYS, text) and (before.weather or (has(WEATHER, text) and bool(places.names)))
+    return replace(question, other_day=other_day)
+
+
+def _read_weather(question: Question, before: Question) -> Question | None:
+    text, sums = _take_sums(question.text)
+    text, formula = _take_formula(text)
+    asks_where = before.weather and not before.cities
+    places = take_places(f"in {text}" if asks_where and text.lower().strip(".!") not in COMMON else text)
+    rest, cities = places.rest, places.names
+    about_weather, unit = has(WEATHER, rest), _last_mentioned(_UNITS, rest)
+    today, tomorrow = has(_TODAY, rest), has(_TOMORROW, rest)
+    bare = not has(r"[a-z\u3400-\u9fff]", re.sub(rf"(?i){_TODAY}|{_TOMORROW}|{'|'.join(_UNITS.values())}|度", "", rest))
+    follows = before.weather and (asks_where or bare or has(_FOLLOW_UP, text))
+    if has(OTHER_DAYS, rest) or not WEATHER_WORDS.cover(rest.replace(MARK, " ")):
+        return None
+    if not (follows and (cities or unit or today or tomorrow)) and not _asks_about_weather(places, before):
+        return None
+    comparison = next((kind for kind, pattern in _COMPARISONS.items() if has(pattern, rest)), "")
+    if before.weather and len(cities) == 1 and has(r"\b(?:there|it) \w+er than|^比|那[里边儿]比", rest):
         cities = [*before.cities[:1], *cities]
     kept = before if follows and not about_weather else Question()
+    cities = cities or before.cities
+    if len(cities) == 1 and comparison == "average" and not (today or tomorrow):
+        return None  # the climate
+    if (len(cities) == 1 and has(r"\bthan\b|比", rest)) or (today and tomorrow and (comparison or formula)):
+        return None  # only cities are compared, and on one day
     return replace(
         question,
         weather=True,
-        cities=cities or before.cities,
-        tomorrow=has("tomorrow|明[天日早晚]", text) or (kept.tomorrow and not has(r"today|\bnow|今天|现在", text)),
-        rain=has(r"umbrella|\brain|伞|雨", text) or kept.rain,
+        cities=cities,
+        today=has("today|今[天日]", rest),
+        # "And in Paris?" keeps the day, however it is worded.
+        tomorrow=tomorrow or (before.tomorrow and not today and (follows or not places.names)),
+        rain=has(r"umbrella|\brain|伞|雨", rest) or kept.rain,
         unit=unit or kept.unit,
-        convert=has("convert|calculat|计算|换算|[换转][成为]|转换", text) or kept.convert,
-        comparison=comparison or ("" if cities else kept.comparison),
-        formula="" if standalone else _formula(text),
-        sums=question.sums if standalone else [],
+        convert=has("convert|calculat|计算|换算|[换转][成为]|转换", rest) or kept.convert,
+        comparison=comparison or ("" if places.names else kept.comparison),
+        formula=formula,
+        sums=sums,
     )
 
 
-_SMALL_TALK = r"^\W*(?:hi|hello|hey|thanks?|help|no|never)\b|你好|谢谢|算了"
+def _asks_about_weather(places: Places, before: Question) -> bool:
+    """Known words can still make a remark, as "It is cold in Oslo" does, or ask what a word means."""
+    rest = places.rest
+    if not has(WEATHER, rest) or (has(_STATES, rest) and not has(_ASKS, rest)):
+        return False
+    if places.names:
+        return places.all_known or has(_ONLY_WEATHER, rest)
+    if has(r"\bwhat(?:'s| is| are) (?:an? )?\w+\W*$", rest):
+        return False
+    return before.weather or has(r"weather|forecast|temperature|umbrella|\bit\b|天|气温|温度|伞|下雨", rest)
+
+
+def _take_sums(text: str) -> tuple[str, list[str]]:
+    """The text without the clauses that are sums of their own, and those sums."""
+    rest, sums = "", []
+    for clause in clauses(text):
+        found = find_sums(clause) if has(r"[\d一二两三四五六七八九十]", clause) else []
+        if found and not any(PREVIOUS in expression for expression in found):
+            sums += found
+        else:
+            rest += clause
+    return rest, sums
+
+
+def _take_formula(text: str) -> tuple[str, str]:
+    """The text without the "times 2" of "the temperature in Oslo times 2", and that sum."""
+    if doubled := re.search(r"(?i)\b(?:double|twice)(?= (?:the|it|that)\b)|的[两2]倍|翻倍", text):
+        return text.replace(doubled[0], " "), f"{PREVIOUS} * 2"
+    tail = re.search(
+        r"(?i)\b(?:times|plus|minus|multipl|divide|add|subtract).*|[乘除加减][以上去]?\s*[\d一二两三四五六七八九十].*",
+        text,
+    )
+    if tail and len(found := find_sums(tail[0])) == 1 and PREVIOUS in found[0]:
+        return text[: tail.start()] + "?", found[0]
+    return text, ""
 
 
 def _last_mentioned(patterns: dict[str, str], text: str) -> str:
     """In "from Celsius to Fahrenheit" the last unit is the one wanted."""
     found = [(m.start(), key) for key, pattern in patterns.items() for m in re.finditer(pattern, text, re.I | re.A)]
     return max(found)[1] if found else ""
-
-
-def _formula(text: str) -> str:
-    """The "times 2" of "the temperature in Oslo times 2"."""
-    if has(r"\b(?:double|twice)\b|[两2]倍|翻倍", text):
-        return f"{PREVIOUS} * 2"
-    tail = re.search(
-        r"\b(?:times|plus|minus|multipl|divide|add|subtract).*|[乘除加减][以上去]?\s*[\d一二两三四五六七八九十].*", text
-    )
-    return next((found for found in find_sums(tail[0]) if PREVIOUS in found), "") if tail else ""

@@ -4,15 +4,15 @@ The plan is made afresh from each request, and the calls already in the history 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...base.jsontext import Json, as_dict, dumps, parse_object
 from ..protocols.offer import MODES, Offer
 from ..protocols.parts import Call, Part, Result, Text
 from .answers import Done, Writer
-from .filling import PLACE, fill, properties
+from .filling import PLACE, fill, guessed, properties
 from .places import find_places
-from .questions import read_question
+from .questions import clauses, read_question
 from .sums import PREVIOUS, TO_CELSIUS, TO_FAHRENHEIT
 from .toolset import Toolset, city_key
 from .words import has, is_chinese
@@ -56,7 +56,10 @@ def decide(history: Sequence[Part], offer: Offer) -> Plan:
     if turn.question.spoil and not turn.done and not turn.tools.is_strict(batch[0][0]):
         calls[0] = batch[0][0], _spoil(batch[0][1], turn.question.spoil)
     correcting = any(done.rejected for done in turn.done[-len(turn.wanted) :])
-    return Plan(write.thought_on_calls([name for name, _ in batch], len(wants), forced, correcting), calls=calls)
+    thought = write.thought_on_calls([name for name, _ in batch], len(wants), forced, correcting)
+    own = [tool for tool in turn.tools.own if tool["name"] in dict(batch)]
+    guesses = [key for tool in own for key in guessed(tool, turn.question.text)]
+    return Plan(thought, write.guessed(guesses) if guesses else "", calls)
 
 
 def _spoil(arguments: Json, how: str) -> str:
@@ -84,6 +87,10 @@ class _Turn:
         # "1 + 1" is in no language, so the last words before it decide.
         worded = (p.text[:MAX_PROMPT] for _, p in reversed(said) if any(map(str.isalpha, p.text[:MAX_PROMPT])))
         self.tools, self.question = tools, read_question([text for _, text in prompts])
+        if prompts and not self.question.understood and tools.asked_for(self.question.text):
+            # A clause that asks for a tool of the user's own is accounted for by that tool.
+            rest = "".join(clause for clause in clauses(self.question.text) if not tools.asked_for(clause))
+            self.question = replace(read_question([rest]), text=self.question.text, spoil=self.question.spoil)
         self.write = Writer(is_chinese(next(worded, "")), self.question)
         self.earlier, self.done = _pair(history[:start]), _pair(history[start:])
         self.unclaimed = list(self.done)
@@ -102,7 +109,7 @@ class _Turn:
             self._sums()
         for tool in own:
             keys = [key for key in properties(tool) if has(PLACE, key)]
-            places = find_places(question.text, guess=False)
+            places = find_places(question.text)
             several = len(keys) == 1 and len(places) > 1 and as_dict(properties(tool)[keys[0]]).get("type") != "array"
             givens = [fill(tool, f"in {place}") for place in places] if several else [{}]
             wants = [self._want(tool, {key: given[key] for key in keys if key in given}) for given in givens]
@@ -129,7 +136,7 @@ class _Turn:
         if tool is self.tools.calculator:
             return self._want(tool, {"expression": "1 + 1"})
         if tool is self.tools.weather:
-            places = find_places(self.question.text, guess=False) or [self.write.say("London", "北京")]
+            places = find_places(self.question.text) or [self.write.say("London", "北京")]
             return self._want(tool, {city_key(tool) or "": places[0]})
         return self._want(tool, {})
 
@@ -173,7 +180,7 @@ class _Turn:
     def _sums(self) -> None:
         last = next((done for done in reversed(self.earlier) if done.number is not None), None)
         for expression in self.question.sums[:MAX_CALLS] if self.tools.calculator else self.question.sums[:1]:
-            if PREVIOUS in expression.split():
+            if has(rf"\b{PREVIOUS}\b", expression):
                 if last is None or last.number is None:
                     continue
                 expression = expression.replace(PREVIOUS, _operand(last.number))

@@ -2,8 +2,9 @@
 
 import re
 from decimal import Decimal
+from itertools import accumulate
 
-from .words import has
+from .words import SUM_WORDS, has
 
 PREVIOUS = "ans"
 """Stands for the result of the sum before."""
@@ -21,30 +22,35 @@ _WORD = "|".join(sorted((word for word in _VALUES | _SCALES if word.isascii()), 
 _HAN = "".join(word for word in _VALUES | _SCALES if not word.isascii())
 _SPELT = re.compile(
     rf"\b(?:{_DIGITS} (?=hundred|thousand|[mb]illion))?(?:{_WORD})(?:(?:[ -]|(?<=[dn]) and )(?:{_WORD}))*\b"
-    rf"|(?:(?<![\d.]){_DIGITS}(?=[十百千万亿])|[{_HAN}])+",
+    rf"|(?:(?<![\d.]){_DIGITS}(?=[十百千万亿])|(?<=[十百千万亿]){_DIGITS}|[{_HAN}])+",
     re.A,
 )
+_DIGIT_WORD = "|".join(word for word, value in _VALUES.items() if value < 10)
+_DECIMALS = re.compile(rf"({_SPELT.pattern}|\d+) ?(?:点|point)((?: ?(?:{_DIGIT_WORD}|\d)(?![a-z]))+)", re.A)
 
 _NUMBER = r"(?:0x[0-9a-f]+|(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:e[-+]?\d+)?|\.\d+)"
-_TERM = rf"((?:(?<![\d)] )(?<![\w)])-)?(?<![\d.]){_NUMBER}|\([^()]*\)|\b(?:{PREVIOUS}|pi)\b)"
 _FUNCTION = r"(?:sqrt|abs|round|floor|ceil|min|max|factorial|exp|pow|ln|log(?:10|2)?|a?(?:sin|cos|tan)|radians|degrees)"
+_TERM = rf"((?:(?<![\d)] )(?<![\w)])-)?(?<![\d.]){_NUMBER}|(?:\b{_FUNCTION})?\([^()]*\)|\b(?:{PREVIOUS}|pi)\b)"
 _C, _F = (
     r"(?:°\s?c\b|℃|(?:degrees? )?(?:celsius|c)\b|摄氏度|度)",
     r"(?:°\s?f\b|℉|(?:degrees? )?(?:fahrenheit|f)\b|华氏度)",
 )
+_INTO = r"(?:is |converted )?(?:in|to|into|as|是|等于|换算?成|转换?[成为]?)(?:多少|几)? (?:degrees )?"
 TO_FAHRENHEIT, TO_CELSIUS = "{} * 9 / 5 + 32", "({} - 32) * 5 / 9"
 
 # Applied in order. In a pattern, N is a number or a bracket, and a space is any amount of space.
 _PHRASES = [
     (r"\b(?:that|it|this|the (?:result|answer))\b|结果|它", PREVIOUS),
     (r"(?:\bnegative|负|零下) (?=\d)", "-"),
-    (r"(?<=\d) (?:点|point) (?=\d)", "."),
-    (rf"N {_C}[^\d]{{0,24}}?(?:fahrenheit|华氏|°f|\bf\b)", TO_FAHRENHEIT.format(r"\1")),
-    (rf"N {_F}[^\d]{{0,24}}?(?:celsius|摄氏|°c|\bc\b)", TO_CELSIUS.format(r"\1")),
+    (r"[$€£¥￥](?=\d)", ""),
+    (r"(?<![\d./^*])(\d+/\d+)(?= (?:divided|over|除|÷|of\b|squared|cubed|to the|的))", r"(\1)"),
+    (r"(divided by|over|除以|÷|的) (\d+/\d+)(?![\d./^])", r"\1 (\2)"),
+    (rf"N {_C} {_INTO}(?:fahrenheit|华氏度?|°f|\bf\b)", f"({TO_FAHRENHEIT})".format(r"\1")),
+    (rf"N {_F} {_INTO}(?:celsius|摄氏度?|°c|\bc\b)", f"({TO_CELSIUS})".format(r"\1")),
     (r"100分之N", r"\1%"),
     (r"N分之N", r"(\2 / \1)"),
-    (r"N (?:%|per ?cent) (?:of|tip on) [$€£]?N", r"\2 * \1 / 100"),
-    (r"N 的 N %", r"\1 * \2 / 100"),
+    (r"N (?:%|per ?cent) (?:of|tip on) N", r"(\2 * \1 / 100)"),
+    (r"N 的 N %", r"(\1 * \2 / 100)"),
     (
         r"(?:the )?(?:square root of|sqrt of|sqrt(?!\()|根号下?|√) N|N 的?(?:算术)?(?:平方根|开平?方|开根号)",
         r"sqrt(\1\2)",
@@ -56,23 +62,26 @@ _PHRASES = [
     (r"N 的 N 次[方幂]", r"<\1> ** \2"),
     (r"<(-[^<>]+)>(?=\ \*\*)", r"(\1)"),
     (r"<([^<>]+)>(?=\ \*\*)", r"\1"),
-    (r"\b(?:half of|halve) N|N 的1半", r"\1\2 / 2"),
-    (r"\b(?:double|twice) N", r"\1 * 2"),
-    (r"N 的 N 倍", r"\1 * \2"),
-    (r"\badd N to N", r"\1 + \2"),
-    (r"\b(?:subtract|take) N from N", r"\2 - \1"),
-    (r"\bdifference between N and N", r"\1 - \2"),
-    (r"\bmultiply N (?:and|by|with) N", r"\1 * \2"),
-    (r"\bdivide N by N", r"\1 / \2"),
-    (r"N [和与跟] N (?:的和|之和|相加)", r"\1 + \2"),
-    (r"N [和与跟] N (?:的乘?积|相乘)", r"\1 * \2"),
-    (r"N [和与跟] N 的差", r"\1 - \2"),
-    (r"N 除以 N 的余数", r"\1 % \2"),
+    (r"\b(?:half of|halve) N|N 的1半", r"(\1\2 / 2)"),
+    (r"\b(?:double|twice) N", r"(\1 * 2)"),
+    (r"N 的 (\(\d+ / \d+\))|(\(\d+/\d+\)) of N", r"(\1\3 * \2\4)"),
+    (r"N 的 N 倍", r"(\1 * \2)"),
+    (r"\badd N to N", r"(\1 + \2)"),
+    (r"\b(?:subtract|take) N from N", r"(\2 - \1)"),
+    (r"\bdifference between N and N", r"abs(\1 - \2)"),
+    (r"\bmultiply N (?:and|by|with) N", r"(\1 * \2)"),
+    (r"\bdivide N by N", r"(\1 / \2)"),
+    (r"N [和与跟] N (?:的和|之和|相加)", r"(\1 + \2)"),
+    (r"N [和与跟] N (?:的乘?积|相乘)", r"(\1 * \2)"),
+    (r"N [和与跟] N 的差", r"abs(\1 - \2)"),
+    (r"N 除以 N 的余数", r"(\1 % \2)"),
     (r" (?:\b(?:plus|add)\b|加上?) ", " + "),
     (r" (?:\b(?:minus|subtract)\b|减[去掉]?) ", " - "),
     (r" (?:\b(?:times|multipl(?:y|ied) by)\b|乘[以上]?|[×✕]|(?<=[\d)])(?<!\b0) x (?=[\d(])) ", " * "),
-    (r" (?:\bdivided? by\b|(?<=\d) over(?= \d)|除以?|÷) ", " / "),
+    (r" (?:\bdivided? by\b|(?<=\d) over(?= \d)|除以|÷) ", " / "),  # 3除12 is 4 at school and 0.25 in the street
     (r" \bmod(?:ulo)?\b ", " % "),
+    (r"(?<=\*) N%(?! [\d(])|N%(?= \*)", r" (\1\2 / 100)"),
+    (r"(?<![\w.])([\d.]+)(?=\()|(\))(?=\()", r"\1\2 * "),
 ]
 _RULES = [
     (re.compile(re.sub(r"(?<!\\) \??", lambda _: r"\s?", pattern).replace("N", _TERM), re.A), written)
@@ -89,36 +98,61 @@ _CODE = r"__|\blambda\b|\bimport\b|\w\.[a-z_]+\(|[a-z_]\(\s*['\")]|[\[{]|<<|['\"
 
 
 def find_sums(text: str) -> list[str]:
-    """The expressions that a sentence asks for. Code goes through as it is: refusing it is the tool's job."""
-    if (asked := _after(rf"{_ASK}|\bwhat(?:'s| is)\b|^(?=__)", text)) and has(_CODE, re.sub(_FUNCTION, "", asked)):
+    """The expressions that a sentence asks for, or none if it says anything more.
+
+    Code goes through as it is: refusing it is the tool's job.
+    """
+    asked = _after(rf"{_ASK}|(?:^|\bwhat(?:'s| is) )(?=__\w+\()", text)
+    if asked and has(_CODE, re.sub(_FUNCTION, "", asked)):
         return [asked]
-    plain = _SPELT.sub(_in_digits, " ".join(text.translate(_PLAIN).lower().replace("π", "pi").split()))
-    plain = _LIST.sub(_join_list, plain)
+    plain = " ".join(text.translate(_PLAIN).lower().replace("π", "pi").split())
+    if has(r"^[^!]*[-+*/x×a-z加减乘] ?\d+!$", re.sub(r"^\D*", "", plain)):
+        return []  # "2 + 3!" may be a factorial or a shout
+    plain = _DECIMALS.sub(_with_decimals, re.sub("一下|一共|算一算", " ", plain))
+    plain = _LIST.sub(_join_list, _SPELT.sub(_in_digits, plain))
     for pattern, written in _RULES:
         plain = pattern.sub(written, plain)
     # "Then times 2" goes on from the last result.
-    plain = re.sub(r"(^|\b(?:then|now|and)\b|再|然后)\s?(?=[*/] |[-+] )", rf"\1; {PREVIOUS} ", plain, flags=re.A)
-    wanted = has(rf"{_ASK}|what(?:'s| is) [\d(]|how much is|=|等于|多少|[得是]几", text)
-    sums = []
-    for match in _SPAN.finditer(plain):
-        span = " ".join(match[0].split()).lstrip(") ").rstrip("( ")
-        if has(r"^(?:[*/%^+]|- )|[-+*/^]$", span):
-            continue  # part of something longer, such as x + 1 + 2
-        operands = re.findall(rf"{_NUMBER}|\b(?:pi|e|{PREVIOUS})\b", span)
-        if not has(r"\d|pi", span) or (len(operands) < 2 and not has(r"\w\(", span)):
-            continue
-        # Dates, phone numbers, ranges and order numbers only look like sums.
-        lookalike = has(r"^\d{4}-\d\d-\d\d$|^\d\d?/\d\d?/\d{4}$", span) or (
-            not wanted and has(r"^[+(]?[\d ()]*\d(?:[-/]\d+)+$", span) and span != plain.strip("?. ")
-        )
-        if has(r"[\w)] ?[-+*/%^]|\w\(|[\d)]\(", span) and not lookalike:
-            sums.append(span)
+    plain = re.sub(r"(^|\b(?:then|now|and)\b|再|然后|,)\s?(?=[*/] |[-+] )", rf"\1; {PREVIOUS} ", plain, flags=re.A)
+    spans = [" ".join(span.split()) for span in _SPAN.findall(plain)]
+    sums = [_unwrapped(span) for span in spans if span not in ("", PREVIOUS)]
+    wanted = has(rf"{_ASK}|=|等于", text)
+    if not SUM_WORDS.cover(_SPAN.sub(" ", plain)) or not all(_is_sum(span, wanted) for span in sums):
+        return []
+    if len(sums) > 1 and has(r"\d ?(?:=|等于|is|是|equals?|的) ?[\d(]|\) ?的", plain):
+        return []  # two sides of an equation, or parts of one phrase
     return sums
 
 
 def asked_outright(text: str) -> str:
-    """What follows "calculate", whatever it is."""
-    return _after(r"^(?:please )?(?:calculate|compute|evaluate)\b|^请?(?:用计算器)?(?:计算(?!器|机)|算一下)", text)
+    """What follows "calculate", if it is in symbols. The calculator says best what is wrong with it."""
+    asked = _after(r"^(?:please )?(?:calculate|compute|evaluate)\b|^请?(?:用计算器)?(?:计算(?!器|机)|算一下)", text)
+    return asked if has(r"[-+*/^]", asked) and not has(r"[a-z]{2}|[\u3400-\u9fff]|%|=", asked) else ""
+
+
+def _is_sum(span: str, wanted: bool) -> bool:
+    """Whether it is whole, works something out, and is no date, phone number or saying."""
+    if has(r"^\d{4}[-/]\d\d?[-/]\d\d?$|^\d\d?/\d\d?/\d{4}$|\d-0\d", span):
+        return False
+    if not wanted and has(r"^(?:\d{3,}(?:-\d{3,}){2,}|\d{3}-\d{4}|24/7|9/11|50/50|20/20|7-11)$", span):
+        return False
+    shape = re.sub(rf"{_NUMBER}|\b(?:pi|e|{PREVIOUS})\b", "n", re.sub(rf"\b{_FUNCTION}\(", "f(", span))
+    shape = re.sub(r"\*\*|//|[*/%^]", "*", shape).replace(" ", "")
+    operand = r"(?:f?\(|[-+])*n\)*"
+    whole = re.fullmatch(rf"{operand}(?:[-+*,]{operand})*", shape) and shape.count("(") == shape.count(")")
+    return bool(whole) and (shape.count("n") > 1 or "f" in shape)
+
+
+def _unwrapped(span: str) -> str:
+    """Without brackets around the whole."""
+    depths = accumulate({"(": 1, ")": -1}.get(letter, 0) for letter in span[:-1])
+    return span[1:-1] if span.startswith("(") and span.endswith(")") and all(depths) else span
+
+
+def _with_decimals(match: re.Match[str]) -> str:
+    """三点一四 and "two point five", before a 万 or a million can take the last digit for its own."""
+    digits = (str(_VALUES.get(digit, digit)) for digit in re.findall(rf"{_DIGIT_WORD}|\d", match[2]))
+    return f"{_SPELT.sub(_in_digits, match[1])}.{''.join(digits)}"
 
 
 def _after(pattern: str, text: str) -> str:
@@ -129,7 +163,7 @@ def _after(pattern: str, text: str) -> str:
 def _join_list(match: re.Match[str]) -> str:
     terms = re.split(",? and |, ", match[2])
     joined = (" * " if match[1] == "product of" else " + ").join(terms)
-    return f"({joined}) / {len(terms)}" if match[1] == "average of" else joined
+    return f"(({joined}) / {len(terms)})" if match[1] == "average of" else f"({joined})"
 
 
 def _in_digits(match: re.Match[str]) -> str:
@@ -146,6 +180,6 @@ def _in_digits(match: re.Match[str]) -> str:
             amounts = [amount for amount in amounts if amount >= scale] + [(sum(smaller) or Decimal(1)) * scale]
         else:
             amounts.append(Decimal(_VALUES.get(piece, piece)))
-    if not match[0].isascii() and pieces[-1] in _VALUES and pieces[-2] in _SCALES:
-        amounts[-1] *= _SCALES[pieces[-2]] // 10  # 两万五 is 25000
+    if not match[0].isascii() and amounts[-1] < 10 and len(pieces) > 1 and pieces[-2] in _SCALES:
+        amounts[-1] *= _SCALES[pieces[-2]] // 10  # 两万五 and 2万5 are 25000
     return f"{sum(amounts, Decimal(0)).normalize():f}"

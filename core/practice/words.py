@@ -8,10 +8,36 @@ from ...tools.builtin.weather.report import HAN
 
 _WORDS = read_toml(Path(__file__).with_suffix(".toml"))
 COMMON = frozenset(_WORDS["common"].split())
-COMMON_ZH = re.compile("|".join(sorted(_WORDS["common_zh"].split(), key=len, reverse=True)))
+NOT_PLACES = frozenset(_WORDS["not_places"].split())
 REGIONS = frozenset(region.strip() for region in _WORDS["regions"].split(","))
 VAGUE = frozenset(_WORDS["vague"].split())
 IDEAS: list[list[str]] = [line.split(", ") for line in _WORDS["synonyms"]]
+OTHER_DAYS = (
+    r"\b(?:yesterday|day after|(?:mon|tues|wednes|thurs|fri|satur|sun)day|week(?:end)?s?|months?|years?|days|ago|last"
+    r"|january|february|march|april|may(?! i)|june|july|august|september|october|november|december"
+    r"|spring|summer|autumn|fall|winter|christmas|easter|halloween|thanksgiving)\b"
+    r"|昨|[前后几两三五七\d]天|周[一二三四五六日天末]|[上下这本一]个?[周月]|星期|礼拜|[\d一二三四五六七八九十][月号]|[去明今]年"
+    r"|[春夏秋冬][天季]|未来|最近|春节|国庆|元旦|过年"
+)
+
+
+class Vocabulary:
+    """The words and phrases that may stand around what a prompt asks for."""
+
+    def __init__(self, *lists: str) -> None:
+        words = sorted({word.strip() for name in lists for word in _WORDS[name].split(",")}, key=len, reverse=True)
+        english = "|".join(re.escape(word) for word in words if not HAN.search(word))
+        chinese = "|".join(word for word in words if HAN.search(word))
+        self.pattern = re.compile(rf"(?<![a-z_])(?:{english})(?:'s)?(?![a-z_])|{chinese}", re.I)
+
+    def cover(self, text: str) -> bool:
+        """Whether nothing but punctuation is left without them. Quoted words are talked about, not asked."""
+        left = self.pattern.sub(" ", " ".join(text.replace("’", "'").split()))
+        return not re.search(r"[\w\"“”「」%<>√]", left)
+
+
+SUM_WORDS = Vocabulary("polite", "around_sums")
+WEATHER_WORDS = Vocabulary("polite", "around_weather")
 
 
 def has(pattern: str, text: str) -> bool:
@@ -48,7 +74,8 @@ def spellings(word: str, synonyms: bool = True) -> str:
 def mentions(text: str, word: str) -> int:
     """How strongly the text speaks of a word. The word itself counts double; "not a refund" does not count."""
     text = re.sub(
-        rf"(?:\b(?:not|no|don't (?:want|need))\s+(?:an? |the )?|不是|不要|不用|不需要|不){spellings(word)}",
+        rf"(?:\b(?:not?(?: need| want| asking| looking)?(?: for| to)?|don'?t (?:want|need)(?: to)?|instead of)\s+"
+        rf"(?:an? |the |my |any )?|(?:不是|不要|不用|不需要|不想|无需|不必|别|不)[要开]?){spellings(word)}",
         " ",
         text.lower(),
     )
