@@ -45,6 +45,7 @@ _UNITS = {
     "kelvin": "kelvin|开尔文",
     "celsius": "celsius|°c|℃|摄氏",
 }
+_ANY_UNIT = "|".join(_UNITS.values())
 _COMPARISONS = {
     "difference": r"difference|how (?:much|many degrees) \w+er\b|温差|[差高低冷热暖和](?:了)?(?:多少|几度)",
     "average": r"average|平均",
@@ -122,27 +123,31 @@ def _read_weather(question: Question, before: Question) -> Question | None:
     rest, cities = places.rest, places.names
     about_weather, unit = has(WEATHER, rest), _last_mentioned(_UNITS, rest)
     today, tomorrow = has(_TODAY, rest), has(_TOMORROW, rest)
-    bare = not has(r"[a-z\u3400-\u9fff]", re.sub(rf"(?i){_TODAY}|{_TOMORROW}|{'|'.join(_UNITS.values())}|度", "", rest))
+    bare = not has(r"[a-z\u3400-\u9fff]", re.sub(rf"(?i){_TODAY}|{_TOMORROW}|{_ANY_UNIT}|度", "", rest))
     follows = before.weather and (asks_where or bare or has(_FOLLOW_UP, text))
     if has(OTHER_DAYS, rest) or not WEATHER_WORDS.cover(rest.replace(MARK, " ")):
         return None
     if not (follows and (cities or unit or today or tomorrow)) and not _asks_about_weather(places, before):
         return None
+    if not places.all_known and not has(_ONLY_WEATHER, rest):
+        return None
     comparison = next((kind for kind, pattern in _COMPARISONS.items() if has(pattern, rest)), "")
-    if before.weather and len(cities) == 1 and has(r"\b(?:there|it) \w+er than|^比|那[里边儿]比", rest):
+    needs_two = has(r"\b(?:than|which|compared?)\b|[比哪谁]", rest)
+    if before.weather and len(cities) == 1 and needs_two:
         cities = [*before.cities[:1], *cities]
     kept = before if follows and not about_weather else Question()
     cities = cities or before.cities
     if len(cities) == 1 and comparison == "average" and not (today or tomorrow):
         return None  # the climate
-    if (len(cities) == 1 and has(r"\bthan\b|比", rest)) or (today and tomorrow and (comparison or formula)):
+    if (len(set(cities)) == 1 and needs_two) or (today and tomorrow and (comparison or formula)):
         return None  # only cities are compared, and on one day
+    if len(cities) > 1 and has(rf"(?:{_ANY_UNIT}).*{MARK}.*(?:{_ANY_UNIT})", rest):
+        return None  # a unit for each city
     return replace(
         question,
         weather=True,
         cities=cities,
         today=has("today|今[天日]", rest),
-        # "And in Paris?" keeps the day, however it is worded.
         tomorrow=tomorrow or (before.tomorrow and not today and (follows or not places.names)),
         rain=has(r"umbrella|\brain|伞|雨", rest) or kept.rain,
         unit=unit or kept.unit,
@@ -158,8 +163,10 @@ def _asks_about_weather(places: Places, before: Question) -> bool:
     rest = places.rest
     if not has(WEATHER, rest) or (has(_STATES, rest) and not has(_ASKS, rest)):
         return False
+    if has(r"coat|jacket|umbrella", rest) and not has(r"\b(?:need|bring|take|pack|wear|carry)\b", rest):
+        return False
     if places.names:
-        return places.all_known or has(_ONLY_WEATHER, rest)
+        return True
     if has(r"\bwhat(?:'s| is| are) (?:an? )?\w+\W*$", rest):
         return False
     return before.weather or has(r"weather|forecast|temperature|umbrella|\bit\b|天|气温|温度|伞|下雨", rest)

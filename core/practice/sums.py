@@ -22,11 +22,11 @@ _WORD = "|".join(sorted((word for word in _VALUES | _SCALES if word.isascii()), 
 _HAN = "".join(word for word in _VALUES | _SCALES if not word.isascii())
 _SPELT = re.compile(
     rf"\b(?:{_DIGITS} (?=hundred|thousand|[mb]illion))?(?:{_WORD})(?:(?:[ -]|(?<=[dn]) and )(?:{_WORD}))*\b"
-    rf"|(?:(?<![\d.]){_DIGITS}(?=[十百千万亿])|(?<=[十百千万亿]){_DIGITS}|[{_HAN}])+",
+    rf"|(?:(?<![\d.]){_DIGITS}(?=[十百千万亿])|(?<=[十百千万亿]){_DIGITS}|[{_HAN}]){{1,30}}",
     re.A,
 )
 _DIGIT_WORD = "|".join(word for word, value in _VALUES.items() if value < 10)
-_DECIMALS = re.compile(rf"({_SPELT.pattern}|\d+) ?(?:点|point)((?: ?(?:{_DIGIT_WORD}|\d)(?![a-z]))+)", re.A)
+_DECIMALS = re.compile(rf"({_SPELT.pattern}|(?<!\d)\d+) ?(?:点|point)((?: ?(?:{_DIGIT_WORD}|\d)(?![a-z]))+)", re.A)
 
 _NUMBER = r"(?:0x[0-9a-f]+|(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:e[-+]?\d+)?|\.\d+)"
 _FUNCTION = r"(?:sqrt|abs|round|floor|ceil|min|max|factorial|exp|pow|ln|log(?:10|2)?|a?(?:sin|cos|tan)|radians|degrees)"
@@ -113,7 +113,7 @@ def find_sums(text: str) -> list[str]:
     for pattern, written in _RULES:
         plain = pattern.sub(written, plain)
     # "Then times 2" goes on from the last result.
-    plain = re.sub(r"(^|\b(?:then|now|and)\b|再|然后|,)\s?(?=[*/] |[-+] )", rf"\1; {PREVIOUS} ", plain, flags=re.A)
+    plain = re.sub(r"(^|\b(?:then|now|and)\b|再|然后|那|,)\s?(?=[*/] |[-+] )", rf"\1; {PREVIOUS} ", plain, flags=re.A)
     spans = [" ".join(span.split()) for span in _SPAN.findall(plain)]
     sums = [_unwrapped(span) for span in spans if span not in ("", PREVIOUS)]
     wanted = has(rf"{_ASK}|=|等于", text)

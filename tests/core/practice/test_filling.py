@@ -1,6 +1,6 @@
 import pytest
 
-from toolglass.core.practice.filling import fill
+from toolglass.core.practice.filling import fill, guessed
 from toolglass.tools.schemas.strict import strict_schema
 from toolglass.tools.schemas.validate import violation
 
@@ -62,3 +62,13 @@ def test_what_is_not_said_is_left_out_or_null_when_strict():
 def test_a_schema_that_refers_to_itself_ends():
     schema = record(["left", "right"], value=INTEGER, left={"$ref": "#"}, right={"$ref": "#"})
     assert filled(schema, "7") == {"value": 7}
+
+
+def test_a_known_city_gives_its_time_zone():
+    assert filled(record(timezone=STRING), "西雅图现在几点") == {"timezone": "America/Los_Angeles"}
+
+
+def test_a_choice_that_the_prompt_does_not_settle_is_owned_up_to():
+    tool = {"name": "tool", "parameters": record(issue={"enum": ["refund", "invoice", "other"]})}
+    assert guessed(tool, "I was charged twice") == []
+    assert guessed(tool, "It is not what I expected") == guessed(tool, "A refund or an invoice") == ["issue"]

@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 from toolglass.core.practice.questions import read_question
 from toolglass.core.practice.sums import find_sums
 from toolglass.tools.builtin.calculator import calculate
+from toolglass.tools.builtin.weather import samples
+from toolglass.tools.builtin.weather.report import HAN
 
 CITIES = {
     "What's the weather like in New York?": "New York",
@@ -102,3 +104,43 @@ def test_a_city_need_not_exist(city):
 )
 def test_any_numbers_survive_the_reading(a, b, form):
     assert [calculate(expression)["result"] for expression in find_sums(form.format(a, b))] == [a - b]
+
+
+@pytest.mark.parametrize(
+    "prompts",
+    [
+        "It is cold in Beijing",
+        "How much is a coat in Paris?",
+        "What's the weather in Japan?",
+        "Is Paris Hilton hot?",
+        "Weather in Paris in Celsius and London in Fahrenheit",
+        "Weather in Paris >> what about Messi?",
+        "Calculate the area of a circle",
+        "What is 2+2 in binary?",
+        "What is 5 + 5!",
+        "1+1=3?",
+        "3 + 4 >> Tell me a joke >> times 2",
+        "北京下雨了",
+        "北京朝阳天气",
+        "火星天气怎么样",
+        "上海明天比今天冷吗",
+        "北京平均气温多少",
+    ],
+)
+def test_a_word_left_over_or_two_readings_stop_it(prompts):
+    assert not read_question(prompts.split(" >> ")).understood
+
+
+@pytest.mark.parametrize(
+    ("prompt", "value"),
+    [("1/2 divided by 1/4", 2), ("3和5的和乘以2", 16), ("三点五万乘2", 70000), ("100 divided by half of 10", 20)],
+)
+def test_a_phrase_stays_one_operand(prompt, value):
+    assert [calculate(expression)["result"] for expression in find_sums(prompt)] == [value]
+
+
+def test_every_city_with_a_sample_is_known_by_every_spelling():
+    for city in samples.cities():
+        for name in city.name.spellings:
+            prompts = [f"{name}明天冷不冷"] if HAN.search(name) else [f"How hot is {name.lower()} today?"]
+            assert [samples.find_city(found) for found in read_question(prompts).cities] == [city], name
