@@ -13,11 +13,10 @@ from ..conversation.records import Origin
 from ..conversation.settings import Settings, SettingValues
 from ..conversation.tree import Conversation
 from ..protocols.offer import tool_name
-from ..vendors.request import Request, build_request
+from ..vendors.request import STREAMING, Request, build_request
 from ..vendors.sampling import SAMPLING_FIELDS, sampling_in
 from ..vendors.vendor import Vendor
 
-STREAMING = ("stream", "stream_options")
 LEGACY_TOOLS = ("functions", "function_call")
 
 

@@ -19,14 +19,13 @@ from ..protocols.convert import convert
 from ..protocols.parts import plain
 from ..protocols.protocol import endpoint
 from ..vendors.client import Client
-from ..vendors.request import Request, build_request, toggles_in
+from ..vendors.request import STREAMING, Request, build_request, toggles_in
 from ..vendors.sampling import CAP_FIELDS, sampling_in
 from ..vendors.vendor import CUSTOM, LOCAL, Vendor, is_loopback
 from .reading import own_tokens, why_not_asked
 
 LLAMACPP, OLLAMA = "llamacpp", "ollama"
 ALTERNATIVES = 5
-ONLY_WHEN_STREAMING = ("stream", "stream_options", "tool_stream")
 
 Post = Callable[[str, Json], Awaitable[SideRequest]]
 Way = Callable[[Post, Vendor, Json], Awaitable[SideRequest]]
@@ -108,7 +107,7 @@ def _chat_body(exchange: Exchange, vendor: Vendor, config: Config) -> Json:
         body = build_request(settings, vendor, definitions, messages).body
     # The recorded body has the vendor's own secrets masked.
     body |= {key: value for key, value in vendor.extra_body.items() if body.get(key) == config.secrets.hide_in(value)}
-    return {key: value for key, value in body.items() if key not in (*ONLY_WHEN_STREAMING, "n", RENDER_ONLY)}
+    return {key: value for key, value in body.items() if key not in (*STREAMING, "n", RENDER_ONLY)}
 
 
 def _ways_to_render(exchange: Exchange, vendor: Vendor) -> list[Way]:

@@ -13,6 +13,9 @@ from .sampling import with_sampling
 from .strict_limits import strict_definitions
 from .vendor import Traits, Vendor
 
+STREAMING = ("stream", "stream_options", "tool_stream")
+"""The fields that only a streamed request has."""
+
 # Where a body can switch thinking: the path to the field, its "on" value, its "off" value.
 THINKING_SWITCHES: list[tuple[tuple[str, ...], object, object]] = [
     (("thinking", "type"), "enabled", "disabled"),

@@ -26,7 +26,7 @@ LONGEST_LINE = 10_000
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
-def environment(relay: str, router: Router, model: str) -> dict[str, str]:
+def environment(relay: str, router: Router, model: str, offline: bool = False) -> dict[str, str]:
     """The user's own, with what routes a program to the relay. `model` is for a script that reads LLM_MODEL."""
     env, dotenv = dict(router.environ), router.dotenv
     unset = []
@@ -47,7 +47,9 @@ def environment(relay: str, router: Router, model: str) -> dict[str, str]:
             if env.get(name) != "*":
                 env[name] = ",".join(filter(None, (env.get(name), urlsplit(relay).netloc)))
     paths = [protocol.path for protocol in PROTOCOLS.values()]
-    env["TOOLGLASS_WATCH"] = json.dumps({"relay": relay, "paths": paths, "unset": unset, "folder": str(Path.cwd())})
+    for_hook = {"relay": relay, "paths": paths, "unset": unset, "folder": str(Path.cwd())}
+    for_exported_script = {"needs_no_key": router.needs_no_key, "offline": offline}
+    env["TOOLGLASS_WATCH"] = json.dumps(for_hook | for_exported_script)
     env["PYTHONPATH"] = os.pathsep.join(filter(None, (str(HOOK), env.get("PYTHONPATH"))))
     return env
 

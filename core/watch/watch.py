@@ -49,6 +49,7 @@ class Watch:
         self._config, self._reporter = config, reporter
         self._answers: RecordedAnswers | None = None
         self._model = plan.model
+        self._offline = False
         self._relay: Relay | None = None
         self._reading: asyncio.Task[None] | None = None
         if plan.answer_from:
@@ -78,6 +79,7 @@ class Watch:
         return phrase("watch.nothing-seen")
 
     async def start(self, client: Client, settings: Settings, reporter: Reporter) -> None:
+        self._offline = settings.offline
         secret, stand_in = user_secret(self._config.home), None
         if self.plan.stand_in and not self._answers:
             vendor = self._config.ready_vendor(settings.vendor)
@@ -99,7 +101,8 @@ class Watch:
 
     async def run_program(self, changed: Callable[[], None] | None = None) -> int:
         assert self.program
-        status = await self.program.run(environment(self.relay.url, self._router, self._model), changed)
+        env = environment(self.relay.url, self._router, self._model, self._offline)
+        status = await self.program.run(env, changed)
         await self.observer.drain()
         return status
 

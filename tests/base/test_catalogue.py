@@ -130,6 +130,8 @@ def test_every_error_and_phrase_names_a_real_code_and_gives_its_values():
 
 def test_every_entry_is_used_or_can_be_in_a_recording():
     strings = {text for tree in modules().values() for text in spelled(tree)}
+    for template in (ROOT / "core/export/templates").glob("*.jinja"):
+        strings.update(re.findall(r'"(\w+\.[\w-]+)"', template.read_text("utf-8")))
     patterns = {text for text in strings if "*" in text and text.partition(".")[0] in sections()}
 
     def used(code):

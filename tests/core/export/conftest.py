@@ -1,14 +1,18 @@
+import io
 import os
+import runpy
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout
 
 import pytest
 
 from toolglass.core.export import FORMATS, export
 
 POWERSHELL = shutil.which("pwsh") or "powershell"
-RUNNERS = {"python": [sys.executable], "curl": ["sh"], "powershell": [POWERSHELL, "-NoProfile", "-File"]}
+RUNNERS = {"curl": ["sh"], "powershell": [POWERSHELL, "-NoProfile", "-File"]}
 
 
 @pytest.fixture
@@ -21,13 +25,33 @@ def nasty():
     )
 
 
+def run_here(path, variables):
+    """As a child would run it, but without importing an SDK again. In a thread, which has no event loop."""
+
+    def main():
+        try:
+            runpy.run_path(str(path), run_name="__main__")
+        except SystemExit as stop:
+            return 1, str(stop.code)
+        return 0, ""
+
+    with pytest.MonkeyPatch.context() as patch, redirect_stdout(io.StringIO()) as printed, ThreadPoolExecutor() as pool:
+        patch.setattr(sys, "argv", [path.name])
+        for name, value in variables.items():
+            patch.setenv(name, value)
+        status, complaint = pool.submit(main).result()
+    return subprocess.CompletedProcess(path, status, printed.getvalue(), complaint)
+
+
 @pytest.fixture
 def run(tmp_path):
-    """Exports a session as a script or a command, and runs that."""
+    """Exports a session as a script or a command, and runs that. A Python script runs here."""
 
     def run(session, kind, request=None, typed="", **variables):
         path = tmp_path / f"exported{FORMATS[kind]}"
         path.write_text(export(session.conversation, kind, session.config, request), "utf-8")
+        if kind == "python":
+            return run_here(path, variables)
         command = [*RUNNERS[kind], path]
         env = os.environ | variables
         return subprocess.run(command, env=env, input=typed, capture_output=True, encoding="utf-8", timeout=60)

@@ -333,7 +333,7 @@ async def test_an_exported_script_runs_a_packages_tools_once_told_where_they_are
     answer = {"role": "assistant", "content": "ok"}
     wanted = {"id": "c", "type": "function", "function": {"name": "track", "arguments": '{"n": 41}'}}
     server.script = [answers({"choices": [{"message": m}]}) for m in (answer | {"tool_calls": [wanted]}, answer)]
-    assert "result: 42" in run(MY_TOOLS="shop.orders:TOOLS").stdout
+    assert "-> 42" in run(MY_TOOLS="shop.orders:TOOLS").stdout
 
 
 async def test_built_ins_that_were_left_out_stay_out_of_an_export_and_a_reopened_chat(server, chat):
