@@ -15,15 +15,17 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
-from rules.vendor import UnrulyVendor
+from rules.vendor import HOSTILE, UnrulyVendor
 from textual import events
 from textual.geometry import Size
+from tuning import shop, write_suite
 
 from screen import User, new_app
-from support import KEY, calls, until
+from support import KEY, answers, calls, until
 from toolglass.base.errors import InputError
 from toolglass.base.reporter import Reporter
 from toolglass.core.chat.approvals import Reason
+from toolglass.core.conversation.asides import ABOUT, asides_in
 from toolglass.core.practice import transport
 from toolglass.core.recordings.file import read_conversations
 from toolglass.core.watch.watch import WatchPlan
@@ -33,13 +35,15 @@ from toolglass.tui.app import Toolglass
 from toolglass.tui.commands import COMMANDS, arguments
 from toolglass.tui.dialogs.bench import BenchScreen
 from toolglass.tui.dialogs.dialog import Dialog
+from toolglass.tui.dialogs.tune import PatchScreen, TuneScreen
+from toolglass.tui.dialogs.why import WhyScreen
 from toolglass.tui.modes.watch import WatchMode
 from toolglass.tui.widgets.panes import VIEWS
 
 ACTIONS, SEEDS = int(os.environ.get("MONKEY_ACTIONS", 250)), int(os.environ.get("MONKEY_SEEDS", 1))
 KEYS = [
     *("enter", "tab", "shift+tab", "up", "down", "left", "right", "pageup", "pagedown", "home", "end", "space"),
-    *("backspace", "ctrl+u", *"ocedisrumpnw/1北{", "escape", "escape", "escape"),
+    *("backspace", "ctrl+u", *"ocedisrumpnwxtahb.N/1北{", "escape", "escape", "escape"),
     *(c.key for c in COMMANDS.values() if c.key and c.name != "quit"),
 ]
 PROMPTS = [
@@ -52,6 +56,7 @@ PROMPTS = [
 WORDS = [
     *("", "", "", "0", "2", "3", "on", "calculate", "demo", "drop-result", "tool-lies", "light", "[/x]\ud83d", "-1"),
     *("nan", "request.json", "tools.json", "suite.toml", "practice", "custom", "../outside"),
+    *("none", "refund", "shop.toml"),
 ]
 SUITE = """
 variants = [{ name = "plain" }, { name = "without", tools.calculate.enabled = false }]
@@ -77,31 +82,50 @@ for line in sys.stdin:
     except Exception as error:
         print(type(error), flush=True)
 """
+TOKENS = [{"token": text, "logprob": -1, "top_logprobs": [{"token": HOSTILE, "logprob": -2}]} for text in ("4", "2")]
+TOLD = {"prompt": HOSTILE, "choices": [{"message": {"content": "42"}, "logprobs": {"content": TOKENS}}]}
+"""What the server answers to both of the Prompt view's requests."""
 ASK = "/send What is 6 * 7?"
 # Steps are commands, keys, and in brackets what to wait for.
 CHAT_ERRANDS = [
-    ["/bench", "(bench report)", "right", "enter", "(bench cell)", "n", "ctrl+t"],
-    ["/bench", "(bench report)", "down", "down", "right", "right", "left"],
+    ["/bench", "(bench report)", "right", "enter", "(bench cell)", "n", "ctrl+t", "escape", "down", "left"],
+    ["/vendor custom", "/tune shop.toml --budget 20", "(tuned)"],
+    ["/load tools.json", "(loaded)", "/describe refund", "(Form)", "北", "enter", "(edited)", "/patch", "(patch)"],
     ["/probe", "(Job)", "w", "(Trace)"],
     ["/tool-choice act", ASK, "(approve)", "/args", "(Editor)"],
     ["/tool-choice bare", ASK, "(no-code)"],
     ["/step on", ASK, "(step)"],
-    ["/describe calculate", "(Form)"],
+    [
+        *("/tool readonly act", "/tool revert act", "/tool save saved.json", "(saved)"),
+        *("/tool canned bare", "(Editor)", "escape", "/tool schema act", "(Editor)", "escape"),
+        *("/tool run calculate", "(Form)", "1", "enter", "(ValueViewer)"),
+    ],
     ["/help", "(Viewer)"],
-    [ASK, "(at rest)", "/open", "(Picker)"],
+    [ASK, "(at rest)", "/why none 20", "(explained)", "enter", "(Trace)", "escape"],
+    [
+        ASK,
+        "(at rest)",
+        "/retry unadapted",
+        "(at rest)",
+        "/edit delete 1",
+        "/edit insert 0",
+        "escape",
+        "/open",
+        "(Picker)",
+    ],
     [ASK, "(at rest)", "/vendor custom", "/case draft", "(Picker)", "enter"],
-    [ASK, "(at rest)", *(f"/view {name}" for name in VIEWS), "/present on"],
-    ["/vendor custom", "/key", "(Form)"],
+    [ASK, "(at rest)", *(f"/view {name}" for name in VIEWS), "/find 42", "/view messages", "/present on", "(slide)"],
+    ["/vendor custom", ASK, "(replied)", "/cancel", "(at rest)", "/prompt", "(prompt read)", "/key", "(Form)"],
     ["/learn 3", "(LessonMode)", "tab", "enter"],
     ["/open request.json", "(opened request)", "ctrl+r"],
-    ["/replay demo", "(ReplayMode)", "/turn 2", "/next"],
+    ["/replay demo", "(ReplayMode)", "/turn 2", "/present on", "/next", "/beats", "(BeatEditor)", "x"],
     ["/replay demo", "(ReplayMode)", "/turn 2", "/live", "(gone live)", ASK],
 ]
 WATCH_ERRANDS = [
     [ASK, "(requests)", *(f"/view {name}" for name in (*VIEWS, "output")), "/conversations", "(Picker)"],
     ["/step on", ASK, "(held)", "/edit", "(Editor)"],
-    ["/step on", ASK, "(held)", "/result", "(Editor)"],
-    [ASK, "(requests)", "/live", "(opened request)", "ctrl+r"],
+    ["/step on", ASK, "(held)", "/why none 20", "(WhyScreen)", "escape", "/result", "(Editor)"],
+    [ASK, "(replied)", "/prompt", "/present on", "/present off", "/live", "(opened request)", "ctrl+r"],
 ]
 
 
@@ -126,10 +150,22 @@ class Monkey:
             "held": getattr(mode, "held", None),
             "requests": app.scene.conversation.last_exchange,
             "presenting": app.presenting,
+            "slide": app.presenting and not app.panes.display,
+            "tuned": isinstance(app.screen, TuneScreen) and app.screen.keys,
+            "patch": isinstance(app.screen, PatchScreen) and "a" in app.screen.keys,
+            "explained": isinstance(app.screen, WhyScreen) and app.screen.keys,
+            "loaded": "refund" in app.session.toolbox.tools,
+            "edited": app.session.toolbox.edits,
+            "saved": Path("saved.json").exists(),
+            "replied": any(exchange.ended for exchange in app.scene.conversation.exchanges),
+            "prompt read": asides_in(app.scene.conversation) and not app.session.busy,
             "at rest": not app.session.busy,
         }
         pauses = [app.pauses.current.reason] if app.pauses.current else []
         return {type(app.screen).__name__, type(mode).__name__, app.panes.shown, *pauses, *filter(facts.get, facts)}
+
+    def working(self):
+        return [worker for worker in self.app.workers if worker.group == "command" and not worker.is_finished]
 
     def check(self):
         self.actions += 1
@@ -143,7 +179,7 @@ class Monkey:
             to_do = to_do or self.rng.sample(errands, len(errands))
             await self.start_afresh()
             await self.run_errand(to_do.pop())
-            for _ in range(self.rng.randint(5, max(30, ACTIONS // 25))):
+            for _ in range(self.rng.randint(3, max(12, min(ACTIONS // len(errands), 60)))):
                 await self.act()
                 self.check()
 
@@ -154,10 +190,9 @@ class Monkey:
             if self.app.presenting and self.app.session.busy:  # clickers send Esc, so on a slide it cancels no turn
                 self.app.command("/cancel")
             await self.user.pilot.pause(0.02)
-            working = [worker for worker in self.app.workers if worker.group == "command" and not worker.is_finished]
-            if not (working or self.app.mode.moving or len(self.app.screen_stack) > 1):
+            if not (self.working() or self.app.mode.moving or len(self.app.screen_stack) > 1):
                 return
-        pytest.fail(f"Esc does not end {working}:\n{self.user.screen}")
+        pytest.fail(f"Esc does not end {self.working()}:\n{self.user.screen}")
 
     async def start_afresh(self):
         app, session = self.app, self.app.session
@@ -169,8 +204,12 @@ class Monkey:
             commands = ["/new", "/vendor practice", "/step off", "/no-run off", "/tool-choice auto", "/adapt on"]
         for command in commands:
             app.command(command)
-            await self.user.settle()
+            await until(lambda: not self.working())
+        await self.user.settle()
         session.toolbox.set_edits({})
+        Path("saved.json").unlink(missing_ok=True)
+        write_suite()
+        Path("suite.toml").replace("shop.toml")
         Path("suite.toml").write_text(SUITE)
         Path("request.json").write_text(json.dumps(REQUEST))
         app.prompt.fill("")
@@ -225,7 +264,16 @@ def cage(monkeypatch, tmp_path):
     """Makes the app, with one vendor beside practice. That server stands in for the weather service too."""
     server, file_path = UnrulyVendor(0, KEY), arguments.file_path
     drafts = calls(("propose_tests", {"paraphrases": ["Six sevens?"], "near_misses": []}))
-    server.otherwise = lambda request: drafts if b"propose_tests" in request.content else server.answer(request)
+
+    def answer(request):
+        if ABOUT in request.headers:
+            return answers(TOLD)
+        if b"propose_tests" in request.content:
+            return drafts
+        tuning = b'"track"' in request.content and b'"calculate"' not in request.content
+        return shop()(request) if tuning or b"tool refund" in request.content else server.answer(request)
+
+    server.otherwise = answer
 
     def in_the_folder(word):
         if not (path := file_path(word)).resolve().is_relative_to(tmp_path.resolve()):
@@ -276,7 +324,8 @@ def assert_recordings_open(app):
 async def test_nothing_that_a_monkey_does_raises_an_exception(cage, seed):
     reached = await let_loose(cage, seed, CHAT_ERRANDS)
     modes = ["ChatMode", "LessonMode", "ReplayMode", "gone live", "opened request", "presenting"]
-    assert reached >= {*every_dialog(), *VIEWS, *Reason, *modes, "bench report", "bench cell"}
+    results = ["bench report", "bench cell", "tuned", "patch", "explained", "prompt read", "slide"]
+    assert not {*every_dialog(), *VIEWS, *Reason, *modes, *results} - reached
     assert_recordings_open(cage)
 
 
