@@ -43,7 +43,7 @@ class ChatModel:
         conversation, settings, traits = self._history.conversation, self._setup.settings, self._setup.traits
         request = next_request(conversation, settings, self._vendor, definitions, messages)
         if self._vendor.name == PRACTICE and self._reworded(definitions):
-            request.notes.append(phrase("practice.ignores-descriptions"))
+            conversation.note(NoteKind.INFO, phrase("practice.ignores-descriptions"))
         reply = await self._client.send(request, conversation, partial(listen, conversation, traits))
         models = partial(self._client.models, self._vendor, settings.protocol)
         if advice := await advise(self._vendor, settings.model, reply, models):

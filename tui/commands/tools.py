@@ -8,6 +8,7 @@ from ...base.errors import InputError
 from ...base.files import encode_like, read_raw, write_file
 from ...base.jsontext import Json, as_dict, as_str, dumps, loads
 from ...core.chat.branches import rerun
+from ...core.vendors.vendor import PRACTICE
 from ...tools.runner import run_tool
 from ...tools.saving import loaded_as, saved_form
 from ...tools.schemas.validate import schema_fault
@@ -103,6 +104,9 @@ async def describe(app: Toolglass, name: str) -> None:
                 schema["description"] = text
         wanted = replace(old, name=new_name.strip(), description=description, parameters=parameters)
         await _edited(app, key, pressed, differences(old, wanted))
+        reworded = (description, parameters) != (old.description, old.parameters)
+        if reworded and app.session.settings.vendor == PRACTICE:
+            app.flash(tr("practice.ignores-descriptions"))
 
 
 def _parse_schema(text: str) -> Json:

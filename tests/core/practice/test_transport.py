@@ -304,5 +304,4 @@ async def test_rewording_is_said_to_change_nothing(chat, protocol, asked_before)
         await session.send("Hello")
     edit_tool(session, "get_weather", description="Never call this.")
     await session.send("Weather in Oslo?")
-    noted = ["ignores descriptions" in str(list(map(str, e.record.notes))) for e in session.conversation.exchanges]
-    assert noted[-2:] == [True, False] and sum(noted) == 1
+    assert str(session.conversation.records).count("practice.ignores-descriptions") == 1
