@@ -17,6 +17,7 @@ import pytest
 import trustme
 
 from support import KEY
+from toolglass.cli.main import main
 from toolglass.core.recordings.file import read_conversations
 
 WATCH = [sys.executable, "-c", "from toolglass.core.practice import transport; transport.PACE = 0\n"
@@ -51,15 +52,36 @@ asyncio.run(main())
 ASK = '{"model": "m", "messages": [{"role": "user", "content": "Hi"}]}'
 
 
-def watch(script, *flags, **options):
+def write_agent(script):
+    """Returns the command that runs it."""
     Path("agent.py").write_text(textwrap.dedent(script), "utf-8")
-    command = [*WATCH, *flags, "--", sys.executable, "agent.py"]
-    options = {"input": "", "env": os.environ | {"PYTHONIOENCODING": "utf-8"}} | options
-    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=60, **options)
+    return ["--", sys.executable, "agent.py"]
+
+
+@pytest.fixture
+def watch(capfd, monkeypatch):
+    """The program is a real child. toolglass runs in this process, since starting it costs more than all the rest."""
+    monkeypatch.setenv("PYTHONIOENCODING", "utf-8")
+    monkeypatch.setattr("gc.freeze", lambda: None)
+
+    def run(script, *flags):
+        with pytest.raises(SystemExit) as stop:
+            main(["watch", "--headless", *flags, *write_agent(script)])
+        stdout, stderr = (text.replace("\r\n", "\n") for text in capfd.readouterr())
+        return subprocess.CompletedProcess(flags, stop.value.code, stdout, stderr)
+
+    return run
+
+
+def watch_from_a_shell(script, typed):
+    command, env = [*WATCH, *write_agent(script)], os.environ | {"PYTHONIOENCODING": "utf-8"}
+    return subprocess.run(command, input=typed, env=env, capture_output=True, encoding="utf-8", timeout=60)
 
 
 @pytest.mark.parametrize("script", [OPENAI, ANTHROPIC], ids=["openai", "anthropic"])
-def test_an_sdk_script_shows_a_whole_round_trip_with_no_key_and_then_runs_from_its_recording(script, monkeypatch):
+def test_an_sdk_script_shows_a_whole_round_trip_with_no_key_and_then_runs_from_its_recording(
+    watch, script, monkeypatch
+):
     monkeypatch.setenv("ANTHROPIC_BASE_URL", NOWHERE)
     live = watch(script, "--offline", "--check", "--record", "run.jsonl")
     assert (live.returncode, live.stdout.strip()) == (0, "`6 * 7` = **42**"), live.stderr
@@ -84,13 +106,13 @@ def test_an_sdk_script_shows_a_whole_round_trip_with_no_key_and_then_runs_from_i
     ("old", "new", "finding", "status"),
     [("messages.append(reply)", "pass", "orphan-result", 1), ("json.dumps(result)", "str(result)", "python-repr", 0)],
 )
-def test_a_finding_names_the_line_that_sent_the_request(old, new, finding, status):
+def test_a_finding_names_the_line_that_sent_the_request(watch, old, new, finding, status):
     done = watch(OPENAI.replace(old, new), "--offline", "--check")
     assert f"{finding}: agent.py:11: Message " in done.stderr and done.returncode == status
     assert ("Error code: 400" in done.stderr) == bool(status)
 
 
-def test_check_fails_on_an_error_that_a_lenient_vendor_lets_through(upstream):
+def test_check_fails_on_an_error_that_a_lenient_vendor_lets_through(watch, upstream):
     body = {"model": "m", "messages": [{"role": "tool", "tool_call_id": "x", "content": "1"}]}
     script = f"import httpx; httpx.post('{upstream.url}/chat/completions', json={body})"
     assert [watch(script, *flags).returncode for flags in ([], ["--check"])] == [0, 1]
@@ -102,7 +124,7 @@ def test_written_urls_proxies_child_processes_and_other_traffic(upstream, monkey
     monkeypatch.setenv("PYTHONPATH", "site")
     monkeypatch.setenv("HTTP_PROXY", f"http://me:p%40ss@127.0.0.1:{upstream.server_port}")
     child = f"import httpx2; httpx2.post('{NOWHERE}/child/chat/completions', json={ASK})"
-    done = watch(
+    done = watch_from_a_shell(
         f"""
         import os, subprocess, sys, httpx, requests
         print(MINE, input(), "OPENAI_BASE_URL" in os.environ)
@@ -112,7 +134,7 @@ def test_written_urls_proxies_child_processes_and_other_traffic(upstream, monkey
         subprocess.run([sys.executable, "-c", {child!r}])
         sys.exit(7)
         """,
-        input="typed\n",
+        typed="typed\n",
     )
     assert done.stdout.split() == ["my", "own", "typed", "False", *(f"{NOWHERE}/{x}/chat/completions" for x in "ab")], (
         done.stderr
@@ -123,7 +145,7 @@ def test_written_urls_proxies_child_processes_and_other_traffic(upstream, monkey
     assert not any("x-toolglass" in request.headers for request in upstream.received)
 
 
-def test_a_tutorial_script_needs_no_dotenv_and_no_library_and_other_endpoints_get_one_line():
+def test_a_tutorial_script_needs_no_dotenv_and_no_library_and_other_endpoints_get_one_line(watch):
     script = """
         import json, os, urllib.request
         base, headers = os.environ["LLM_BASE_URL"], {"authorization": "Bearer " + os.environ["LLM_API_KEY"]}
@@ -136,7 +158,7 @@ def test_a_tutorial_script_needs_no_dotenv_and_no_library_and_other_endpoints_ge
     assert done.stdout.startswith("Hello!") and re.search(r"↔ GET \S+/models · 200", done.stderr)
 
 
-def test_when_nothing_is_seen_it_says_why_that_may_be_and_bad_usage_is_named():
+def test_when_nothing_is_seen_it_says_why_that_may_be_and_bad_usage_is_named(watch):
     assert "No request to a model was seen" in watch("pass").stderr
     Path("old.jsonl").write_text("precious")
     for flags, words in [
@@ -173,7 +195,7 @@ def test_the_program_and_its_children_end_with_us(name):
         assert process.communicate(timeout=20)[0] == b""  # the pipe closes only when every one of them has gone
 
 
-def test_the_relay_trusts_the_certificates_that_the_program_does_and_no_others(upstream):
+def test_the_relay_trusts_the_certificates_that_the_program_does_and_no_others(watch, upstream):
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     authority.cert_pem.write_to_path("ca.pem")
@@ -189,7 +211,7 @@ def test_the_relay_trusts_the_certificates_that_the_program_does_and_no_others(u
 
 
 @pytest.mark.parametrize("key", ["你的密钥", "your api key"])
-def test_a_tutorials_stand_in_for_a_key_stops_nothing_where_no_key_is_needed(key):
+def test_a_tutorials_stand_in_for_a_key_stops_nothing_where_no_key_is_needed(watch, key):
     Path(".env").write_text(f"LLM_BASE_URL={NOWHERE}/v1\nLLM_API_KEY={key}\n", "utf-8")
     script = f"""
         import os, dotenv, httpx
@@ -203,12 +225,12 @@ def test_a_tutorials_stand_in_for_a_key_stops_nothing_where_no_key_is_needed(key
 
 
 @pytest.mark.parametrize("flags", [["--step"], ["--vendor", "nobody"]])
-def test_an_error_at_the_start_follows_lang(flags):
+def test_an_error_at_the_start_follows_lang(watch, flags):
     done = watch("pass", "--lang", "zh", *flags)
     assert done.returncode == 2 and re.search("[一-龥]", done.stderr)
 
 
-def test_check_fails_when_no_request_is_seen_or_a_recorded_answer_is_not_asked_for():
+def test_check_fails_when_no_request_is_seen_or_a_recorded_answer_is_not_asked_for(watch):
     once = f"import httpx; httpx.post('{NOWHERE}/chat/completions', json={ASK})\n"
     assert watch(once * 3, "--offline", "--check", "--record", "run.jsonl").returncode == 0
     assert watch("pass", "--check").returncode == 1
@@ -217,7 +239,7 @@ def test_check_fails_when_no_request_is_seen_or_a_recorded_answer_is_not_asked_f
         assert done.returncode == status and "2 answers in run.jsonl were not asked for" in done.stderr
 
 
-def test_a_program_that_fails_before_any_request_is_said_to_have_failed():
+def test_a_program_that_fails_before_any_request_is_said_to_have_failed(watch):
     done = watch("raise SystemExit(3)", "--check")
     assert done.returncode == 3 and done.stderr.startswith("Your program ended with status 3 before")
     assert "httpx" not in done.stderr
@@ -246,7 +268,7 @@ def test_quitting_the_screen_prints_where_the_run_is_recorded():
     assert b"Recorded in run.jsonl" in shown.rpartition(b"\x1b[?1049l")[2]
 
 
-def test_a_missing_file_of_certificates_is_named():
+def test_a_missing_file_of_certificates_is_named(watch):
     url = "https://127.0.0.1:9/chat/completions"
     done = watch(f"import requests; print(requests.post({url!r}, json={ASK}, verify='gone.pem').status_code)")
     assert done.stdout.strip() == "502" and "gone.pem, which cannot be read" in done.stderr
