@@ -4,6 +4,7 @@ MB = 1024 * 1024
 
 FILE_BYTES = 32 * MB
 RECORDING_BYTES = 512 * MB
+LESSON_BYTES = 1 * MB
 WATCHED_BYTES = 64 * MB  # of a watched program's conversations, in memory
 HEADER_BYTES = 64 * 1024
 LITERAL_BYTES = 4 * MB  # of one printed Python value, whose syntax tree is a hundred times its size

@@ -1,5 +1,7 @@
 """`toolglass learn`."""
 
+from pathlib import Path
+
 import click
 
 from .options import Command, Flags, chat_options
@@ -9,7 +11,13 @@ from .options import Command, Flags, chat_options
 @click.argument("lesson", required=False)
 @chat_options
 def learn(lesson: str | None, flags: Flags) -> None:
-    from ..core.lessons.lesson import find_lesson
+    from ..core.lessons.lesson import find_lesson, names_a_file
     from .screen import launch
 
-    launch(flags, first=f"/learn {find_lesson(lesson).name if lesson else ''}")
+    if lesson and names_a_file(lesson):
+        from ..core.lessons.teachers_file import read_lesson
+
+        read_lesson(Path(lesson))  # so that a fault in it is plain text, before the screen is taken over
+    elif lesson:
+        lesson = find_lesson(lesson).name
+    launch(flags, first=f"/learn {lesson or ''}")

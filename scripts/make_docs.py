@@ -62,6 +62,7 @@ def limit_table() -> str:
         ("What", "Limit"),
         ("A request, tools, suite or settings file", size(limits.FILE_BYTES)),
         ("One printed Python value in a log", size(limits.LITERAL_BYTES)),
+        ("A lesson file", size(limits.LESSON_BYTES)),
         ("A recording", size(limits.RECORDING_BYTES)),
         (
             "A watched request that is kept; conversations in memory",

@@ -34,7 +34,7 @@ def _hints(app: "Toolglass") -> list[Hint]:
     if mode.takes_replay_keys:
         back, play = ("page up", "previous", "/previous"), ("p", "play", "/play")
         return [("space", "next", "/next"), back, play, _bound("live"), _bound("present"), view]
-    if not mode.can_send:
+    if not mode.can_send and not mode.offer:
         return [_bound("live", "take"), _bound("step"), view, _bound("quit"), ("tab", "select", "")]
     if app.session.busy:
         return [_bound("cancel"), view, ("page up", "scroll", "")]

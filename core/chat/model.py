@@ -50,7 +50,7 @@ class ChatModel:
             conversation.note(NoteKind.INFO, advice)
         if reply.error or reply.blank:
             return reply
-        if self._vendor.name != PRACTICE:
+        if self._vendor.name != PRACTICE and not self._vendor.transport:
             self._setup.config.home.remember(last={"vendor": self._vendor.name, "model": settings.model})
         return adapt_reply(reply, request.protocol, traits) if settings.adapt else reply
 

@@ -1,103 +1,41 @@
 """What a lesson's task can ask of a recording. Each check takes the evidence and the task's `given`."""
 
-import re
-import unicodedata
-from collections import Counter
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable
 
-from ...base.jsontext import as_str, dumps, parse_object
+from ...base.jsontext import parse_object
 from ...tools.runner import RunStatus
 from ...tools.tool import BUILT_IN
-from ..conversation.entries import Exchange, Message, Note, Run
-from ..conversation.records import HeadMoved, Manner, NoteKind, Origin
-from ..conversation.tree import Conversation
+from ..conversation.entries import Note
+from ..conversation.records import ExchangeEnded, HeadMoved, Manner, NoteKind, SettingsChanged
 from ..conversation.turns import spell
-from ..doctor import examine_request
-from ..protocols.offer import MODES, Offer
-from ..protocols.parts import Call, Result
-from ..vendors.vendor import PRACTICE
+from ..protocols.offer import MODES
+from ..protocols.parts import Call
+from ..vendors.request import thinking_in
+from .evidence import Evidence, RoundTrip
 
 AGREEING_RUNS = 5
+REFUSALS = (400, 422)
 
 
-@dataclass
-class RoundTrip:
-    """One request, the reply, and the tools that ran for it."""
-
-    exchange: Exchange
-    calls: list[Call] = field(default_factory=list)
-    text: str = ""
-    runs: list[Run] = field(default_factory=list)
-
-    @property
-    def status(self) -> int | None:
-        return self.exchange.ended.status if self.exchange.ended else None
-
-    @cached_property
-    def offer(self) -> Offer:
-        return self.exchange.protocol.read_offer(self.exchange.fields)
-
-    @cached_property
-    def results(self) -> list[Result]:
-        parts = (part for message in self.exchange.messages for part in self.exchange.protocol.read(message))
-        return [part for part in parts if isinstance(part, Result)]
-
-    @property
-    def broken(self) -> bool:
-        return any(
-            finding.code == "missing-result" for finding in examine_request(self.exchange.body, self.exchange.protocol)
-        )
-
-    def ran(self, name: str = "", statuses: Collection[RunStatus] = (RunStatus.OK,)) -> list[Run]:
-        return [r for r in self.runs if r.ended and r.ended.status in statuses and name in ("", r.record.name)]
+def sent(evidence: Evidence, _: str) -> bool:
+    """A request was accepted or refused. One that met no network, or no valid key, shows nothing."""
+    return any(r.status in (200, *REFUSALS) for r in evidence.rounds)
 
 
-class Evidence:
-    def __init__(self, conversation: Conversation) -> None:
-        self.conversation = conversation
-        self.rounds: list[RoundTrip] = []
-        self.answers: list[str] = []
-        for item in conversation.items.values():
-            if isinstance(item, Exchange):
-                self.rounds.append(RoundTrip(item))
-            elif isinstance(item, Note) and item.record.code == "answer":
-                self.answers.append(_plain_answer(str(item.record.text)))
-            elif isinstance(item, Run) and self.rounds:
-                self.rounds[-1].runs.append(item)
-            elif isinstance(item, Message) and item.record.origin is Origin.MODEL:
-                self.rounds[-1].calls += [part for part in item.parts if isinstance(part, Call)]
-                self.rounds[-1].text += item.text
+def replied(evidence: Evidence, _: str) -> bool:
+    return any(r.calls or r.text for r in evidence.rounds)
 
 
-def _plain_answer(text: str) -> str:
-    """２, 2次, 两次 and "two requests" all say 2."""
-    text = unicodedata.normalize("NFKC", text).strip("\"'`“”‘’「」。.! ").lower()
-    count = re.fullmatch(r"(\d+|two|[两二]) ?(?:[次个条](?:请求)?|requests?|times)?", text)
-    return text if count is None else count[1] if count[1].isdigit() else "2"
+def refused(evidence: Evidence, _: str) -> bool:
+    return any(r.status in REFUSALS for r in evidence.rounds)
 
 
 def round_trip(evidence: Evidence, protocol: str) -> bool:
-    """A tool's result went back, and the model answered in words."""
-    return any(
-        r.text and not r.calls and r.results and protocol in ("", r.exchange.protocol.name) for r in evidence.rounds
-    )
+    return any(r.answered and protocol in ("", r.exchange.protocol.name) for r in evidence.rounds)
 
 
-def answered(evidence: Evidence, question: str) -> bool:
-    calling = [r for r in evidence.rounds if r.calls and r.exchange.ended]
-    as_objects = {r.exchange.protocol.arguments_type is dict for r in calling}
-    right = {
-        "requests": {str(len(evidence.rounds)), "2"},
-        "id": {text for r in calling for call in r.calls for text in (call.id, call.id[-4:])},
-        "finish": {r.exchange.ended.finish or "" for r in calling if r.exchange.ended},
-        "arguments": {
-            word for is_object in as_objects for word in (("object", "对象") if is_object else ("string", "字符串"))
-        },
-        "result-role": {"user"},
-    }[question]
-    return any(answer.lower() in evidence.answers for answer in right if answer)
+def called(evidence: Evidence, name: str) -> bool:
+    return any(name in ("", call.name) for r in evidence.rounds for call in r.calls)
 
 
 def calls_together(evidence: Evidence, _: str) -> bool:
@@ -106,7 +44,7 @@ def calls_together(evidence: Evidence, _: str) -> bool:
 
 def setting(evidence: Evidence, wanted: str) -> bool:
     name, value = wanted.split("=")
-    return str(evidence.conversation.settings.get(name)) == value
+    return str(evidence.conversation.settings.get(name)).lower() == value.lower()
 
 
 def calls_apart(evidence: Evidence, _: str) -> bool:
@@ -120,16 +58,18 @@ def calls_apart(evidence: Evidence, _: str) -> bool:
 
 def chose(evidence: Evidence, mode: str) -> bool:
     """A request went out with this tool_choice and was answered, obediently or not."""
+    ours = {r.exchange.record.id for r in evidence.rounds if r.status == 200}
     choice, wanted = None, []
     for record in evidence.conversation.records:  # the toggle, since a vendor's conflict may have changed what was sent
-        choice = getattr(record, "settings", {}).get("tool_choice", choice)
-        if getattr(record, "status", None) == 200:
+        if isinstance(record, SettingsChanged):
+            choice = record.settings.get("tool_choice", choice)
+        elif isinstance(record, ExchangeEnded) and record.exchange in ours:
             wanted.append(choice if choice in MODES else "named")
     return mode in wanted
 
 
 def dropped_result(evidence: Evidence, _: str) -> bool:
-    return any(r.status in (200, 400, 422) and r.broken for r in evidence.rounds)
+    return any(r.status in (200, *REFUSALS) and r.broken for r in evidence.rounds)
 
 
 def went_back(evidence: Evidence, _: str) -> bool:
@@ -183,30 +123,82 @@ def loaded(evidence: Evidence, name: str) -> bool:
     return tools is not None and any(t.get("name") == name and t.get("source") != BUILT_IN for t in tools.tools)
 
 
-def real_answer(evidence: Evidence, _: str) -> bool:
-    return any(r.status == 200 and r.exchange.record.vendor != PRACTICE for r in evidence.rounds)
+def recovered_from_json(evidence: Evidence, _: str) -> bool:
+    """Arguments that do not parse got a result, and the model went on to its answer."""
+    return any(
+        r.answered and any(isinstance(part, Call) and parse_object(part.arguments) is None for part in r.sent)
+        for r in evidence.rounds
+    )
+
+
+def _thinks(trip: RoundTrip) -> bool:
+    switch = thinking_in(trip.exchange.fields)
+    return switch is not None and switch[0]
+
+
+def thought(evidence: Evidence, _: str) -> bool:
+    return any(r.answered and _thinks(r) for r in evidence.rounds)
+
+
+def adapted(evidence: Evidence, _: str) -> bool:
+    return any(r.exchange.record.adapted and r.status == 200 for r in evidence.rounds)
+
+
+def forced_while_thinking(evidence: Evidence, _: str) -> bool:
+    return any(r.status and _thinks(r) and r.offer.choice not in (None, "auto", "none") for r in evidence.rounds)
+
+
+def held_to_schema(evidence: Evidence, _: str) -> bool:
+    return any(r.answered and any(d.get("strict") for d in r.offer.definitions) for r in evidence.rounds)
+
+
+def switched_off(evidence: Evidence, name: str) -> bool:
+    tools = evidence.conversation.tools
+    return tools is not None and tools.edits.get(name, {}).get("enabled") is False
+
+
+def kept_the_reply(evidence: Evidence, _: str) -> bool:
+    """A result went back along with the call that it answers."""
+    return any(
+        result.call_id in {part.id for part in r.sent if isinstance(part, Call)}
+        for r in evidence.rounds
+        for result in r.results
+    )
+
+
+def answered_every_call(evidence: Evidence, _: str) -> bool:
+    return any(r.calls[1:] for r in evidence.rounds) and any(r.answered and r.results[1:] for r in evidence.rounds)
+
+
+def ran_clean(evidence: Evidence, _: str) -> bool:
+    return recovered_from_json(evidence, "") and all(r.status == 200 for r in evidence.rounds)
 
 
 def reworded(evidence: Evidence, _: str) -> bool:
+    """A description was edited, and no model has replied to the descriptions as they now stand."""
     tools = evidence.conversation.tools
-    return tools is not None and any("description" in edit for edit in tools.edits.values())
+    edited = [edit["description"] for edit in tools.edits.values() if "description" in edit] if tools else []
+    tried = [d.get("description") for r in evidence.rounds if r.status == 200 for d in r.offer.definitions]
+    return any(description not in tried for description in edited)
 
 
-def measured(evidence: Evidence, wordings: str) -> bool:
-    """One question went to a real model five times under each of this many sets of descriptions."""
-    real = [r for r in evidence.rounds if r.status == 200 and r.exchange.record.vendor != PRACTICE]
-    sent = Counter(
-        (dumps(r.exchange.messages), tuple(as_str(d.get("description")) for d in r.offer.definitions)) for r in real
+def replied_to_rewording(evidence: Evidence, _: str) -> bool:
+    tools = evidence.conversation.tools
+    originals = [tool.get("description") for tool in tools.tools] if tools else []
+    return any(
+        (r.calls or r.text) and any(d.get("description") not in originals for d in r.offer.definitions)
+        for r in evidence.rounds
     )
-    questions = Counter(question for (question, _), count in sent.items() if count >= AGREEING_RUNS)
-    return any(count >= int(wordings) for count in questions.values())
 
 
 CHECKS: dict[str, Callable[[Evidence, str], bool]] = {
     check.__name__: check
     for check in (
+        sent,
+        replied,
+        refused,
         round_trip,
-        answered,
+        called,
         calls_together,
         setting,
         calls_apart,
@@ -220,8 +212,16 @@ CHECKS: dict[str, Callable[[Evidence, str], bool]] = {
         extracted,
         runs_agree,
         loaded,
-        real_answer,
+        recovered_from_json,
+        thought,
+        adapted,
+        forced_while_thinking,
+        held_to_schema,
+        switched_off,
+        kept_the_reply,
+        answered_every_call,
+        ran_clean,
         reworded,
-        measured,
+        replied_to_rewording,
     )
 }

@@ -1,19 +1,22 @@
 """One lesson being taken."""
 
+import os
 from dataclasses import replace
+from pathlib import Path
 
-from ...base.catalogue import Phrase, language, phrase
-from ...base.errors import InputError
+from ...base.catalogue import Phrase, phrase, tr
+from ...base.files import nothing, write_file
 from ...tools.builtin import builtin_tools
 from ...tools.tool import Tool
-from ...tools.toolbox import DEFINITION_FIELDS
+from ...tools.toolbox import DEFINITION_FIELDS, ToolEdit
 from ..chat.loan import Loan
 from ..chat.session import Session
-from ..conversation.records import NoteKind
-from ..conversation.settings import SettingValues
+from ..conversation.settings import WHO_ANSWERS, Settings, SettingValues
 from ..conversation.tree import Conversation
-from .checks import CHECKS, Evidence
-from .lesson import Lesson, Task, lessons, lessons_done
+from ..vendors.vendor import PRACTICE, Vendor
+from .evidence import Evidence
+from .lesson import Lesson, Player, Task, lessons, lessons_done, worded
+from .progress import Progress
 
 SOURCE = "lesson"
 
@@ -22,39 +25,77 @@ PLAIN_TOGGLES: SettingValues = {"tool_choice": "auto", "parallel": True, "offlin
 
 
 class Course:
-    """One lesson being taken. It starts a new chat with plain toggles and sample weather, on the user's vendor."""
+    """It starts a new chat with plain toggles and sample weather, and gives the user's own back at its end."""
 
     def __init__(self, session: Session, lesson: Lesson) -> None:
         self.session, self.lesson = session, lesson
-        self.passed = 0
-        self._seen = 0
+        self.file_notes = [_create(name, worded(text)) for name, text in lesson.files.items()]
+        self.progress = Progress(lesson.tasks)
+        self.hinted: Task | None = None
+        """The task for which the learner last asked for a hint."""
+        self._seen: object = None
         session.follow_language()
+        self._own = session.settings
+        self._recorded: Vendor | None = None
+        if lesson.vendor is Player.RECORDING and session.settings.vendor == PRACTICE:
+            from .recorded_model import RECORDED
+
+            self._recorded = session.config.vendors[RECORDED.name] = RECORDED
         self._loan = Loan(session.setup, SOURCE)
-        settings = replace(session.settings, **PLAIN_TOGGLES, protocol=session.setup.traits.protocols[0])
-        off = [key for key, tool in session.toolbox.tools.items() if not tool.enabled]
-        tools = [Tool(**definition, source=SOURCE) for definition in lesson.tools]
-        ours = builtin_tools(settings.lang, offline=True, env={})
-        tools += [tool for tool in ours if tool.name not in session.toolbox.tools]  # left out by --no-builtin
-        self._loan.impose(settings, tools, {key: {"enabled": False} for key in off})
+        tools = self._tools()
+        self._loan.impose(self._settings(), tools, self._edits(tools))
         session.begin(Conversation())
         session.record()
         session.setup.record_in(session.conversation)
 
-    @property
-    def lang(self) -> str:
-        return language()
+    def _settings(self) -> Settings:
+        values: SettingValues = PLAIN_TOGGLES | {"protocol": self.session.setup.traits.protocols[0]}
+        if vendor := self._recorded or (self.lesson.vendor is Player.PRACTICE and self.session.config.vendor(PRACTICE)):
+            usual = Settings(vendor.name, vendor.model)
+            plain = (*WHO_ANSWERS, "thinking", "strict", "adapt", "temperature", "max_tokens", "extra_body")
+            values |= {name: getattr(usual, name) for name in plain}
+        if self._recorded:
+            from .recorded_model import SAMPLING
+
+            values |= SAMPLING
+        return replace(self._own, **values | self.lesson.settings)
+
+    def _tools(self) -> list[Tool]:
+        lang = self._own.lang
+        tools = [
+            Tool(tool.name, worded(tool.description, lang), tool.parameters, source=SOURCE, canned=tool.canned)
+            for tool in self.lesson.tools
+        ]
+        if self.lesson.only_its_tools:
+            return tools
+        ours = builtin_tools(lang, offline=True, env={})
+        return [tool for tool in ours if tool.name not in self.session.toolbox.tools] + tools  # after --no-builtin
+
+    def _edits(self, tools: list[Tool]) -> dict[str, ToolEdit]:
+        """What the user has switched off stays off."""
+        its_own = {tool.name for tool in tools}
+        return {
+            key: {"enabled": False}
+            for key, tool in self.session.toolbox.tools.items()
+            if not tool.enabled or (self.lesson.only_its_tools and key not in its_own)
+        }
 
     @property
-    def task(self) -> Task | None:
-        return self.lesson.tasks[self.passed] if self.passed < len(self.lesson.tasks) else None
+    def from_recording(self) -> bool:
+        return self.session.vendor is self._recorded
 
     @property
     def hint(self) -> str:
-        return self.task.hint[self.lang] if self.task else self.conclusion
+        task, question = self.progress.task, self.progress.question
+        if task is None:
+            return self.conclusion
+        if question and task.predict:
+            return tr("lesson.just-guess")
+        return worded(task.hint) or tr("lesson.look-again" if question else "lesson.press-tab")
 
     @property
     def obstacles(self) -> list[tuple[Phrase, str]]:
-        """The user's safety settings under which this lesson cannot be done, each with the command that undoes it."""
+        """The user's settings under which this lesson cannot be done, each with the command that undoes it."""
         tools = self.session.toolbox.tools
         off = [tools[key].name for key in self.lesson.needs if key in tools and not tools[key].enabled]
         found = [(phrase("lesson.tool-off", name=name), f"/tool {name}") for name in off]
@@ -64,42 +105,72 @@ class Course:
 
     @property
     def conclusion(self) -> str:
-        accepted = any(r.broken and r.status == 200 for r in Evidence(self.session.conversation).rounds)
-        return (self.lesson.lenient if accepted and self.lesson.lenient else self.lesson.conclusion)[self.lang]
+        if self.lesson.lenient and self._accepted_broken_history():
+            return worded(self.lesson.lenient)
+        return worded(self.lesson.conclusion) or tr("lesson.done")
+
+    def _accepted_broken_history(self) -> bool:
+        return any(r.broken and r.status == 200 for r in Evidence(self.session.conversation).rounds)
 
     @property
     def suggestion(self) -> str:
-        if self.task is None:
-            return f"/learn {self.lesson.number + 1}" if self.lesson.number < len(lessons()) else "/learn off"
-        return self.task.suggest if isinstance(self.task.suggest, str) else self.task.suggest[self.lang]
+        if (task := self.progress.task) is None:
+            return f"/learn {self.lesson.number + 1}" if 0 < self.lesson.number < len(lessons()) else "/learn off"
+        if self.progress.question:
+            return "/answer "
+        return self._recorded_suggestion(task) if self.from_recording else worded(task.suggest)
 
-    def update(self) -> None:
-        """Pass every task that the recording now supports."""
-        conversation, home = self.session.conversation, self.session.config.home
-        if self._seen == len(conversation.records) or self.task is None:
-            return
-        self._seen, evidence = len(conversation.records), Evidence(conversation)
-        while self.task and CHECKS[self.task.check](evidence, self.task.given):
-            self.passed += 1
-        if self.task is None:
-            home.remember(lessons=list(dict.fromkeys([*map(str, lessons_done(home)), self.lesson.name])))
+    def _recorded_suggestion(self, task: Task) -> str:
+        """In the language of the recorded tools. After a wording that was not recorded, the one that was."""
+        exchanges = self.session.conversation.exchanges
+        if task.check == "replied_to_rewording" and exchanges and not exchanges[-1].answered:
+            rewording = worded(self.lesson.tasks[self.progress.passed - 1].suggest, self._own.lang)
+            _, name, description = rewording.split(maxsplit=2)
+            if self.session.toolbox.tools[name].description != description:
+                return rewording
+        return worded(task.suggest, self._own.lang)
+
+    def update(self, *conversations: Conversation) -> None:
+        """Look at the chat, or else at a program's conversations."""
+        conversations = conversations or (self.session.conversation,)
+        state = [(conversation, len(conversation.records)) for conversation in conversations]
+        if state != self._seen and self.progress.task:
+            self._seen = state
+            self.progress.see(*conversations)
+            self._remember()
 
     def answer(self, text: str) -> bool:
         self.session.check_idle()
-        if self.task is None or self.task.check != "answered":
-            raise InputError("lesson.no-question")
-        before = self.passed
-        self.session.conversation.note(NoteKind.INFO, text, "answer")
-        self.update()
-        return self.passed > before
+        taken = self.progress.answer(text)
+        self._remember()
+        return taken
+
+    def _remember(self) -> None:
+        home = self.session.config.home
+        if self.progress.task is None and self.lesson.name:
+            home.remember(lessons=list(dict.fromkeys([*map(str, lessons_done(home)), self.lesson.name])))
 
     def close(self) -> None:
         """Undo the lesson's toggles, and what its tasks had the user set. All else that the user set stays."""
+        session = self.session
         asked_for: list[str] = []
         for task in self.lesson.tasks:
-            name = task.given.partition("=")[0]
-            if task.check == "setting" and task.given == f"{name}={getattr(self.session.settings, name)}":
+            name, _, value = task.given.partition("=")
+            if task.check == "setting" and value.lower() == str(getattr(session.settings, name)).lower():
                 asked_for.append(name)
             elif task.check == "reworded":
                 asked_for += DEFINITION_FIELDS
         self._loan.give_back(asked_for)
+        if self._recorded:
+            if self.from_recording:  # the user gave it another model, but it ends with the lesson all the same
+                session.setup.take(replace(session.settings, **{key: getattr(self._own, key) for key in WHO_ANSWERS}))
+            del session.config.vendors[self._recorded.name]
+
+
+def _create(name: str, text: str) -> Phrase:
+    """Whatever has that name already is the learner's, even an empty file or a link."""
+    path = Path(name).absolute()
+    if os.path.lexists(path):
+        return phrase("lesson.file-kept", name=name)
+    write_file(path, text, nothing)
+    return phrase("lesson.file-created", name=name)

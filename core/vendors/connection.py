@@ -48,7 +48,7 @@ class Connection:
         }
         self.headers |= PROTOCOLS[protocol].headers(vendor.key) | vendor.headers
         self.shown_headers = self.headers | {name: HIDDEN for name in vendor.headers if not is_public_header(name)}
-        transport: httpx2.AsyncBaseTransport | None = None
+        transport = vendor.transport() if vendor.transport else None
         if vendor.name == PRACTICE:
             from ..practice.transport import PracticeTransport
 

@@ -3,10 +3,12 @@
 import ipaddress
 import re
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import cache
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from ...base.catalogue import Phrase, tr
@@ -14,6 +16,9 @@ from ...base.jsontext import Json
 from ...base.redaction import secrets_in_headers, secrets_in_json, secrets_in_query
 from ..protocols import PROTOCOLS
 from .refusals import Refusal, refusals_of
+
+if TYPE_CHECKING:
+    import httpx2
 
 PRACTICE, LOCAL, CUSTOM = "practice", "local", "custom"
 TITLE_REMARKS = ("China", "international", "older")
@@ -90,6 +95,8 @@ class Vendor:
     """What that SDK adds to such a URL."""
     fault: Phrase | None = None
     """What is wrong with the key or address that the user gave it."""
+    transport: "Callable[[], httpx2.AsyncBaseTransport] | None" = None
+    """Makes what answers for it inside this process."""
 
     @property
     def label(self) -> str:

@@ -64,7 +64,7 @@ _PROTOCOLS = f"[{'|'.join(PROTOCOLS)}]"
 _VIEWS = "[messages|wire|timeline|tools|compare|diagram|prompt|output]"
 TASKS = {
     "start": [
-        Command("lessons", "learn", "[LESSON]", in_replay=True),
+        Command("lessons", "learn", "[LESSON|FILE]", in_replay=True),
         Command("lessons", "hint"),
         Command("lessons", "answer", "TEXT"),
         Command("help", "help", key="f1", in_replay=True),
@@ -135,7 +135,7 @@ TASKS = {
     ],
     "tools": [
         Command("tools", "load", "FILE"),
-        Command("tools", "describe", "[TOOL]"),
+        Command("tools", "describe", "[TOOL] [TEXT]"),
         Command("tools", "tool", "[TOOL]"),
         Command("tools", "tool schema", "[TOOL]"),
         Command("tools", "tool run", "[TOOL]"),

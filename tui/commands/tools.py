@@ -75,10 +75,17 @@ async def _edited(app: Toolglass, key: str, pressed: str, edit: ToolEdit) -> Non
         await rerun(session)
 
 
-async def describe(app: Toolglass, name: str) -> None:
+async def describe(app: Toolglass, words: str) -> None:
+    """With a description after the name, there is no form."""
+    name, *typed = words.split(maxsplit=1) or [""]
+    if any(tool.name == words for tool in app.session.toolbox.tools.values()):  # a name can have a space in it
+        name, typed = words, []
     if not (chosen := await _choose(app, name)):
         return
     key, old = chosen
+    if typed:
+        await _edited(app, key, "", {"description": typed[0]})
+        return
     parameters = deepcopy(old.parameters)
     properties = {
         name: schema for name, schema in as_dict(parameters.get("properties")).items() if isinstance(schema, dict)

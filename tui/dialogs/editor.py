@@ -18,13 +18,19 @@ class Editor(Dialog[tuple[str, str]]):
     """Returns the key that was pressed and the text."""
 
     def __init__(
-        self, title: str, text: str, check: Callable[[str], list[str]] | None = None, keys: dict[str, str] | None = None
+        self,
+        title: str,
+        text: str,
+        check: Callable[[str], list[str]] | None = None,
+        keys: dict[str, str] | None = None,
+        code: bool = False,
     ) -> None:
         """`check` returns warnings, which forbid nothing, or raises InputError for text that cannot be used."""
         if len(text) > MOST_CHARS:
             raise InputError("editor.too-long", most=MOST_CHARS)
         super().__init__(title, keys or {"ctrl+s": tr("dialog.save")})
         self._field, self._check = Field(text, editor=True), check
+        self._code = self._field.show_line_numbers = code
 
     def body(self) -> Iterable[Widget]:
         return [self._field]
@@ -40,6 +46,8 @@ class Editor(Dialog[tuple[str, str]]):
 
     def on_mount(self) -> None:
         self._usable()
+        if self._code:  # a script starts with its imports, and does its work at the end
+            self.call_after_refresh(self._field.move_cursor, self._field.document.end)
 
     def on_text_area_changed(self) -> None:
         self._usable()

@@ -1,50 +1,51 @@
 """Each lesson, by key presses. Before each step the learner has not acted, so the step must still be open."""
 
-import os
 from pathlib import Path
 
 import pytest
 
 from screen import running
-from toolglass.core.lessons.lesson import lessons, lessons_done
+from toolglass.core.lessons.lesson import find_lesson, lessons, lessons_done
+
+ANSWERS = {"requests": "２次", "finish": "tool_calls", "arguments-type": "JSON字符串"}
 
 
 async def do_step(user):
-    step = user.app.mode.course.task
-    if step.check == "loaded":
-        Path("my_tools.py").write_text(step.instruction["en"].partition("\n")[2])
-    if step.check == "answered":
-        await user.enter("/answer wrong")
-        assert user.app.mode.course.task is step
-    await user.press("tab")
-    if step.check == "answered":
-        call_id = user.session.conversation.turn_pairs[0].call.id[-4:]
-        await user.type(
-            {"requests": "２次", "id": call_id, "finish": "tool_calls", "arguments": "string", "result-role": "user"}[
-                step.given
-            ]
-        )
-    await user.press("enter")
+    progress = user.app.mode.course.progress
+    step = progress.task
+    if step.ask:
+        await user.press("tab", "enter")
+        await user.enter({"requests": "4"}.get(step.ask.fact, "yes"))
+        assert progress.task is step
+        conversation = user.session.conversation
+        known = ANSWERS | {"id": "".join(pair.call.id[-4:] for pair in conversation.turn_pairs[:1])}
+        known |= {} if user.session.settings.run_tools else {"requests": "一次"}
+        await user.enter(known.get(step.ask.fact) or step.ask.answers[0])
+        assert progress.verdict.right
+        return
+    if step.predict:
+        await user.press("tab", "enter")
+        assert progress.question
+        await user.enter(next(iter(progress.choices), "两次"))
+    await user.press("tab", "enter")
     if step.check == "ran":
         await user.press("ctrl+g")
-    if step.check == "reworded":
-        await user.press("ctrl+u")
-        await user.enter("Gets data.")
     await user.settle()
+    assert bool(progress.verdict) == bool(step.predict), user.screen
 
 
 async def complete(user, lesson):
     await user.enter(f"/learn {lesson.number}")
     for at in range(len(lesson.tasks)):
-        assert user.app.mode.course.passed == at, user.screen
+        assert user.app.mode.course.progress.passed == at, user.screen
         assert lesson.name not in lessons_done(user.session.config.home)
         await do_step(user)
-    assert user.app.mode.course.task is None, user.screen
+    assert user.app.mode.course.progress.task is None, user.screen
     assert lesson.name in lessons_done(user.session.config.home)
 
 
 @pytest.mark.parametrize("lang", ["en", "zh"])
-@pytest.mark.parametrize("lesson", lessons()[:-1], ids=lambda lesson: lesson.name)
+@pytest.mark.parametrize("lesson", lessons()[:10], ids=lambda lesson: lesson.name)
 async def test_a_lesson_works_with_no_key_and_no_network(lesson, lang):
     async with running((80, 24), lang=lang) as user:
         await complete(user, lesson)
@@ -52,17 +53,52 @@ async def test_a_lesson_works_with_no_key_and_no_network(lesson, lang):
         assert (user.session.settings.tool_choice, user.session.settings.offline) == ("auto", False)
 
 
-async def test_the_description_lesson_needs_a_real_model(server):
+async def test_the_description_lesson_keeps_the_users_own_model(server):
     async with running() as user:
-        await complete(user, lessons()[-1])
+        await complete(user, find_lesson("description"))
+        assert len(user.session.conversation.exchanges) == len(server.received) == 3
+        assert {exchange.record.vendor for exchange in user.session.conversation.exchanges} == {"custom"}
         await user.enter("/learn off")
-        assert not user.session.toolbox.edited("get_weather")
-    del os.environ["LLM_BASE_URL"]
-    async with running(vendor="practice") as user:
-        await user.enter("/learn description")
+        assert list(user.session.toolbox.offered) == ["calculate", "get_weather"]
+
+
+async def test_the_description_lesson_says_what_is_recorded_and_invents_no_reply():
+    async with running((80, 24)) as user:
+        await user.enter("/learn 11")
+        await user.sees("Not live")
         await do_step(user)
-        assert user.app.mode.course.passed == 0
-        await user.sees("needs a real model")
+        await user.sees("As you predicted: search")
+        await user.enter("/repeat 5")
+        await user.sees("would measure nothing")
+        for line in ("/describe lookup My own words.", "search", "/retry"):
+            await user.enter(line)
+        await user.sees("was not recorded")
+        assert user.app.mode.course.progress.passed == 2
+        await user.press("tab", "enter", "tab", "enter")
+        await user.sees("You predicted search; the trace says lookup")
+        await user.enter("/model other")
+        await user.enter("/learn off")
+        assert (user.session.settings.vendor, user.session.settings.run_tools) == ("practice", True)
+        assert "last" not in user.session.config.home.recall()
+
+
+async def test_the_learner_mends_their_own_loop_under_watch():
+    async with running((80, 24), lang="zh") as user:
+        await user.enter("/learn 15")
+        await user.press("tab", "enter")
+        await user.sees("orphan-result")
+        assert user.app.mode.course.progress.passed == 1
+        await user.press("tab", "enter")
+        await user.rewrite("        for call in", "        messages.append(message)\n        for call in")
+        await user.rewrite("[:1]", "")
+        parsing = "    arguments = json.loads(call.function.arguments)"
+        await user.rewrite(parsing, user.app.mode.course.lesson.tasks[-1].hint["zh"].partition("\n")[2])
+        await user.press("ctrl+s")
+        await user.sees("●●●●")
+        assert "own-loop" in lessons_done(user.session.config.home)
+        await user.enter("/learn 15")
+        await user.sees("没有改动它")
+        assert "messages.append(message)" in Path("my_loop.py").read_text("utf-8")
 
 
 async def test_a_lenient_vendors_200_passes_and_is_explained(server):
@@ -85,10 +121,10 @@ async def test_a_lesson_holds_the_users_safety_settings_and_names_what_undoes_th
         assert "This lesson" not in user.screen
         await user.enter("/step off")
         await do_step(user)
-        assert user.app.mode.course.passed == 1
+        assert user.app.mode.course.progress.passed == 1
 
 
-@pytest.mark.parametrize("lesson", lessons()[:-1], ids=lambda lesson: lesson.name)
+@pytest.mark.parametrize("lesson", lessons()[:10], ids=lambda lesson: lesson.name)
 async def test_a_lesson_names_every_setting_that_stands_in_its_way(lesson):
     async with running(run_tools=False) as user:
         for command in ("/tool calculate", "/tool get_weather", f"/learn {lesson.number}"):
@@ -96,9 +132,9 @@ async def test_a_lesson_names_every_setting_that_stands_in_its_way(lesson):
         for _, command in user.app.mode.course.obstacles:
             await user.enter(command)
         for _ in lesson.tasks:
-            if user.app.mode.course.task:  # no-run was on already, which passes the task that asks for it
+            if user.app.mode.course.progress.task:  # no-run was on already, which passes the task that asks for it
                 await do_step(user)
-        assert user.app.mode.course.task is None, user.screen
+        assert user.app.mode.course.progress.task is None, user.screen
 
 
 async def test_leaving_undoes_what_the_lesson_asked_for_and_nothing_else():

@@ -1,0 +1,117 @@
+"""How far a learner is through a lesson's tasks, and what they have predicted."""
+
+from dataclasses import dataclass
+
+from ...base.catalogue import tr
+from ...base.errors import InputError
+from ..conversation.tree import Conversation
+from .answers import NO, YES, Form, form_of, read_answer, shown
+from .checks import CHECKS
+from .evidence import Evidence
+from .facts import FACTS
+from .lesson import Question, Task, worded
+
+TRIES = 3
+"""After so many wrong answers to a question, the right one is given."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    right: bool
+    words: str
+
+
+def form_for(question: Question) -> Form:
+    return FACTS[question.fact.partition(":")[0]].form if question.fact else form_of(question.answers[0])
+
+
+def _right_answers(question: Question, evidence: Evidence) -> list[str]:
+    name, _, argument = question.fact.partition(":")
+    return FACTS[name].read(evidence.turn, argument) if name else question.answers
+
+
+def _is_right(answer: str, question: Question, evidence: Evidence) -> bool:
+    return answer in (read_answer(right, form_for(question)) for right in _right_answers(question, evidence))
+
+
+class Progress:
+    def __init__(self, tasks: list[Task]) -> None:
+        self.tasks = tasks
+        self.passed = 0
+        self.verdict: Verdict | None = None
+        """On the last answer or prediction. It stands until the learner's next step."""
+        self._conversations = [Conversation()]
+        self._prediction: str | None = None
+        self._skip = self._wrong = 0
+        self._shown = Evidence(Conversation())
+        """As it was when the last task passed: a question is about that, whatever has been sent since."""
+
+    @property
+    def task(self) -> Task | None:
+        return self.tasks[self.passed] if self.passed < len(self.tasks) else None
+
+    @property
+    def question(self) -> Question | None:
+        """The one that waits for an answer."""
+        if self.task is None or self._prediction is not None:
+            return None
+        return self.task.ask or self.task.predict
+
+    @property
+    def choices(self) -> list[str]:
+        if self.question is None:
+            return []
+        return [shown(YES), shown(NO)] if form_for(self.question) is Form.YES_OR_NO else self.question.choices
+
+    def see(self, *conversations: Conversation) -> None:
+        """Pass every task that the recording now supports."""
+        if conversations[0] is not self._conversations[0]:
+            self._skip = 0
+        self._conversations = list(conversations)
+        while (task := self.task) and not self.question:
+            evidence = Evidence(*conversations, skip=self._skip)
+            if not CHECKS[task.check](evidence, task.given):
+                return
+            self._shown, self.verdict = evidence, None
+            if task.predict and self._prediction is not None:
+                self.verdict = _judged(self._prediction, task.predict, evidence)
+            self._next()
+
+    def answer(self, text: str) -> bool:
+        """A prediction is always taken: what then happens is its judge. False for a wrong answer to a question."""
+        if (question := self.question) is None:
+            raise InputError("lesson.no-question")
+        form = form_for(question)
+        answer = read_answer(text, form)
+        if question.choices and answer not in (read_answer(choice, form) for choice in question.choices):
+            raise InputError("lesson.give-choice", choices=question.choices)
+        if answer is None:
+            raise InputError(f"lesson.give-{form}")
+        if self.task and self.task.predict:
+            self._prediction, self.verdict = answer, None
+            self._skip = sum(len(conversation.exchanges) for conversation in self._conversations)
+            return True
+        right = _is_right(answer, question, self._shown)
+        self._wrong += not right
+        if not right and self._wrong < TRIES:
+            return False
+        said = tr("lesson.right") if right else tr("lesson.answer-is", truth=_truth(question, self._shown))
+        self.verdict = Verdict(right, said + worded(question.why))
+        self._next()
+        self.see(*self._conversations)
+        return True
+
+    def _next(self) -> None:
+        self.passed += 1
+        self._prediction, self._skip, self._wrong = None, 0, 0
+
+
+def _truth(question: Question, evidence: Evidence) -> str:
+    return shown(next(iter(_right_answers(question, evidence)), "?"))
+
+
+def _judged(prediction: str, question: Question, evidence: Evidence) -> Verdict:
+    right, truth = _is_right(prediction, question, evidence), _truth(question, evidence)
+    if right:
+        return Verdict(True, tr("lesson.as-predicted", truth=truth) + worded(question.why))
+    return Verdict(False, tr("lesson.not-as-predicted", guess=shown(prediction), truth=truth) + worded(question.why))
