@@ -101,7 +101,7 @@ class Lesson:
 
 
 def task_from(table: Json) -> Task:
-    questions = {key: Question(**table[key]) for key in ("predict", "ask") if key in table}
+    questions: Json = {key: Question(**table[key]) for key in ("predict", "ask") if key in table}
     return Task(**table | questions)
 
 
