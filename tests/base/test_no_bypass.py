@@ -24,14 +24,14 @@ NOT_FOR_USERS = {
         base/redaction.py:MASK tools/tool.py:OPENED tools/tool.py:PROGRAM core/recordings/file.py:MANNERS_OF_VERSION_1
         core/bench/flaws.py:Flaw core/bench/stats.py:Change core/bench/suite.py:NO_CALL core/tune/outcome.py:Verdict""",
     "looked for in other people's text": """
-        core/lessons/checks.py core/vendors/vendor.py:TITLE_REMARKS core/protocols/captured/printed.py:_LEFT_OUT
+        core/lessons/answers.py core/vendors/vendor.py:TITLE_REMARKS core/protocols/captured/printed.py:_LEFT_OUT
         tools/lint.py:_CJK tools/sources/python_definitions.py""",
     "code or markup that we write": """
         core/export/curl.py core/export/powershell.py core/export/script.py core/export/markdown.py:_diagram
         core/export/page.py core/bench/junit.py tools/sources/patch_*.py tui/draw/palette.py""",
     "the names of products, commands and keys": """
         core/protocols/captured/foreign.py tui/commands/__init__.py:TASKS tui/commands/completion.py:FIRST_*
-        tui/views/view.py:ALL_REASONING""",
+        tui/views/view.py:ALL_REASONING core/lessons/teachers_file.py:COMMANDS""",
 }
 ALLOWED = [place for places in NOT_FOR_USERS.values() for place in places.split()]
 
