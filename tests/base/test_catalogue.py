@@ -6,6 +6,7 @@ from string import Formatter
 
 from source import modules
 
+from support import ROOT
 from toolglass.base.catalogue import LANGUAGES, Phrase, in_language, phrase, sections, tr
 from toolglass.base.jsontext import encode
 
