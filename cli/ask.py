@@ -28,7 +28,7 @@ def ask(prompt: str, as_json: bool, record: Path | None, yes: bool, show_prompt:
         """Whether it was answered, and saved."""
         async with open_session(flags, approve=yes) as session:
             session.check_can_send(text)
-            session.client.waits_for_sdk = False
+            session.waits_for_sdk = False
             session.record(record)
             if record and session.recorder:
                 session.recorder.flush()

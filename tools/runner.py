@@ -8,8 +8,6 @@ from enum import StrEnum
 from ..base import limits
 from ..base.errors import ServiceUnreachable, ToolError
 from ..base.jsontext import Json, dumps, loads, parse_object
-from .schemas.strict import drop_unset
-from .schemas.validate import violation
 from .tool import PRINTED, Serialised, Tool
 
 
@@ -80,6 +78,9 @@ def judged(content: str, status: RunStatus = RunStatus.OK) -> Outcome:
 
 def parse_arguments(tool: Tool, text: str) -> Json:
     """The arguments as an object that fits the tool's schema, or a ToolError that says what to change."""
+    from .schemas.strict import drop_unset
+    from .schemas.validate import violation
+
     try:
         arguments = loads(text) if text.strip() else {}
     except ValueError as error:

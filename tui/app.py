@@ -63,6 +63,8 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
         """`first` holds commands to run once the screen is up."""
         super().__init__(ansi_color=True if os.environ.get("NO_COLOR") else None)
         self.session, self.scene, self._first = session, Scene(session), first
+        self._disable_tooltips = self._disable_notifications = True  # we use neither, and each is a widget to style
+        session.waits_for_sdk = False
         self.pauses = session.supervisor = Pauses(self)
         self.mode = ChatMode(self)
         self.stage: Stage | None = None
@@ -98,7 +100,6 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
     async def _warm_up(self) -> None:
         """Only Textual is loaded before the first paint. The rest loads while the user types."""
         session = self.session
-        session.client.waits_for_sdk = False
         await asyncio.sleep(0.15)
         if self.mode.can_send:
             with suppress(InputError):  # the first message will report it
@@ -341,6 +342,8 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
 
 
 def _import_the_rest() -> None:
+    from ..core import loop  # noqa: F401
+    from ..core.chat import calls, model  # noqa: F401
     from ..core.doctor import live  # noqa: F401
     from ..core.protocols.captured import requests  # noqa: F401
     from ..tools.schemas.validate import violation

@@ -1,24 +1,12 @@
-"""The lines above the panes that more than one mode shows: the toggles, who is live, and what a beat means."""
+"""The toggles above the panes, which more than one mode shows."""
 
 from ..base.catalogue import tr
 from ..base.text import shorten
 from ..core.chat.setup import Setup
-from ..core.conversation.beats import Beat
-from ..core.conversation.settings import Settings
 from ..core.vendors.vendor import PRACTICE
-from .draw.lines import Line, Span, say, width_of
+from .draw.lines import Line, Span, width_of
 
 ROOMY = 150
-
-
-def beat_lines(beat: Beat | None, width: int, caption: str = "") -> list[Line]:
-    text = caption or (str(beat.kind.meaning) if beat else "")
-    return [Line(line.spans, ground="selection") for line in say(text, "bold", width)]
-
-
-def live_spans(settings: Settings) -> list[Span]:
-    who = tr("screen.live-practice") if settings.vendor == PRACTICE else settings.model
-    return [Span(f" {tr('screen.live')} ", "error bold reverse"), Span(f" {who}", "bold", "/vendor")]
 
 
 def switch_spans(name: str, on: bool) -> list[Span]:

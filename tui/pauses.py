@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from ..base.catalogue import Words, language, tr
 from ..base.text import bar
 from ..core.chat.approvals import Decision, Reason, Supervisor
-from ..core.conversation.beats import BeatKind
 from ..core.protocols.parts import Call
 from .draw.lines import Line, Span, buttons, fit, say, wrap
 
@@ -90,7 +89,7 @@ class Pauses(Supervisor):
             return tr("pause.switched-off")
         if pause.reason is Reason.STEP:
             later = any(pair.run for pair in session.conversation.open_calls)
-            return tr("pause.later") if later else str(BeatKind.CALLS.meaning)
+            return tr("pause.later" if later else "beat.calls")
         if session.approvals.lapsed(session.toolbox.key_of(tool.name), tool):
             return tr("pause.changed")
         return tr(f"pause.{pause.reason}")

@@ -23,8 +23,8 @@ from ..protocols.captured.requests import RequestFile, Requests, choose_request
 from ..protocols.parts import plain
 from ..recordings.documents import Document, read_document
 from ..recordings.file import choose_conversation
-from ..vendors.request import thinking_in, toggles_in
 from ..vendors.sampling import sampling_in
+from ..vendors.switches import thinking_in, toggles_in
 from ..vendors.vendor import CUSTOM, LOCAL, PRACTICE, Vendor
 from .history import ChatHistory
 from .loan import Loan

@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...base.catalogue import Words, phrase
 from ...base.errors import InputError
@@ -16,16 +17,15 @@ from ..config.config import Config
 from ..conversation.records import NoteKind
 from ..conversation.settings import Settings
 from ..conversation.tree import Conversation
-from ..loop import Ending, run_turn
 from ..recordings.recorder import Recorder, new_path
-from ..vendors.client import Client
 from ..vendors.vendor import Vendor
 from .approvals import Approvals, Supervisor
-from .calls import ChatTools
-from .history import ChatHistory
-from .model import ChatModel
-from .opened_request import next_request
 from .setup import Setup
+
+if TYPE_CHECKING:  # what only a turn needs is loaded after the first paint
+    from ..vendors.client import Client
+    from .history import ChatHistory
+    from .model import ChatModel
 
 NOT_RUN = "This call was not run."
 """For the model, as the result of a call that was left waiting."""
@@ -36,7 +36,8 @@ class Session:
         self.config = config
         self.setup = Setup(config, settings)
         self.supervisor = supervisor or Supervisor()
-        self.client = Client(config.secrets)
+        self.waits_for_sdk = True
+        """Turn it off before the client is first used, for a prompt that may come at launch."""
         self.approvals = Approvals()
         self.recorder: Recorder | None = None
         self._task: asyncio.Task[bool] | None = None
@@ -44,6 +45,19 @@ class Session:
         self.lost = 0
         """How many chats were left before the disk had taken all of them."""
         self.begin(Conversation())
+
+    @cached_property
+    def client(self) -> "Client":
+        from ..vendors.client import Client
+
+        return Client(self.config.secrets, self.waits_for_sdk)
+
+    @property
+    def history(self) -> "ChatHistory":
+        from .history import ChatHistory
+
+        self._history = self._history or ChatHistory(self.conversation, self.setup)
+        return self._history
 
     @property
     def settings(self) -> Settings:
@@ -67,6 +81,8 @@ class Session:
         return self.recorder is not None and self.recorder.failing
 
     def tools_as_sent(self) -> list[Json]:
+        from .opened_request import next_request
+
         request = next_request(self.conversation, self.settings, self.vendor, self.toolbox.definitions, [])
         return dicts_in(request.body.get("tools"))
 
@@ -76,7 +92,7 @@ class Session:
         self.recorder = None
         conversation.secrets = self.config.secrets
         self.conversation = conversation
-        self.history = ChatHistory(conversation, self.setup)
+        self._history: ChatHistory | None = None
 
     def record(self, path: Path | None = None, existing: bytes = b"") -> None:
         """Save the conversation from now on: in a new file, or after the `existing` bytes of `path`."""
@@ -141,10 +157,15 @@ class Session:
             raise InputError("chat.nothing-to-send")
         return await self.perform(self._turn)
 
-    def model(self) -> ChatModel:
+    def model(self) -> "ChatModel":
+        from .model import ChatModel
+
         return ChatModel(self.client, self.history, self.supervisor)
 
     async def _turn(self) -> bool:
+        from ..loop import Ending, run_turn
+        from .calls import ChatTools
+
         history, rounds = self.history, self.settings.max_rounds
         tools = ChatTools(self.conversation, self.setup, self.approvals, self.supervisor)
         try:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ...tools.toolbox import Toolbox
 from ..conversation.settings import Settings, SettingValues, check_settings, system_prompt
 from ..protocols.offer import MODES
-from ..vendors.request import toggles_in
+from ..vendors.switches import toggles_in
 from .config import Config
 
 

@@ -4,7 +4,7 @@ from ...base.errors import InputError
 from ...base.jsontext import Json, as_dict, as_str
 from ...base.redaction import Secrets, secrets_in_query
 from ..conversation.settings import WHO_ANSWERS, Scope, Settings, SettingValues, names_in, system_prompt
-from ..vendors.request import toggles_in
+from ..vendors.switches import toggles_in
 from ..vendors.vendor import CUSTOM, PRACTICE, Vendor
 from .directory import Directory
 from .home import Home

@@ -6,7 +6,7 @@ Records with an `id` and a `parent` are the entries of a tree; the path to its h
 import time
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import ClassVar
+from typing import ClassVar, dataclass_transform
 
 from ...base.catalogue import Words
 from ...base.jsontext import Json
@@ -62,19 +62,30 @@ class Manner(StrEnum):
     """A watched program answered the call, and we saw only the gap until its result."""
 
 
-@dataclass(kw_only=True)
+@dataclass_transform(kw_only_default=True, field_specifiers=(field,))
+@dataclass(kw_only=True, eq=False, repr=False)
 class Record:
+    """Each kind is a dataclass. They share one `==` and one `repr`, since writing a pair for each slows the launch."""
+
     type: ClassVar[str]
-    at: float = field(default_factory=now)
+    at: float = field(default_factory=now, kw_only=True)
+
+    def __init_subclass__(cls) -> None:
+        cls.__doc__ = cls.__doc__ or cls.__name__  # or `dataclass` would work one out
+        dataclass(cls, kw_only=True, eq=False, repr=False)
+
+    def __eq__(self, other: object) -> bool:
+        return self.__class__ is other.__class__ and vars(self) == vars(other)
+
+    def __repr__(self) -> str:
+        return f"{self.__class__.__name__}({vars(self)})"
 
 
-@dataclass(kw_only=True)
 class Entry(Record):
     id: int = 0
     parent: int | None = None
 
 
-@dataclass(kw_only=True)
 class MessageAdded(Entry):
     type = "message"
     protocol: str
@@ -84,7 +95,6 @@ class MessageAdded(Entry):
     """Arguments as the model wrote them, by call id, where the message had to hold {} instead."""
 
 
-@dataclass(kw_only=True)
 class ExchangeStarted(Entry):
     type = "exchange_started"
     vendor: str
@@ -107,7 +117,6 @@ class ExchangeStarted(Entry):
     """For a watched program's request: the file and line that sent it, or "" if those are not known."""
 
 
-@dataclass(kw_only=True)
 class SideRequestStarted(Record):
     """A request that carries no history, such as one for the list of models. It is on no branch."""
 
@@ -120,14 +129,12 @@ class SideRequestStarted(Record):
     """The bytes, told against none."""
 
 
-@dataclass(kw_only=True)
 class ChunkReceived(Record):
     type = "chunk"
     exchange: int
     text: str
 
 
-@dataclass(kw_only=True)
 class ExchangeEnded(Record):
     type = "exchange_ended"
     exchange: int
@@ -144,7 +151,6 @@ class ExchangeEnded(Record):
     retry_in: float | None = None
 
 
-@dataclass(kw_only=True)
 class ToolStarted(Entry):
     type = "tool_started"
     call_id: str
@@ -153,7 +159,6 @@ class ToolStarted(Entry):
     manner: Manner = Manner.ALONE
 
 
-@dataclass(kw_only=True)
 class ToolEnded(Record):
     type = "tool_ended"
     run: int
@@ -162,7 +167,6 @@ class ToolEnded(Record):
     printed: str = ""
 
 
-@dataclass(kw_only=True)
 class Noted(Entry):
     type = "note"
     kind: NoteKind
@@ -173,19 +177,16 @@ class Noted(Entry):
     """For an edit or a conversion, the head of the branch that it was made from."""
 
 
-@dataclass(kw_only=True)
 class HeadMoved(Record):
     type = "head"
     head: int | None
 
 
-@dataclass(kw_only=True)
 class SettingsChanged(Record):
     type = "settings"
     settings: SettingValues
 
 
-@dataclass(kw_only=True)
 class ToolsChanged(Record):
     type = "tools"
     tools: list[Json]
@@ -193,7 +194,6 @@ class ToolsChanged(Record):
     edits: dict[str, Json]
 
 
-@dataclass(kw_only=True)
 class RequestOpened(Record):
     """The chat began from someone's request. That body is what is sent, but for what the user has changed since."""
 
@@ -206,27 +206,23 @@ class RequestOpened(Record):
     """The settings and definitions that it was read as. A change is a difference from these."""
 
 
-@dataclass(kw_only=True)
 class Titled(Record):
     type = "title"
     title: str
 
 
-@dataclass(kw_only=True)
 class Captioned(Record):
     type = "caption"
     beat: str
     text: str
 
 
-@dataclass(kw_only=True)
 class ChapterTitled(Record):
     type = "chapter"
     beat: str
     title: str
 
 
-@dataclass(kw_only=True)
 class BeatsCut(Record):
     type = "cut"
     beats: list[str]
@@ -234,7 +230,6 @@ class BeatsCut(Record):
     """False restores them."""
 
 
-@dataclass(kw_only=True)
 class ViewChanged(Record):
     """What the screen shows from here on. The defaults are those of a new chat."""
 
@@ -248,14 +243,12 @@ class ViewChanged(Record):
         return (self.view, self.zoom, self.compare) == (other.view, other.zoom, other.compare)
 
 
-@dataclass(kw_only=True)
 class Joined(Record):
     """This conversation was appended to the file's talk, and plays after those before it."""
 
     type = "joined"
 
 
-@dataclass(kw_only=True)
 class Copied(Record):
     """The records above came from a replay, and the chat went on from there."""
 

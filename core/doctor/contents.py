@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps
 from ..protocols.protocol import Protocol, RawResult, ReasoningForm
-from ..vendors.request import thinking_in
+from ..vendors.switches import thinking_in
 from ..vendors.vendor import Traits
 from .finding import Finding, found, type_name
 from .messages import Examined

@@ -9,7 +9,7 @@ from ...base.jsontext import Json, as_dict, as_str, dicts_in
 from ..protocols.offer import MODES
 from ..protocols.protocol import Protocol
 from ..vendors.refusals import Refusal
-from ..vendors.request import thinking_in
+from ..vendors.switches import thinking_in
 from ..vendors.vendor import Traits
 from .messages import Examined
 

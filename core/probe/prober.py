@@ -13,8 +13,9 @@ from ..protocols.parts import Call, Result, Text, Thought, new_call_id
 from ..protocols.reply import CUT_SHORT, Reply
 from ..vendors.advice import refuses_key
 from ..vendors.client import Client
-from ..vendors.request import build_request, thinking_in
+from ..vendors.request import build_request
 from ..vendors.sampling import cap_field
+from ..vendors.switches import thinking_in
 from ..vendors.vendor import Vendor
 
 

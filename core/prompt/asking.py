@@ -19,8 +19,9 @@ from ..protocols.convert import convert
 from ..protocols.parts import plain
 from ..protocols.protocol import endpoint
 from ..vendors.client import Client
-from ..vendors.request import STREAMING, Request, build_request, toggles_in
+from ..vendors.request import STREAMING, Request, build_request
 from ..vendors.sampling import CAP_FIELDS, sampling_in
+from ..vendors.switches import toggles_in
 from ..vendors.vendor import CUSTOM, LOCAL, Vendor, is_loopback
 from .reading import own_tokens, why_not_asked
 

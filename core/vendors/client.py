@@ -32,14 +32,14 @@ if TYPE_CHECKING:
 
 
 class Client:
-    def __init__(self, secrets: Secrets) -> None:
+    def __init__(self, secrets: Secrets, waits_for_sdk: bool = True) -> None:
+        """The SDK takes a third of a second to load. Unless it `waits_for_sdk`, it goes without until `load_sdk`."""
         self.secrets = secrets
         self._local: LocalServer | None = None
         self._connections: dict[tuple[str, ...], Connection] = {}
         self._connecting = asyncio.Lock()
         self._encoder = BodyEncoder()
-        self.waits_for_sdk = True
-        """Off at launch: the SDK takes a third of a second to load, and a prompt that is there already goes without."""
+        self._waits_for_sdk = waits_for_sdk
 
     async def connect(self, vendor: Vendor, protocol: str) -> "Connection":
         """Prepare to talk to a vendor, in a thread so that typing goes on. Nothing is sent."""
@@ -50,14 +50,14 @@ class Client:
                     self.secrets.add(vendor.key)
                     self._connections[key] = await asyncio.to_thread(_connection, vendor, protocol)
         connection = self._connections[key]
-        if self.waits_for_sdk and not connection.has_sdk:
+        if self._waits_for_sdk and not connection.has_sdk:
             await asyncio.to_thread(connection.load_sdk)
         return connection
 
     async def load_sdk(self) -> None:
         for connection in list(self._connections.values()):
             await asyncio.to_thread(connection.load_sdk)
-        self.waits_for_sdk = True
+        self._waits_for_sdk = True
 
     async def models(self, vendor: Vendor, protocol: str) -> list[str]:
         return self.secrets.hide_in(await (await self.connect(vendor, protocol)).models())

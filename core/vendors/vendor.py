@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +15,9 @@ from ...base.catalogue import Phrase, tr
 from ...base.jsontext import Json
 from ...base.redaction import secrets_in_headers, secrets_in_json, secrets_in_query
 from ..protocols import PROTOCOLS
-from .refusals import Refusal, refusals_of
+
+if TYPE_CHECKING:
+    from .refusals import Refusal
 
 if TYPE_CHECKING:
     import httpx2
@@ -59,10 +61,17 @@ class Traits:
     """The most strict `tools` and `unions` in a request, the `keywords` that it refuses, and the `formats` it takes."""
     body: Json = field(default_factory=dict)
     """Fields for every request."""
-    refusals: tuple[Refusal, ...] = field(default=(), compare=False)
-    """From `refusals.toml`."""
+    about: tuple[str, str, str | None] = field(default=("", "", None), compare=False)
+    """The kind of vendor, the model and the protocol."""
     vendor: str = field(default="", compare=False)
     """The name under which findings speak of it."""
+
+    @cached_property
+    def refusals(self) -> "tuple[Refusal, ...]":
+        """From `refusals.toml`, which is not read before the first paint."""
+        from .refusals import refusals_of
+
+        return refusals_of(*self.about)
 
 
 TRAIT_NAMES = tuple(trait.name for trait in fields(Traits) if trait.compare)
@@ -127,7 +136,7 @@ class Vendor:
         ]
         return Traits(
             **{name: rule[name] for rule in matching for name in TRAIT_NAMES if name in rule},
-            refusals=refusals_of(self.kind, model, protocol),
+            about=(self.kind, model, protocol),
             vendor=shipped().get(self.kind, self).title.partition(" (")[0],  # its regions share their rules
         )
 

@@ -24,8 +24,8 @@ from ..conversation.tree import Conversation
 from ..conversation.turns import spell
 from ..protocols.parts import Result, Thought, plain
 from ..protocols.protocol import Protocol
-from ..vendors.request import toggles_in
 from ..vendors.sampling import sampling_in
+from ..vendors.switches import toggles_in
 from .matching import prefixes
 
 

@@ -21,6 +21,9 @@ class Palette:
     def strip(self, spans: Iterable[Span], width: int) -> Strip:
         return self.join([self.segments(spans)], width)
 
+    def blank(self, width: int) -> Strip:
+        return Strip.blank(width, self._style("", "background", False))
+
     def segments(self, spans: Iterable[Span], ground: str = "background", dimmed: bool = False) -> list[Segment]:
         """The spans must have been through `fit`, which makes their text safe."""
         return [Segment(span.text, self._style(span.style, ground, dimmed)) for span in spans if span.text]

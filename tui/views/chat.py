@@ -6,7 +6,6 @@ from dataclasses import replace
 from ...base.catalogue import tr
 from ...base.text import shorten
 from ...core.conversation.entries import Exchange, Item, Message, Note, Pair
-from ...core.conversation.glance import error_gloss
 from ...core.conversation.records import ExchangeOutcome, NoteKind, Origin
 from ...core.conversation.summaries import answerer, argument_values
 from ...core.protocols.parts import Call, Other, Part, Text, Thought
@@ -203,6 +202,7 @@ class ChatView(View):
 
     def _outcome(self, pair: Pair, target: Target, width: int) -> list[Line]:
         """Under a call: what it was run with, what it printed, and its result."""
+        from ...core.conversation.glance import error_gloss
         from .changes import OLD, argument_lines, result_spans
 
         run, conversation, lines = pair.run, self.scene.conversation, []

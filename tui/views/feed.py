@@ -8,7 +8,6 @@ from ...base.jsontext import Json, dicts_in
 from ...core.config.recorded import recorded_settings, recorded_toolbox
 from ...core.conversation.settings import Settings
 from ...core.conversation.tree import Conversation
-from ...core.vendors.request import build_request
 from ...core.vendors.vendor import PRACTICE, Vendor
 from ...tools.toolbox import Toolbox
 
@@ -64,6 +63,8 @@ class RecordedFeed:
         return False
 
     def tools_as_sent(self) -> list[Json]:
+        from ...core.vendors.request import build_request
+
         if exchange := self.conversation.last_exchange:
             return dicts_in(exchange.fields.get("tools"))
         return dicts_in(build_request(self.settings, self.vendor, self.toolbox.definitions, []).body.get("tools"))

@@ -53,7 +53,7 @@ class Surface(Contained, Widget):
         return (
             self.strips[y]
             if y < len(self.strips) and self.strips[y].cell_length == width
-            else self.palette.strip(fit((), width), width)
+            else self.palette.blank(width)
         )
 
     def render_lines(self, crop: Region) -> list[Strip]:

@@ -9,7 +9,7 @@ async def test_a_prompt_that_does_not_wait_for_the_sdk_is_sent_and_read_alike(se
     endings = []
     for waits in (True, False):
         session = chat()
-        session.client.waits_for_sdk = waits
+        session.waits_for_sdk = waits
         await session.send("你好")
         assert (await session.client.connect(session.vendor, "chat")).has_sdk is waits
         ended = session.conversation.exchanges[0].ended
