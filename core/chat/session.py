@@ -41,6 +41,7 @@ class Session:
         self.approvals = Approvals()
         self.recorder: Recorder | None = None
         self._task: asyncio.Task[bool] | None = None
+        self._history: ChatHistory | None = None
         self._next_lang: str | None = None
         self.lost = 0
         """How many chats were left before the disk had taken all of them."""
@@ -92,7 +93,7 @@ class Session:
         self.recorder = None
         conversation.secrets = self.config.secrets
         self.conversation = conversation
-        self._history: ChatHistory | None = None
+        self._history = None
 
     def record(self, path: Path | None = None, existing: bytes = b"") -> None:
         """Save the conversation from now on: in a new file, or after the `existing` bytes of `path`."""

@@ -41,8 +41,7 @@ class VendorRules:
         for name, vendor in shipped().items():
             traits = vendor.traits(model if name == maker else vendor.model, protocol.name)
             if name == vendor.kind and protocol.name in traits.protocols:
-                refusals = tuple(refusal for refusal in traits.refusals if name == maker or not refusal.dialect)
-                vendors.append(replace(traits, refusals=refusals))
+                vendors.append(replace(traits, in_view=name == maker))
         return cls(protocol, vendors, known=False)
 
     def in_tools(self, body: Json) -> list[Finding]:

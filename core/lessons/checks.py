@@ -10,7 +10,7 @@ from ..conversation.records import ExchangeEnded, HeadMoved, Manner, NoteKind, S
 from ..conversation.turns import spell
 from ..protocols.offer import MODES
 from ..protocols.parts import Call
-from ..vendors.request import thinking_in
+from ..vendors.switches import thinking_in
 from .evidence import Evidence, RoundTrip
 
 AGREEING_RUNS = 5

@@ -63,6 +63,8 @@ class Traits:
     """Fields for every request."""
     about: tuple[str, str, str | None] = field(default=("", "", None), compare=False)
     """The kind of vendor, the model and the protocol."""
+    in_view: bool = field(default=True, compare=False)
+    """False for a vendor that a request may merely be meant for. Its dialect is then not held against the request."""
     vendor: str = field(default="", compare=False)
     """The name under which findings speak of it."""
 
@@ -71,7 +73,7 @@ class Traits:
         """From `refusals.toml`, which is not read before the first paint."""
         from .refusals import refusals_of
 
-        return refusals_of(*self.about)
+        return tuple(refusal for refusal in refusals_of(*self.about) if self.in_view or not refusal.dialect)
 
 
 TRAIT_NAMES = tuple(trait.name for trait in fields(Traits) if trait.compare)
