@@ -84,7 +84,7 @@ class TracePrinter:
                     call = f"{pair.call.name} {shorten(pair.call.arguments, 500)}"
                     self._print(f"  {tr('summary.call', number=pair.number, call=call)}")
             case ToolEnded() if isinstance(run := self._items[record.run], Run):
-                manner = f" ({manner_of(run)})" if manner_of(run) else ""
+                manner = tr("summary.manner", manner=manner_of(run)) if manner_of(run) else ""
                 number = run.pair.number if run.pair else ""
                 result = f"{run_summary(run)}{manner} {shorten(record.result, 500)}"
                 self._print(f"  {tr('summary.result', number=number, result=result)}")

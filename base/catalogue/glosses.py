@@ -10,6 +10,8 @@ from string import Formatter
 
 from . import LANGUAGES, Phrase, language, sections
 
+NUMBERS = ("line", "column", "offset", "number")
+"""The holes that only digits fill."""
 LONGEST = 600
 """Anything longer is no message of theirs, and would be slow to match."""
 
@@ -29,5 +31,9 @@ def _patterns(section: str) -> dict[str, re.Pattern[str]]:
 
 
 def _pattern(template: str) -> re.Pattern[str]:
-    parts = (re.escape(text) + (f"(?P<{hole}>.+?)" if hole else "") for text, hole, *_ in Formatter().parse(template))
-    return re.compile("".join(parts).replace("…", ".*"))
+    pattern = ""
+    for text, hole, *_ in Formatter().parse(template):
+        pattern += re.escape(text).replace("…", ".*")
+        if hole:
+            pattern += f"(?P<{hole}>[0-9]+)" if hole in NUMBERS else f"(?P<{hole}>.+?)"
+    return re.compile(pattern)

@@ -75,7 +75,7 @@ async def _ask(context: BenchContext, brief: str, form: Json) -> Json:
     request = build_request(settings, vendor, [form], PROTOCOLS[settings.protocol].write([Text("user", brief)]))
     reply = await context.client.send(request, Conversation())
     if reply.error:
-        raise InputError("bench.draft-failed", vendor=vendor.title, error=reply.error)
+        raise InputError("bench.draft-failed", vendor=vendor.title_words, error=reply.error)
     # Some vendors ignore tool_choice, and their models then write the same JSON as text.
     text = reply.calls[0].arguments if reply.calls else reply.text[reply.text.find("{") : reply.text.rfind("}") + 1]
     return context.config.secrets.hide_in(parse_object(text) or {})

@@ -102,7 +102,7 @@ class Bench:
     def statement(self) -> str:
         """What running will send, and to whom."""
         count = self._requests_for(self._waiting())
-        models = dict.fromkeys((arm.settings.model, arm.vendor.title) for arm in self.arms)
+        models = dict.fromkeys((arm.settings.model, arm.vendor.title_words) for arm in self.arms)
         return tr(
             "bench.statement",
             requests=phrase("bench.requests" if count == self.remaining else "bench.most-requests", count=count),
@@ -127,7 +127,7 @@ class Bench:
             if (choice := arm.settings.tool_choice) != "auto":
                 warnings.append(tr("bench.forced", name=arm.name, choice=choice))
             if arm.drops_temperature:
-                warnings.append(tr("bench.no-temperature", name=arm.name, vendor=arm.vendor.title))
+                warnings.append(tr("bench.no-temperature", name=arm.name, vendor=arm.vendor.title_words))
         if len(self._local_models()) > 1:
             warnings.append(tr("bench.in-turn"))
         return warnings + self.suite.notes
@@ -182,7 +182,7 @@ class Bench:
             if failed := (hopeless() if waiting else [arm for arm in errors if arm not in answered]):
                 arm, count = self.arms[failed[0]], failures[failed[0]]
                 self.stopped = tr(
-                    "bench.gave-up", count=count, vendor=arm.vendor.title, name=arm.name, error=errors[failed[0]]
+                    "bench.gave-up", count=count, vendor=arm.vendor.title_words, name=arm.name, error=errors[failed[0]]
                 )
             elif not self.remaining:
                 self.store.finish()

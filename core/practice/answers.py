@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ...base.catalogue.glosses import glossed
 from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps, parse_object
 from ...base.text import shorten
 from ..protocols.parts import Call, Result
@@ -88,7 +89,8 @@ class Writer:
     def result(self, done: Done) -> str:
         name, content = _code(done.call.name), done.result.content
         if done.error:
-            return self.say(f"{name} gave an error: {_code(done.error)}", f"{name} 返回了错误：{_code(done.error)}")
+            error = _code(glossed(done.error, "zh", "toolerror") if self.chinese else done.error)
+            return self.say(f"{name} gave an error: {error}", f"{name} 返回了错误：{error}")
         if done.number is not None:
             sign = "≈" if done.data.get("approximate") else "="
             return f"{_code(str(done.data['expression']))} {sign} **{_plain(done.number)}**"

@@ -94,7 +94,7 @@ def _chat_body(exchange: Exchange, vendor: Vendor, config: Config) -> Json:
     if protocol is not CHAT:
         model = as_str(body.get("model"))
         if CHAT.name not in vendor.traits(model).protocols:
-            raise InputError("prompt.no-way", vendor=vendor.title)
+            raise InputError("prompt.no-way", vendor=vendor.title_words)
         system = plain(body.get(protocol.system_field or ""))
         messages = convert(exchange.messages, protocol, CHAT)[0]
         definitions = [

@@ -44,7 +44,7 @@ def why_not_asked(exchange: Exchange) -> Phrase | None:
         return phrase("prompt.stored")
     known = shipped().get(exchange.record.vendor)
     if known and exchange.record.url.startswith(known.url) and CHAT.name not in known.traits(known.model).protocols:
-        return phrase("prompt.no-way", vendor=known.title)
+        return phrase("prompt.no-way", vendor=known.title_words)
     return None
 
 

@@ -72,7 +72,7 @@ class Ledger:
                 self._use(key, arm, case, repeat, run.observed, offset)
                 self._failures = self._failures + 1 if run.observed.error else 0
                 if self._failures >= FAILURES_AT_FIRST:
-                    raise Stopped("tune.failing", vendor=arm.vendor.title, error=run.observed.error)
+                    raise Stopped("tune.failing", vendor=arm.vendor.title_words, error=run.observed.error)
 
         try:
             async with asyncio.TaskGroup() as workers:

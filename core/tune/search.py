@@ -64,7 +64,7 @@ class Search:
         """Cancel the task to stop: the thread ends at its next request."""
         self.before = self.after = await self._ledger.ask(self._start, self._training)
         if not any(trial.score for trial in self.before):
-            raise Stopped("tune.failing", vendor=self._start.vendor.title, error=self.before[-1].observed.error)
+            raise Stopped("tune.failing", vendor=self._start.vendor.title_words, error=self.before[-1].observed.error)
         if self._is_over(None):
             return
         self._loop = asyncio.get_running_loop()
@@ -82,7 +82,7 @@ class Search:
         if (trials := self._answers.get()) is None:
             raise _Abandoned
         if arm is self._writer and (error := trials[0].observed.error):
-            self._failure = Stopped("tune.writer-failed", vendor=arm.vendor.title, error=error)
+            self._failure = Stopped("tune.writer-failed", vendor=arm.vendor.title_words, error=error)
             raise _Abandoned
         return trials
 

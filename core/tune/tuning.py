@@ -119,4 +119,4 @@ async def _writer(context: BenchContext, suite: Suite, named: str) -> Arm:
 
 
 def _named(arm: Arm) -> Phrase:
-    return phrase("tune.model-at", model=arm.settings.model, vendor=arm.vendor.title)
+    return phrase("tune.model-at", model=arm.settings.model, vendor=arm.vendor.title_words)

@@ -38,8 +38,8 @@ async def advise(vendor: Vendor, model: str, reply: Reply, models: Callable[[], 
     """`models` asks the vendor for its list. The key is never tried at another address: that is the user's choice."""
     if refuses_key(reply):
         if others := [twin for twin in twins(vendor) if twin.hosted]:
-            return phrase("vendor.other-region", vendor=vendor.title, others=name_twins(others))
-        return phrase("vendor.key-refused", vendor=vendor.title)
+            return phrase("vendor.other-region", vendor=vendor.title_words, others=name_twins(others))
+        return phrase("vendor.key-refused", vendor=vendor.title_words)
     if not refuses_model(reply):
         return None
     try:
@@ -49,7 +49,7 @@ async def advise(vendor: Vendor, model: str, reply: Reply, models: Callable[[], 
     if not listed or model in listed:
         return None
     nearest = get_close_matches(model, listed, MOST_LISTED, cutoff=0)
-    return phrase("vendor.models", vendor=vendor.title, model=model, count=len(listed), names=nearest)
+    return phrase("vendor.models", vendor=vendor.title_words, model=model, count=len(listed), names=nearest)
 
 
 def name_twins(others: list[Vendor]) -> list[str]:

@@ -184,4 +184,4 @@ def _connection(vendor: Vendor, protocol: str) -> "Connection":
     except (ValueError, OSError, InvalidURL) as error:
         # The error's own words may hold a proxy's password.
         cause = phrase("vendor.bad-proxy") if "proxy" in str(error) else type(error).__name__
-        raise InputError("vendor.cannot-prepare", vendor=vendor.title, cause=cause) from None
+        raise InputError("vendor.cannot-prepare", vendor=vendor.title_words, cause=cause) from None

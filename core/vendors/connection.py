@@ -166,7 +166,7 @@ class Connection:
                     return model
             elif "embed" not in model:
                 return model
-        raise InputError("vendor.no-model", vendor=self.vendor.title)
+        raise InputError("vendor.no-model", vendor=self.vendor.title_words)
 
     async def close(self) -> None:
         await self._http.aclose()

@@ -55,7 +55,7 @@ def build_request(
         plan.make_strict()
         if traits.strict_path and not base.endswith(traits.strict_path):
             base = endpoint(base.removesuffix("/v1"), traits.strict_path)
-            plan.notes.append(phrase("request.strict-path", vendor=vendor.title, path=traits.strict_path))
+            plan.notes.append(phrase("request.strict-path", vendor=vendor.title_words, path=traits.strict_path))
 
     body = protocol.write_body(settings.model, settings.system, messages, plan.offer)
     if "stream_options" not in traits.refuses and extra.get("stream", True):
@@ -90,7 +90,7 @@ class _Plan:
         return self.traits.thinks if self.thinking is None or not self.traits.think_off else self.thinking
 
     def _adapt(self, note: Phrase) -> None:
-        self.notes.append(phrase("request.adapted", vendor=self.vendor.title, note=note))
+        self.notes.append(phrase("request.adapted", vendor=self.vendor.title_words, note=note))
         self.adapted = True
 
     def settle_choice(self, mid_turn: bool) -> None:
@@ -173,7 +173,7 @@ class _Plan:
         return fields
 
     def warn(self) -> None:
-        protocol, vendor = PROTOCOLS[self.settings.protocol], self.vendor.title
+        protocol, vendor = PROTOCOLS[self.settings.protocol], self.vendor.title_words
         if protocol.name not in self.traits.protocols:
             self.notes.append(phrase("request.not-served", vendor=vendor, protocol=protocol.title))
         if not self.offer.definitions:

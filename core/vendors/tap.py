@@ -102,7 +102,9 @@ class Tap:
     def _refuse_foreign_key(self, request: Request, content: bytes) -> None:
         foreign = self._secrets.apart_from(request.vendor.secrets)
         if foreign.found_in(content):
-            raise InputError("vendor.foreign-key", place=_place_of_key(request, foreign), vendor=request.vendor.title)
+            raise InputError(
+                "vendor.foreign-key", place=_place_of_key(request, foreign), vendor=request.vendor.title_words
+            )
 
     def show_growing(self, builder: ReplyBuilder) -> None:
         """Let the views read the reply while it streams."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from ...base.catalogue import Phrase, tr
+from ...base.catalogue import Phrase, Words, phrase
 from ...base.jsontext import Json
 from ...base.redaction import secrets_in_headers, secrets_in_json, secrets_in_query
 from ..protocols import PROTOCOLS
@@ -111,11 +111,15 @@ class Vendor:
 
     @property
     def label(self) -> str:
-        """Its title in the user's language. Only a few shipped titles are more than a name."""
+        return str(self.title_words)
+
+    @property
+    def title_words(self) -> Words:
+        """Its title, to be worded when shown. Only a few shipped titles are more than a name."""
         name, _, remark = self.title.removesuffix(")").partition(" (")
         if self.name in (PRACTICE, LOCAL):
-            return tr("vendor.title-practice" if self.name == PRACTICE else "vendor.title-local")
-        return tr(f"vendor.title-{remark.lower()}", name=name) if remark in TITLE_REMARKS else self.title
+            return phrase("vendor.title-practice" if self.name == PRACTICE else "vendor.title-local")
+        return phrase(f"vendor.title-{remark.lower()}", name=name) if remark in TITLE_REMARKS else self.title
 
     @property
     def secrets(self) -> list[str]:

@@ -99,7 +99,7 @@ class Inquiry:
 
     @property
     def statement(self) -> Phrase:
-        model, vendor = self.request.body["model"], self.request.vendor.title
+        model, vendor = self.request.body["model"], self.request.vendor.title_words
         return phrase("why.statement", count=0 if self.forced else self.budget, model=model, vendor=vendor)
 
     @property

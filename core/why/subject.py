@@ -129,10 +129,10 @@ async def address(context: BenchContext, subject: Subject, flags: SettingValues)
     if vendor.name == PRACTICE:
         notes.append(phrase("why.practice"))
     if moved or (vendor.name != PRACTICE and written not in ("", settings.model)):
-        notes.append(phrase("why.other-model", model=written or "?", now=settings.model, vendor=vendor.title))
+        notes.append(phrase("why.other-model", model=written or "?", now=settings.model, vendor=vendor.title_words))
     traits = vendor.traits(settings.model, protocol.name)
     if protocol.name not in traits.protocols:
-        notes.append(phrase("request.not-served", vendor=vendor.title, protocol=protocol.title))
+        notes.append(phrase("request.not-served", vendor=vendor.title_words, protocol=protocol.title))
     if protocol.continues_stored(body):
         notes.append(phrase("why.stored-history"))
     messages = body[protocol.history_field]

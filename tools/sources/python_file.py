@@ -186,15 +186,16 @@ class PythonFile:
         path, python, error = self._target.source, self._python, loaded["error"]
         if loaded.get("ended"):
             return InputError("project.ended", path=path, program=python.program)
+        cause = phrase("base.cause", why=error)
         if loaded.get("missing"):
-            return InputError("project.missing", path=path, error=error, program=python.program, why=python.why)
+            return InputError("project.missing", path=path, error=cause, program=python.program, why=python.why)
         if "_API_KEY" in error:  # an SDK's client refuses to be made without one
-            return InputError("project.wants-key", path=path, error=error)
+            return InputError("project.wants-key", path=path, error=cause)
         if fault := loaded.get("no_schema"):
-            error = phrase("tools.no-schema", line=fault["line"], name=fault["name"], why=fault["why"])
+            cause = phrase("tools.no-schema", line=fault["line"], name=fault["name"], why=fault["why"])
         elif loaded.get("no_such_name"):
-            error = phrase("project.no-such-name", name=self._target.name)
-        return InputError("tools.in-file", path=path, error=error)
+            cause = phrase("project.no-such-name", name=self._target.name)
+        return InputError("tools.in-file", path=path, error=cause)
 
     async def _call(self, name: str, arguments: Json) -> object:
         self._calls += 1

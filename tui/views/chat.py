@@ -202,7 +202,6 @@ class ChatView(View):
 
     def _outcome(self, pair: Pair, target: Target, width: int) -> list[Line]:
         """Under a call: what it was run with, what it printed, and its result."""
-        from ...core.conversation.glance import error_gloss
         from .changes import OLD, argument_lines, result_spans
 
         run, conversation, lines = pair.run, self.scene.conversation, []
@@ -223,8 +222,6 @@ class ChatView(View):
         by_hand = before is not None or (ended and ended.status in (RunStatus.TYPED, RunStatus.TYPED_ERROR))
         mark = Span("  ✎ ", "accent") if by_hand else Span("  → ", "muted")
         lines += wrap(spans, width, [mark], target=replace(target, key=(target.key, "result"), value=result))[:3]
-        if failed and (gloss := error_gloss(result)):
-            lines += say(gloss, "error", width, "    ")
         if ended and ended.status is RunStatus.UNREACHABLE:
             offer = [
                 Span(f"{tr('view.no-network')} ", "warning"),

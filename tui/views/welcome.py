@@ -35,7 +35,7 @@ def welcome_lines(scene: Scene, width: int) -> list[Line]:
     elif vendor.fault:
         lines += gap + say(str(vendor.fault), "warning", width)
     elif not vendor.ready:
-        needs = Span(tr("screen.welcome-key", title=vendor.title, variable=vendor.keys[0]) + " ", "warning")
+        needs = Span(tr("screen.welcome-key", title=vendor.label, variable=vendor.keys[0]) + " ", "warning")
         lines += gap + wrap([needs, *buttons((tr("screen.welcome-paste"), "/key"))], width)
     return (
         lines
