@@ -15,13 +15,14 @@ from .options import Command, Flags, chat_options
 def call(tool: str, arguments: str, flags: Flags) -> None:
     import asyncio
 
-    from ..base.files import read_text
+    from ..base.files import parse_json, read_text
     from ..core.conversation.glance import error_gloss
     from ..tools.runner import run_tool
     from .headless import diagnostic, open_session, result
 
     if arguments == "-" or arguments.lower().endswith(".json"):
-        arguments = read_text(Path(arguments))
+        arguments = read_text(path := Path(arguments))
+        parse_json(arguments, path)  # an empty file would otherwise run the tool with no arguments
 
     async def run() -> bool:
         async with open_session(flags, needs_model=False) as session:
