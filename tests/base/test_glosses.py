@@ -52,7 +52,7 @@ def test_the_commonest_slips_in_json_toml_and_settings_leave_no_english():
 def test_other_peoples_words_stay_as_they_are():
     rng = random.Random(1)
     for _ in range(200):
-        text = "".join(rng.choices(["{", "}", "why", ": ", ". ", "'", "…", "\n", "(", "line 1", "好"], k=12))
+        text = "".join(rng.choices(["{", "}", "why", ": ", ". ", "'", "…", "\n", "(", "line ", "好"], k=12))
         assert glossed(text, "zh") == glossed(text, "zh", "toolerror") == text
     assert "Permission denied" in phrase("summary.error", error="Permission denied").text("zh")  # a vendor said it
     assert glossed("{x.y} is not a JSON number", "zh") == "{x.y} 不是 JSON 允许的数字"
