@@ -39,31 +39,19 @@ def bench(
 
     from ..base.catalogue import tr
     from ..base.errors import InputError
-    from ..core.bench.context import BenchContext
     from ..core.bench.gate import Gate
     from ..core.bench.junit import check_destination, write_junit
-    from ..core.bench.loading import load_suite, only_variant
+    from ..core.bench.loading import only_variant
     from ..core.bench.report import Report
     from ..core.bench.run import CONCURRENCY, prepare
     from .headless import confirm, diagnostic, open_session, result_json
+    from .suites import open_suite
 
     async def measure() -> tuple[Report, Gate | None]:
         async with open_session(flags, approve=yes, needs_model=False) as session:
             if junit:
                 check_destination(junit)
-            context = BenchContext(
-                session.config,
-                session.client,
-                session.settings,
-                session.toolbox,
-                session.supervisor,
-                flags.python,
-                session.setup.sources,
-            )
-            own = bool(flags.tools or flags.mcp)
-            loaded = await load_suite(
-                context, suite, flags=flags.settings, limit=limit, load_code=yes, add_loaded_tools=own
-            )
+            context, loaded = await open_suite(session, flags, suite, yes, limit)
             if variant is not None:
                 loaded = only_variant(loaded, variant)
             if not all("vendor" in each.settings for each in loaded.variants):

@@ -43,27 +43,16 @@ def tune(
     from functools import partial
 
     from ..base.errors import InputError
-    from ..core.bench.context import BenchContext
-    from ..core.bench.loading import load_suite
     from ..core.bench.run import CONCURRENCY
     from ..core.tune.ledger import Stopped
     from ..core.tune.taking import check_can_patch, check_can_save, save_variant, source_patch
     from ..core.tune.tuning import BUDGET, prepare_tuning
     from .headless import confirm, diagnostic, open_session, result_json
+    from .suites import open_suite
 
     async def work() -> None:
         async with open_session(flags, approve=yes, needs_model=False) as session:
-            context = BenchContext(
-                session.config,
-                session.client,
-                session.settings,
-                session.toolbox,
-                session.supervisor,
-                flags.python,
-                session.setup.sources,
-            )
-            own = bool(flags.tools or flags.mcp)
-            loaded = await load_suite(context, suite, flags=flags.settings, load_code=yes, add_loaded_tools=own)
+            context, loaded = await open_suite(session, flags, suite, yes)
             if "vendor" not in loaded.variants[0].settings:
                 session.config.settings(flags.settings)  # raises if nobody has chosen a vendor
             if patch:
