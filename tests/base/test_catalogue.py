@@ -51,6 +51,8 @@ ONE_WORD_EACH = {
 
 def all_chinese():
     yield from ((code, entry["zh"]) for code, entry in ENTRIES.items())
+    for path in (ROOT / "core/lessons").rglob("*.toml"):
+        yield from ((f"{path.name}:{at}", line) for at, line in enumerate(path.read_text("utf-8").split("\n"), 1))
 
 
 def test_chinese_has_one_word_for_each_idea():

@@ -37,7 +37,7 @@ async def test_the_screen_shows_no_english_sentence(tmp_path):
             shown.append(user.screen)
             if len(user.app.screen_stack) > 1:
                 await user.press("escape")
-        assert "/learn [课程]" in shown[-1] and "第 1 行：找不到模块" in shown[-3]
+        assert "/theme [名称]" in shown[-1] and "第 1 行：找不到模块" in shown[-3]
         assert english_in("\n".join(shown)) == []
 
 
