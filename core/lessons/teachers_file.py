@@ -5,7 +5,7 @@ import unicodedata
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, JsonValue, Tag, TypeAdapter
 
 from ...base import limits
 from ...base.catalogue import Phrase, phrase
@@ -64,7 +64,10 @@ _ENDS_IN_A_FILE = re.compile(r"\.(py|json|toml)\W*$")
 """The input line takes that for a dropped file, and offers to load it."""
 
 _Short = Annotated[str, Field(max_length=600)]
-_Text = _Short | dict[Literal["en", "zh"], _Short]
+_Text = Annotated[
+    Annotated[_Short, Tag("text")] | Annotated[dict[Literal["en", "zh"], _Short], Tag("languages")],
+    Discriminator(lambda value: "languages" if isinstance(value, dict) else "text"),  # one error, not one for each form
+]
 
 
 class _Table(BaseModel):
@@ -116,7 +119,7 @@ class _Lesson(_Table):
     settings: _Settings = _Settings()
     tools: list[_Tool] = Field([], max_length=50)
     files: dict[str, Wording] = Field({}, max_length=10)
-    tasks: list[_Task] = Field(min_length=1, max_length=40)
+    tasks: list[_Task] = Field(max_length=40)
 
 
 def read_lesson(path: Path) -> Lesson:
@@ -134,6 +137,8 @@ def read_lesson(path: Path) -> Lesson:
 
 
 def _fault(lesson: Lesson) -> Phrase | None:
+    if not lesson.tasks:
+        return phrase("lesson.no-tasks")
     for name in lesson.files:
         if not FILE_NAME.fullmatch(name):
             return phrase("lesson.bad-file-name", name=name[:80])

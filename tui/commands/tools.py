@@ -105,7 +105,11 @@ async def describe(app: Toolglass, words: str) -> None:
     keys = {"enter": tr("dialog.save"), "ctrl+r": tr("editor.save-and-rerun")}
     form = Form(tr("editor.tool", name=old.name), questions, keys, check, focus=1)
     if filled := await app.push_screen_wait(form):
-        pressed, (new_name, description, *described) = filled
+        pressed, answers = filled
+        # No docstring can hold a space at either end, so a stray one would defeat /patch.
+        new_name, description, *described = (
+            text if text == question.value else text.strip() for text, question in zip(answers, questions, strict=True)
+        )
         for schema, text in zip(properties.values(), described, strict=True):
             if text or "description" in schema:
                 schema["description"] = text

@@ -47,6 +47,7 @@ def test_every_check_fact_and_command_is_documented(name):
     ("text", "said"),
     [
         ("", "tasks"),
+        ("tasks = []", "at least one task"),
         ("format = 2\n" + TASK, "format"),
         ('program = "lesson_a.py"\n' + TASK, "program"),
         ('vendor = "openai"\n' + TASK, "vendor"),
