@@ -146,7 +146,7 @@ TASKS = {
         Command("tune", "patch", "[TOOL]"),
     ],
     "measure": [
-        Command("why", "why", "[TOOL|none]"),
+        Command("why", "why", "[TOOL|none] [N]"),
         Command("bench", "repeat", "[N]"),
         Command("bench", "case", "[SUITE]", key="ctrl+s"),
         Command("bench", "case draft", "[SUITE]"),
