@@ -18,10 +18,6 @@ def shorten(text: str, length: int) -> str:
     return line if len(line) <= length and len(text) <= length * 4 else line[: length - 1] + "…"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def placeholders_worded(usage: str) -> str:
     """`[TOOL|none]`, with TOOL in the user's language."""
     words = re.split(r"([A-Z]+)", usage)

@@ -15,7 +15,9 @@ from ..base.errors import InputError
 from .options import Flags
 
 if TYPE_CHECKING:
+    from ..core.config.config import Config
     from ..core.watch.watch import WatchPlan
+    from ..themes import Theme
 
 
 def in_terminal() -> bool:
@@ -29,6 +31,19 @@ def on_signal(act: Callable[[int], object]) -> None:
     if sys.platform != "win32":
         for number in (signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, act, number)
+
+
+def chosen_theme(flag: str | None, config: "Config") -> "Theme":
+    from ..base.jsontext import as_str
+    from ..themes import load_theme
+
+    asked = flag or config.file.get("theme")
+    try:
+        return load_theme(asked or as_str(config.home.recall().get("theme")) or "dark", config.home.themes)
+    except InputError:
+        if asked:
+            raise
+        return load_theme("dark", config.home.themes)  # the remembered one is gone
 
 
 def launch(
@@ -45,25 +60,15 @@ def launch(
     os.environ.setdefault("TEXTUAL_FPS", "240")  # a repaint waits for the next tick; we set the frame rate ourselves
     import asyncio
 
-    from ..base.jsontext import as_str
     from ..core.chat.session import Session
     from ..core.config.config import Config
-    from ..themes import load_theme
     from ..tui.app import Toolglass
     from ..tui.modes.chat import ChatMode
 
     config = Config()
     session = Session(config, config.settings(flags.settings, fall_back=True))
     use_language(session.settings.lang)
-    try:
-        theme = load_theme(
-            flags.theme or config.file.get("theme") or as_str(config.home.recall().get("theme")) or "dark",
-            config.home.themes,
-        )
-    except InputError:
-        if flags.theme or config.file.get("theme"):
-            raise
-        theme = load_theme("dark", config.home.themes)  # the remembered one is gone
+    theme = chosen_theme(flags.theme, config)
 
     async def run() -> int:
         watch = None

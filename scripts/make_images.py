@@ -8,18 +8,24 @@ import tempfile
 import time
 from pathlib import Path
 
+from toolglass.base.catalogue import use_language
 from toolglass.base.reporter import Reporter
 from toolglass.core.chat.session import Session
 from toolglass.core.config.config import Config
 from toolglass.core.practice import transport
+from toolglass.core.recordings.talk import TalkFile
 from toolglass.core.watch.watch import WatchPlan
 from toolglass.themes import load_theme
 from toolglass.tui.app import Toolglass
+from toolglass.tui.draw.svg import svg_of
 from toolglass.tui.modes.watch import WatchMode
+from toolglass.tui.slides.picture import picture as beat_picture
+from toolglass.tui.slides.slide import slide_of
 
 IMAGES = Path(__file__).resolve().parent.parent / "docs/images"
 SIZE = (138, 32)
-PROMPT = "Warmer now: Beijing or Oslo?"
+PROMPTS = {"en": "Warmer now: Beijing or Oslo?", "zh": "北京和奥斯陆，现在哪里更暖和？"}
+SLIDE_BEAT = 3
 FRAME_SECONDS, LAST_FRAME_SECONDS = 0.35, 4.0
 AGENT = """from openai import OpenAI
 
@@ -39,10 +45,8 @@ print(reply.content)
 
 
 def picture(app: Toolglass) -> str:
-    svg = re.sub(r"@font-face \{.*?\}", "", app.export_screenshot(simplify=True), flags=re.S)  # they point at a CDN
-    return re.sub(r"\s*\n\s*", "\n", svg).replace(
-        "Fira Code, monospace", "Fira Code, Menlo, DejaVu Sans Mono, Consolas, monospace"
-    )
+    rows = [strip.simplify() for strip in app.screen._compositor.render_strips()]
+    return svg_of(rows, app.size.width, app.palette.theme.colours["background"], "toolglass")
 
 
 def animation(frames: list[tuple[float, str]]) -> str:
@@ -58,9 +62,10 @@ def animation(frames: list[tuple[float, str]]) -> str:
     return f'<svg xmlns="http://www.w3.org/2000/svg" {view_box}>{"".join(layers)}</svg>\n'
 
 
-async def film() -> None:
-    config = Config()
-    session = Session(config, config.settings({"offline": True, "lang": "en"}))
+async def film(lang: str, ending: str) -> None:
+    use_language(lang)
+    config, prompt = Config(), PROMPTS[lang]
+    session = Session(config, config.settings({"offline": True, "lang": lang}))
     app, frames = Toolglass(session, load_theme("dark", config.home.themes)), []
     async with app.run_test(size=SIZE) as pilot:
 
@@ -69,19 +74,23 @@ async def film() -> None:
             frames.append((time.monotonic(), picture(app)))
 
         await pilot.pause(1.5)
-        for length in (0, 11, 19, len(PROMPT)):
-            app.prompt.fill(PROMPT[:length])
+        for length in (0, len(prompt) // 3, len(prompt) * 2 // 3, len(prompt)):
+            app.prompt.fill(prompt[:length])
             await shoot()
         app.prompt.submit()
         await shoot()
         while session.busy:
             await shoot()
         await shoot()
-        (IMAGES / "round-trip.svg").write_text(animation(frames), "utf-8")
-        app.command("/break drop-result")
-        await pilot.pause(3)
-        (IMAGES / "break.svg").write_text(picture(app), "utf-8")
+        (IMAGES / f"round-trip{ending}").write_text(animation(frames), "utf-8")
+        if lang == "en":
+            app.command("/break drop-result")
+            await pilot.pause(3)
+            (IMAGES / "break.svg").write_text(picture(app), "utf-8")
     await session.close()
+    talk = TalkFile(Path("demo"))
+    slide = beat_picture(slide_of(talk, talk.beats[SLIDE_BEAT - 1]), app.palette.theme)
+    (IMAGES / f"slide{ending}").write_text(slide, "utf-8")
 
 
 async def watch_a_mistake() -> None:
@@ -106,6 +115,7 @@ if __name__ == "__main__":
     transport.PACE = 2.5  # slow enough to read
     with tempfile.TemporaryDirectory() as home:
         os.environ["TOOLGLASS_HOME"] = home
-        asyncio.run(film())
+        asyncio.run(film("zh", ".zh.svg"))
+        asyncio.run(film("en", ".svg"))
         with contextlib.chdir(home):
             asyncio.run(watch_a_mistake())

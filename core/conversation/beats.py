@@ -1,12 +1,8 @@
-"""The beats of a story: the moments at which a speaker stops."""
+"""The kinds of beat: the moments at which a speaker stops."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from enum import StrEnum
 
 from ...base.catalogue import Phrase, phrase
-from .entries import Item, Note
-from .story import Step, StepKind
 
 
 class BeatKind(StrEnum):
@@ -39,57 +35,3 @@ class BeatKind(StrEnum):
     @property
     def meaning(self) -> Phrase:
         return phrase(f"beat.{self}")
-
-
-_BEAT_OF_STEP = {
-    StepKind.SYSTEM: BeatKind.PROMPT,
-    StepKind.PROMPT: BeatKind.PROMPT,
-    StepKind.REQUEST: BeatKind.REQUEST,
-    StepKind.CALLS: BeatKind.CALLS,
-    StepKind.ANSWER: BeatKind.ANSWER,
-    StepKind.RUN: BeatKind.RESULTS,
-    StepKind.RESULT: BeatKind.RESULTS,
-    StepKind.EDIT: BeatKind.EDIT,
-}
-
-
-@dataclass
-class Beat:
-    kind: BeatKind
-    turn: int
-    steps: list[Step] = field(default_factory=list)
-
-    @property
-    def items(self) -> list[Item]:
-        return [step.item for step in self.steps]
-
-    @property
-    def key(self) -> str:
-        return str(self.steps[0].ids[0])
-
-    def caption(self, captions: Mapping[str, str]) -> str:
-        """It may have been given before the beat's messages were rewritten."""
-        keys = (str(key) for step in self.steps for key in step.ids)
-        return next((captions[key] for key in keys if key in captions), "")
-
-
-def beats_of(steps: Iterable[Step]) -> list[Beat]:
-    found: list[Beat] = []
-    for step in steps:
-        last = found[-1] if found else None
-        kind = _kind(step) or (last.kind if last else BeatKind.EDIT)
-        if last and last.kind.is_reply and kind.is_reply:
-            last.kind = BeatKind.CALLS if BeatKind.CALLS in (kind, last.kind) else BeatKind.ANSWER
-        elif last is None:
-            found.append(Beat(kind, 1))
-        elif kind is not last.kind or step.kind is StepKind.REQUEST:
-            found.append(Beat(kind, last.turn + 1 if kind is BeatKind.PROMPT else last.turn))
-        found[-1].steps.append(step)
-    return found
-
-
-def _kind(step: Step) -> BeatKind | None:
-    """None for a note that belongs to the beat before it."""
-    if step.supplied or (isinstance(step.item, Note) and step.item.record.source):
-        return BeatKind.EDIT
-    return _BEAT_OF_STEP.get(step.kind)

@@ -1,28 +1,48 @@
-"""The transcript as Markdown, with a Mermaid sequence diagram. Whatever was said stays text in both."""
+"""A talk as Markdown, with a Mermaid sequence diagram for each chapter. Whatever was said stays text in both."""
 
 import re
 from collections.abc import Iterator
 
-from ...base.jsontext import as_str
+from ...base.catalogue import tr
+from ...base.jsontext import dumps
 from ...base.text import printable, shorten
-from ..conversation.entries import Exchange, Item, Message, Note, Run
+from ..conversation.beats import BeatKind
+from ..conversation.entries import Run
+from ..conversation.glance import result_glance
 from ..conversation.records import ExchangeOutcome
-from ..conversation.summaries import argument_values, request_summary, response_summary, run_summary
-from ..conversation.tree import Conversation
-from ..protocols.parts import Call, Other, Result, Text, Thought
-from .labels import byline, label, readable, role_label
+from ..conversation.summaries import repair_lines, request_summary, response_summary, run_summary
+from ..recordings.talk import Talk
+from .labels import label, role_label
+from .telling import Called, Changed, Converted, Heard, Piece, Remark, Returned, Said, Sent, Told, call_gist, tell
 
+MOST_ARROWS = 200
+"""Then the next question starts another diagram: Mermaid draws none of over 50,000 characters."""
 _MARKUP = re.compile(r"[\\`*\[\]<>&|~#$]|(?<![^\W_])_|_(?![^\W_])|^[-+=:]|(?<=\d)[.)](?= |$)|(?<=\w):(?=//)|(?<=www)\.")
 
 
-def transcript(conversation: Conversation) -> str:
-    blocks = [f"# {escaped(' '.join(conversation.title.split()) or 'toolglass')}", escaped(byline(conversation))]
-    system = as_str(conversation.settings.get("system"))
-    if system and not any(Text("system", system) in node.parts for node in conversation.nodes):
-        blocks += [f"**{role_label('system')}**", _quote(system)]  # this protocol has it in a field, not in a message
-    blocks += [block for step in conversation.story for block in _blocks(step.item)]
-    blocks += [f"## {label('sequence')}", _fenced("\n".join(_diagram(conversation)), "mermaid")]
-    return "\n\n".join(filter(None, blocks))
+def transcript(talk: Talk) -> str:
+    blocks = [f"# {_line(talk.title) or 'toolglass'}", _line(talk.opening)]
+    arrows: list[str] = []
+    who, level = "", "##"
+    for told in tell(talk):
+        beat = told.beat
+        if beat.opens_chapter or (beat.kind is BeatKind.PROMPT and len(arrows) > MOST_ARROWS):
+            blocks += _diagram(arrows, level)
+            arrows = []
+        if beat.opens_chapter:
+            blocks.append(f"## {_line(beat.chapter)}")
+            who, level = "", "###"
+        if who != told.answered_by:
+            who = told.answered_by
+            blocks.append(f"*{_line(tr('page.answered-by', who=who))}*")
+        if told.after_cut:
+            blocks.append(f"*{label('cut')}*")
+        blocks.append(f"**{told.number} · {_line(beat.words)}**")
+        if beat.changes and beat.kind is BeatKind.REQUEST:
+            blocks.append(_line(f"{tr('slide.changed')} {' · '.join(map(str, beat.changes))}"))
+        blocks += [block for piece in told.pieces for block in _blocks(piece)]
+        arrows += _arrows(told)
+    return "\n\n".join(filter(None, [*blocks, *_diagram(arrows, level)]))
 
 
 def escaped(line: str) -> str:
@@ -44,61 +64,82 @@ def _line(text: str) -> str:
     return escaped(" ".join(text.split()))
 
 
-def _blocks(item: Item) -> Iterator[str]:
-    if isinstance(item, Exchange):
-        yield f"*{_line(' · '.join([request_summary(item), *response_summary(item)]))}*"
-        if item.ended and item.ended.error:
-            yield from (f"**{label('error')}**", _quote(str(item.ended.error)))
-    elif isinstance(item, Note):
-        yield from (f"**{label('note')}**", _quote(str(item.record.text)))
-    elif isinstance(item, Message):
-        for part in item.parts:
-            match part:
-                case Text(role, text):
-                    yield from (f"**{_line(role_label(role)) or '?'}**", _quote(text))
-                case Thought(text) if text.strip():
-                    yield from (f"**{label('reasoning')}**", _quote(text))
-                case Call(call_id):
-                    pair = item.pairs[call_id]
-                    yield f"**{label('call')} {pair.number}** {_line(part.name)} · {_line(call_id)}"
-                    yield _fenced(item.record.unparsed.get(call_id, part.arguments), "json")
-                case Result(call_id, content):
-                    paired = item.pairs.get(call_id)
-                    ran = f" · {_line(run_summary(paired.run))}" if paired and paired.run else ""
-                    yield f"**{label('result')} {paired.number if paired else '?'}** {_line(call_id)}{ran}"
-                    shown, is_json = readable(content)
-                    yield _fenced(shown, "json" if is_json else "text")
-                case Other(kind):
-                    yield f"({_line(kind)})"
+def _blocks(piece: Piece) -> Iterator[str]:
+    match piece:
+        case Said(role, text):
+            yield from (f"*{_line(role_label(role)) or '?'}*", _quote(text))
+        case Sent(exchange):
+            yield _line(" · ".join(filter(None, [f"→ {request_summary(exchange)}", piece.offer])))
+            yield from (_quote(str(note)) for note in exchange.record.notes)
+        case Heard(exchange):
+            yield _line(f"← {' · '.join(response_summary(exchange))}")
+            yield from map(_quote, repair_lines(exchange))
+            if exchange.ended and exchange.ended.error:
+                yield from (f"*{label('error')}*", _quote(str(exchange.ended.error)))
+        case Called(pair, arguments):
+            yield f"*{label('call')} {pair.number}* · {_line(pair.call.name)} · {_line(pair.call.id)}"
+            yield _fenced(arguments, "json")
+        case Returned(pair, call_id, content, _, run):
+            facts = [piece.glance, run_summary(run) if run else "", call_id]
+            yield f"*{label('result')} {pair.number if pair else '?'}* → {_line(' · '.join(filter(None, facts)))}"
+            yield _fenced(content, "json" if content.startswith(("{", "[")) else "text")
+            if piece.printed:
+                yield from (f"*{label('printed')}*", _fenced(piece.printed, "text"))
+        case Changed(subject, changes):
+            sides = [side for place, old, new in changes for side in (("-", place, old), ("+", place, new))]
+            lines = [f"{sign} {place}: {text}" if place else f"{sign} {text}" for sign, place, text in sides if text]
+            yield from (_line(subject), _fenced("\n".join(lines), "diff"))
+        case Remark(text):
+            yield _quote(text)
+        case Converted(messages):
+            yield from (_fenced(dumps(message.record.message, indent=2), "json") for message in messages)
 
 
-def _diagram(conversation: Conversation) -> Iterator[str]:
-    def arrow(way: str, text: str) -> str:
-        # Mermaid has no quoting, but reads #59; as a character.
-        safe = re.sub(r"[^\w ,.()?!'=+*/\-\x80-\U0010ffff]", lambda c: f"#{ord(c[0])};", printable(shorten(text, 60)))
-        return f"    {way}: {safe or '…'}"
+def _diagram(arrows: list[str], level: str) -> list[str]:
+    """Its lanes are in the order of the Diagram view's."""
+    if not arrows:
+        return []
+    lanes = [f"    participant {key[0].upper()} as {label(key)}" for key in ("model", "program", "tool")]
+    lines = ["sequenceDiagram", f"    actor U as {label('role_user')}", *lanes, *arrows]
+    return [f"{level} {label('sequence')}", _fenced("\n".join(lines), "mermaid")]
 
-    yield "sequenceDiagram"
-    yield f"    actor U as {label('role_user')}"
-    yield from (f"    participant {key[0].upper()} as {label(key)}" for key in ("model", "program", "tool"))
-    for step in conversation.story:
-        item = step.item
-        if isinstance(item, Exchange):
-            yield arrow("P->>M", request_summary(item))
-            if item.ended and item.ended.outcome is not ExchangeOutcome.OK:
-                yield arrow("M--xP", str(item.ended.error or item.ended.outcome))
-        elif isinstance(item, Message) and item.is_prompt:
-            yield arrow("U->>P", item.text)
-        elif isinstance(item, Message) and item.from_model:
-            for pair in item.pairs.values():
-                call = f"{pair.call.name}({argument_values(pair.call.arguments)})"
-                yield arrow("M-->>P", f"{label('call')} {pair.number} · {call}")
-            if item.text and not item.pairs:
-                yield from (arrow("M-->>P", label("answer")), arrow("P-->>U", item.text))
-        elif isinstance(item, Run):
-            number = item.pair.number if item.pair else "?"
-            outcome = f"{label('result')} {number} · {run_summary(item)}"
-            if not item.reached_tool:
-                yield arrow("Note over P", outcome)
-            else:
-                yield from (arrow("P->>T", f"{label('call')} {number} · {item.record.name}"), arrow("T-->>P", outcome))
+
+def _arrow(way: str, text: str) -> str:
+    # Mermaid has no quoting, but reads #59; as a character.
+    safe = re.sub(r"[^\w ,.()?!'=+*/\-\x80-\U0010ffff]", lambda c: f"#{ord(c[0])};", printable(shorten(text, 80)))
+    return f"    {way}: {safe or '…'}"
+
+
+def _arrows(told: Told) -> Iterator[str]:
+    beat = told.beat
+    if told.after_cut:
+        yield _arrow("Note over M,T", label("cut"))
+    if beat.kind in (BeatKind.EDIT, BeatKind.CONVERSION, BeatKind.RETURN, BeatKind.RERUN):
+        yield _arrow("Note over P", tr(f"talk.kind-{beat.kind}"))  # nobody was seen to send what these add
+        return
+    for piece in told.pieces:
+        match piece:
+            case Said("user", text):
+                yield _arrow("U->>P", text)
+            case Said("assistant", text) if beat.kind is BeatKind.ANSWER:
+                yield from (_arrow("M-->>P", label("answer")), _arrow("P-->>U", text))
+            case Sent(exchange):
+                yield _arrow("P->>M", " · ".join([request_summary(exchange), *map(str, beat.changes)]))
+            case Heard(exchange) if (ended := exchange.ended) and ended.outcome is not ExchangeOutcome.OK:
+                status = "" if ended.status in (None, 200) else f"{ended.status} "
+                yield _arrow("M--xP", f"{status}{ended.error or tr('summary.cancelled')}")
+            case Called(pair):
+                yield _arrow("M-->>P", f"{label('call')} {pair.number} · {call_gist(pair)}")
+    for item in beat.items_in(told.conversation):
+        if isinstance(item, Run):
+            yield from _run_arrows(item)
+
+
+def _run_arrows(run: Run) -> Iterator[str]:
+    number = run.pair.number if run.pair else "?"
+    if not run.reached_tool:
+        yield _arrow("Note over P", f"{label('result')} {number} · {run_summary(run)}")
+        return
+    yield _arrow("P->>T", f"{label('call')} {number} · {run.record.name}")
+    if run.ended:
+        yield _arrow("T-->>P", f"{label('result')} {number} · {result_glance(run.ended.result, run.record.arguments)}")

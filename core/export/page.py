@@ -1,71 +1,78 @@
-"""The conversation as one web page that an audience can step through.
+"""A talk as one web page that an audience can step through.
 
 All of it is written here as escaped HTML, so the page reads in full without its script, which only hides what has not
-happened yet. The content security policy admits that script and the stylesheet, by their hashes, and nothing else.
+happened yet. Each entry is written once and names its parent: from a beat's head, the script finds that beat's array.
+The content security policy admits that script and the stylesheet, by their hashes, and nothing else.
 """
 
 import base64
 import hashlib
 import html
 import re
-from collections.abc import Iterator
+from itertools import starmap
 from pathlib import Path
 from string import Template
 
 from markdown_it import MarkdownIt
 
-from ...base.catalogue import language
-from ...base.jsontext import dumps
-from ...base.text import counted
-from ..conversation.beats import BeatKind, beats_of
-from ..conversation.entries import Exchange, Item, Message, Note, Pair, Run
-from ..conversation.records import NoteKind
+from ...base.catalogue import language, tr
+from ...base.jsontext import Json, dumps
+from ...base.text import shorten
+from ..conversation.entries import Exchange, Item, Message, Pair, Run
+from ..conversation.records import Entry
 from ..conversation.summaries import manner_of, repair_lines, request_summary, response_summary, run_summary
 from ..conversation.tree import Conversation
 from ..protocols import ID_KEYS
-from ..protocols.parts import Call, Other, Result, Text, Thought
-from .labels import byline, label, role_label
+from ..recordings.talk import Talk
+from .labels import label, role_label
+from .telling import Called, Changed, Heard, Piece, Remark, Returned, Said, Sent, Told, call_gist, tell
 
 PAIR_COLOURS = 5
-PAGE_LABELS = ("chat", "messages", "back", "next", "all", "step")
+PAGE_LABELS = ("chat", "messages", "back", "next", "last", "step")
+PINNED_LENGTH = 160
 SHORT_LINE = 72
+LONG_STRING = 240
+"""It shows three lines until it is clicked."""
 # A model's emphasis, lists and tables are drawn. Its HTML, links and images stay text.
 _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable(["link", "image", "autolink", "reference", "entity"])
 
 
-def html_page(conversation: Conversation) -> str:
-    chat: list[str] = []
-    trace: list[str] = []
-    captions: list[str] = []
-    beats = beats_of(conversation.story)
-    awaited: Exchange | None = None
-    for at, beat in enumerate(beats):
-        # How a request went is not known at its own beat, so that shows with the reply, if there is one.
-        wire = [_response(awaited)] if awaited else []
-        replied = beat.kind is BeatKind.REQUEST and at + 1 < len(beats) and beats[at + 1].kind.is_reply
-        awaited, runs = None, [item for item in beat.items if isinstance(item, Run)]
-        for item in beat.items:
-            wire += [_runs(runs)] if runs and item is runs[0] else _trace(item)
-            if isinstance(item, Exchange):
-                awaited = item if replied else None
-                wire += [] if replied else [_response(item)]
-        said = [block for item in beat.items for block in _chat(item)]
-        caption = beat.caption(conversation.captions)
-        words = _tag("b", "", _text(caption)) if caption else _text(str(beat.kind.meaning))
-        for pane, content in ((chat, "".join(said)), (trace, "".join(wire)), (captions, words)):
-            pane.append(f'<div class="beat" data-beat="{at}">{content}</div>' if content else "")
+def html_page(talk: Talk) -> str:
+    beats, chapters, array = [], [], _Array()
+    for told in tell(talk):
+        array.catch_up(told)
+        beats.append(_beat(told, array.key(told.conversation.head)))
+        if told.beat.opens_chapter:
+            chapters.append(f'<li><a href="#{told.number}">{_text(told.beat.chapter)}</a></li>')
     template = Path(__file__).with_suffix(".html").read_text("utf-8")
     return Template(template).substitute(
         {name: _text(label(name)) for name in PAGE_LABELS},
         lang="zh-CN" if language() == "zh" else "en",
-        title=_text(conversation.title or "toolglass"),
-        byline=_text(byline(conversation)),
-        chat_pane="\n".join(chat),
-        trace_pane="\n".join(trace),
-        captions="\n".join(captions),
+        title=_text(shorten(talk.title, PINNED_LENGTH) or "toolglass"),
+        opening=_text(talk.opening or tr("slide.opening")),
+        chapters="".join(chapters),
+        beats="\n".join(beats),
+        entries="\n".join(array.entries),
         style_hash=_hash(template, "style"),
         script_hash=_hash(template, "script"),
     )
+
+
+def _beat(told: Told, head: str) -> str:
+    """The script copies the first five elements to the top and the foot of the page."""
+    beat = told.beat
+    signs = [_tag("mark", "", _text(str(change))) for change in beat.changes]
+    about = [
+        _tag("h3", "chapter opens" if beat.opens_chapter else "chapter", _text(beat.chapter)),
+        _tag("p", "answerer", _text(told.answered_by)),
+        _tag("p", "question", _text(shorten(beat.question.text, PINNED_LENGTH) if beat.question else "")),
+        _tag("p", "signs", *([_text(tr("slide.changed")), *signs] if signs else [])),
+        _tag("p", "caption", _text(beat.words)),
+    ]
+    cards = "".join(map(_piece, told.pieces)) or _tag("div", "rule local", _text(tr(f"talk.kind-{beat.kind}")))
+    if told.after_cut:
+        cards = _tag("div", "cut", label("cut")) + cards
+    return f'<article class="beat" id="{told.number}" data-head="{head}">{"".join(about)}{cards}</article>'
 
 
 def _hash(template: str, element: str) -> str:
@@ -94,76 +101,97 @@ def _card(classes: str, heading: str, body: str) -> str:
     return _tag("div", f"card {classes}", _tag("div", "who", heading), _tag("div", "body", _text(body)))
 
 
-def _chat(item: Item) -> Iterator[str]:
-    if isinstance(item, Exchange) and item.ended:
-        for message in item.ended.partial:
-            parts = item.protocol.read(message)
-            yield from (_card("quiet", label("model"), part.text + "…") for part in parts if isinstance(part, Text))
-        if item.ended.error:
-            yield _card("failed", label("error"), str(item.ended.error))
-    if not isinstance(item, Message):
-        return
-    for part in item.parts:
-        match part:
-            case Text("assistant", text):
-                prose = re.sub(' style="[^"]*"', "", _MARKDOWN.render(text))  # the policy forbids a column's alignment
-                yield _tag("div", "card assistant", _tag("div", "who", label("model")), _tag("div", "prose", prose))
-            case Text(role, text):
-                yield _card("user" if role == "user" else "quiet", _text(role_label(role)), text)
-            case Thought(text) if text.strip():
-                yield _card("quiet", label("reasoning"), text)
-            case Call(call_id, name, arguments):
-                heading = f"{_badge(item.pairs[call_id])}{label('call')} {_tag('code', '', _text(name))}"
-                yield _card(
-                    f"tool {_colour(item.pairs[call_id])}", heading, item.record.unparsed.get(call_id, arguments)
-                )
-            case Result(call_id, content, failed):
-                pair = item.pairs.get(call_id)
-                status = _text(run_summary(pair.run)) if pair and pair.run else ""
-                heading = _badge(pair) + label("result") + _tag("span", "status failed" if failed else "status", status)
-                yield _card(f"tool result {_colour(pair)}", heading, content)
-            case Other(kind):
-                yield _card("quiet", _text(kind), "")
+def _piece(piece: Piece) -> str:
+    match piece:
+        case Said("assistant", text):
+            prose = re.sub(' style="[^"]*"', "", _MARKDOWN.render(text))  # the policy forbids a column's alignment
+            return _tag("div", "card assistant", _tag("div", "who", label("model")), _tag("div", "prose", prose))
+        case Said(role, text):
+            return _card("user" if role == "user" else "quiet", _text(role_label(role)), text)
+        case Sent(exchange):
+            notes = [_tag("div", "note", _text(str(note))) for note in exchange.record.notes]
+            offer = _tag("div", "offer", _text(piece.offer))
+            return "".join([_tag("div", "rule http", "→ ", _text(request_summary(exchange))), offer, *notes])
+        case Heard(exchange):
+            return _response(exchange)
+        case Called(pair, arguments):
+            heading = f"{_badge(pair)}{label('call')} {_tag('code', '', _text(pair.call.name))}"
+            return _card(f"tool {_colour(pair)}", heading, arguments)
+        case Returned():
+            return _result(piece)
+        case Changed(subject, changes):
+            return _tag("div", "card change", _tag("div", "who", _text(subject)), *starmap(_change, changes))
+        case Remark(text, failed):
+            return _tag("div", "note failed" if failed else "note", _text(text))
+    return "".join(_tag("div", "card json", _json(each.record.message, each.pairs)) for each in piece.messages)
 
 
-def _trace(item: Item) -> list[str]:
-    if isinstance(item, Message):
-        index = _tag("span", "index", str(item.index))
-        return [_tag("div", "message", index, _tag("div", "json", _json(item.record.message, item.pairs)))]
-    if isinstance(item, Exchange):
-        fields = _tag("details", "", _tag("summary", "", label("fields")), _tag("div", "json", _json(item.fields, {})))
-        notes = [_tag("div", "note", _text(str(note))) for note in item.record.notes]
-        return [_tag("div", "rule http", "→ ", _text(request_summary(item))), *notes, fields]
-    if isinstance(item, Note):
-        return [
-            _tag(
-                "div",
-                "note failed" if item.record.kind in (NoteKind.ERROR, NoteKind.STOP) else "note",
-                _text(str(item.record.text)),
-            )
-        ]
-    return []
+def _change(place: str, old: str, new: str) -> str:
+    sides = [_tag(name, "", _text(text)) for name, text in (("del", old), ("ins", new)) if text]
+    return _tag("div", "", _tag("span", "key", _text(f"{place}: ")) if place else "", " → ".join(sides))
 
 
 def _response(exchange: Exchange) -> str:
-    if (ended := exchange.ended) is None:
-        return ""
-    rule = _tag("div", "rule http", "← ", _text(" · ".join(response_summary(exchange))))
+    error = exchange.ended.error if exchange.ended else None
+    rule = _tag("div", "rule failed" if error else "rule http", "← ", _text(" · ".join(response_summary(exchange))))
     repairs = [_tag("div", "note", _text(repair)) for repair in repair_lines(exchange)]
-    return "".join([rule, *repairs, _tag("div", "note failed", _text(str(ended.error))) if ended.error else ""])
+    return "".join([rule, *repairs, _card("failed", label("error"), str(error)) if error else ""])
 
 
-def _runs(runs: list[Run]) -> str:
-    manners = dict.fromkeys(filter(None, map(manner_of, runs)))
-    rule = " · ".join([f"{counted(len(runs), 'call')} answered on this machine", *manners])
-    lines = [_tag("div", "run", _badge(run.pair), _text(f"{run.record.name} {run_summary(run)}")) for run in runs]
-    return _tag("div", "rule local", _text(rule)) + "".join(lines)
+def _result(result: Returned) -> str:
+    """One line, which opens on the string that the model is given."""
+    pair, run = result.pair, result.run
+    status = " · ".join(filter(None, [run_summary(run), manner_of(run)])) if run else ""
+    subject = _tag("code", "", _text(call_gist(pair) if pair else result.call_id))
+    heading = _tag("div", "who", _badge(pair), label("result"), " ", subject, _tag("span", "status", _text(status)))
+    glance = _tag("summary", "failed" if result.failed else "", _text(result.glance))
+    raw = _tag("details", "", glance, _tag("div", "body", _text(result.content)))
+    printed = _card("quiet printed", label("printed"), result.printed) if result.printed else ""
+    return _tag("div", f"card tool result {_colour(pair)}", heading, raw, printed)
+
+
+class _Array:
+    """Every entry that a beat stands on, as the Messages view has them."""
+
+    def __init__(self) -> None:
+        self.entries: list[str] = []
+        self._conversation: Conversation | None = None
+        self._part = self._read = 0
+        self._fields: Json | None = None
+
+    def key(self, entry: int | None) -> str:
+        return f"e{self._part}-{entry}"
+
+    def catch_up(self, told: Told) -> None:
+        conversation = told.conversation
+        if conversation is not self._conversation:  # each appended recording numbers its entries afresh
+            self._conversation, self._part, self._read = conversation, self._part + 1, 0
+        for record in conversation.records[self._read :]:
+            if isinstance(record, Entry):
+                place = f'id="{self.key(record.id)}" data-parent="{self.key(record.parent)}" data-beat="{told.number}"'
+                self.entries.append(f'<div class="entry" {place}>{self._entry(conversation.items[record.id])}</div>')
+        self._read = len(conversation.records)
+
+    def _entry(self, item: Item) -> str:
+        if isinstance(item, Message):
+            index = _tag("span", "index", str(item.index))
+            return _tag("div", "message", index, _tag("div", "json", _json(item.record.message, item.pairs)))
+        if isinstance(item, Run):
+            return _tag("div", "run", _badge(item.pair), _text(f"{item.record.name} {run_summary(item)}"))
+        if not isinstance(item, Exchange):
+            return ""
+        rule = _tag("div", "rule http", _text(request_summary(item)))
+        if item.fields == self._fields:  # or every request would repeat every tool's definition
+            return rule
+        self._fields = item.fields
+        return rule + _tag("details", "", _tag("summary", "", label("fields")), _json(item.fields, {}))
 
 
 def _json(value: object, pairs: dict[str, Pair], before: str = "", after: str = "") -> str:
     """Highlighted JSON. The object that holds a call's id wears that call's number and colour."""
     if not isinstance(value, dict | list) or (len(dumps(value)) <= SHORT_LINE and not _holds_pair(value, pairs)):
-        return _tag("div", "line", before, _inline(value), after)
+        is_long = isinstance(value, str) and len(value) > LONG_STRING
+        return _tag("div", "line long" if is_long else "line", before, _inline(value), after)
     entries = [(_key(k), v) for k, v in value.items()] if isinstance(value, dict) else [("", v) for v in value]
     opening, closing = "{}" if isinstance(value, dict) else "[]"
     inner = [_json(item, pairs, key, "," if at < len(entries) else "") for at, (key, item) in enumerate(entries, 1)]

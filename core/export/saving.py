@@ -2,8 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 from ...base.errors import InputError
@@ -15,21 +17,31 @@ REMEMBERED = 200
 
 
 def save_export(path: Path, text: str, home: Home, approved: MayReplace = nothing, in_use: Iterable[Path] = ()) -> None:
-    """A recording, or a file that is `in_use`, is not replaced even if the user has `approved`."""
-    if any(_is_same_file(path, other) for other in in_use):
-        raise InputError("export.in-use", path=path)
-    data = text.encode()
-    earlier = known if isinstance(known := home.recall().get("exports"), list) else []
+    save_exports({path: text}, home, approved, in_use)
 
-    def may_replace(content: bytes) -> bool:
+
+def save_exports(
+    texts: Mapping[Path, str], home: Home, approved: MayReplace = nothing, in_use: Iterable[Path] = ()
+) -> None:
+    """A recording, or a file that is `in_use`, is not replaced even if the user has `approved`."""
+    earlier = known if isinstance(known := home.recall().get("exports"), list) else []
+    written: list[str] = []
+
+    def may_replace(path: Path, data: bytes, content: bytes) -> bool:
         if _holds_recording(content, path):
             raise InputError("export.is-recording", path=path)
         return content == data or _fingerprint(path, content) in earlier or approved(content)
 
-    write_file(path, data, may_replace)
-    # JSON has no room for a mark of ours, so an export is known by its fingerprint.
-    written = _fingerprint(path, data)
-    home.remember(exports=[written, *(other for other in earlier if other != written)][:REMEMBERED])
+    for path, other in product(texts, in_use):
+        if _is_same_file(path, other):
+            raise InputError("export.in-use", path=path)
+    try:
+        for path, text in texts.items():
+            write_file(path, data := text.encode(), partial(may_replace, path, data))
+            written.append(_fingerprint(path, data))
+    finally:
+        if written:  # JSON has no room for a mark of ours, so an export is known by its fingerprint
+            home.remember(exports=list(dict.fromkeys([*written, *map(str, earlier)]))[: len(written) + REMEMBERED])
 
 
 def _fingerprint(path: Path, content: bytes) -> str:

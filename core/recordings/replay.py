@@ -13,7 +13,19 @@ from .beats import Beat
 from .talk import TalkFile
 
 LONGEST_PAUSE = 2.0  # before a reply's first chunk, and wherever the speaker stopped to think
+LONGEST_BEAT = 8.0  # a model on a laptop can take minutes over one reply
 TYPING_SECONDS = 0.04
+
+
+def waits_before(records: list[Record]) -> list[float]:
+    """As recorded, but for long pauses. A beat that is still too long is quickened evenly."""
+    waits = []
+    for before, record in zip(records[:1] + records, records, strict=False):
+        gap = max(0.0, record.at - before.at)
+        streaming = isinstance(before, ChunkReceived) and isinstance(record, ChunkReceived)
+        waits.append(gap if streaming else min(gap, LONGEST_PAUSE))
+    haste = max(1.0, sum(waits) / LONGEST_BEAT)
+    return [wait / haste for wait in waits]
 
 
 class Replay:
@@ -101,10 +113,8 @@ class Replay:
         """Apply the records on time, and yield the text of those that are chunks."""
         conversation, clock = self.conversation, asyncio.get_running_loop().time
         due = clock()
-        for before, record in zip(records[:1] + records, records, strict=False):
-            gap = max(0.0, record.at - before.at)
-            streaming = isinstance(before, ChunkReceived) and isinstance(record, ChunkReceived)
-            due += (gap if streaming else min(gap, LONGEST_PAUSE)) / self.speed
+        for wait, record in zip(waits_before(records), records, strict=True):
+            due += wait / self.speed
             await asyncio.sleep(max(0.0, due - clock()))
             conversation.apply(record)
             if isinstance(record, ChunkReceived):

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ...base import limits
+from ...base.catalogue import language
 from ...base.errors import InputError
 from ...base.files import nothing, write_file
 from ..conversation.beats import BeatKind
@@ -19,9 +20,15 @@ from .library import append_records
 from .recorder import new_path
 from .takes import fluffed, script_of
 
-DEMO = Path(__file__).with_name("demo.jsonl")
 OPENING = "0"
 """The key of the caption that is shown before the first beat."""
+
+
+def recording_at(path: Path) -> Path:
+    """`demo` is the talk that ships, in the screen's language, unless the user has a file of that name."""
+    if str(path) == "demo" and not path.is_file():
+        return Path(__file__).with_name(f"demo.{language()}.jsonl")
+    return path
 
 
 class Talk:
@@ -142,7 +149,7 @@ class TalkFile(Talk):
 
     def __init__(self, path: Path, number: int | None = None) -> None:
         """`number` picks one conversation alone."""
-        self.path = DEMO if str(path) == "demo" and not path.is_file() else path
+        self.path = recording_at(path)
         self.spare = Path()
         """The folder for a copy: the demo and a watched program's recording are not edited in place."""
         conversations = read_conversations(self.path)
@@ -153,7 +160,7 @@ class TalkFile(Talk):
         super().__init__([first, *joined] if first is conversations[0] else [first])
         if not self.all_beats:
             raise InputError("recording.empty", path=path)
-        self._in_place = self.path != DEMO and not first.watched
+        self._in_place = self.path.parent != Path(__file__).parent and not first.watched
         self._next_number = conversations[-1].number + 1
 
     def set_caption(self, beat: Beat | None, text: str) -> None:

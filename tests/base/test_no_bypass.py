@@ -29,7 +29,7 @@ NOT_FOR_USERS = {
     "code or markup that we write": """
         core/export/curl.py core/export/powershell.py core/export/script.py core/export/markdown.py:_diagram
         core/export/page.py core/bench/junit.py tools/sources/patch_*.py tui/draw/palette.py
-        core/export/starter.py:from_project""",
+        core/export/starter.py:from_project tui/draw/svg.py""",
     "the names of products, commands and keys": """
         core/protocols/captured/foreign.py tui/commands/__init__.py:TASKS tui/commands/completion.py:FIRST_*
         tui/views/view.py:ALL_REASONING core/lessons/teachers_file.py:COMMANDS""",

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 from toolglass.cli.main import main
 from toolglass.core.recordings import recorder
-from toolglass.core.recordings.talk import DEMO
+from toolglass.core.recordings.talk import recording_at
 
 PRINTING = [
     "export demo -f html",
@@ -51,7 +51,7 @@ def test_an_export_replaces_only_an_earlier_one_that_is_untouched(name):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_an_export_never_replaces_a_recording(encoding):
-    Path("chat.json").write_text(DEMO.read_text("utf-8"), encoding)
+    Path("chat.json").write_text(recording_at(Path("demo")).read_text("utf-8"), encoding)
     done = run("export", "demo", "-o", "chat.json")
     assert done.exit_code == 2 and "is a recording" in done.stderr
 

@@ -27,6 +27,7 @@ from toolglass.core.export import FORMATS, export
 from toolglass.core.protocols import PROTOCOLS
 from toolglass.core.protocols.parts import Call, Result, Text
 from toolglass.core.recordings.file import read_recording
+from toolglass.core.recordings.talk import Talk
 from toolglass.core.watch.flight import Answerer
 from toolglass.tui.views.chat import ChatView
 from toolglass.tui.views.diagram import DiagramView
@@ -188,8 +189,11 @@ def views_and_exports_tell_what_happened(world, shown):
     assert re.findall(r"(?m)^(?:request|请求) (\d+)", timeline) == numbers
     assert re.findall(r"◀─ (?:request|请求) (\d+)[:：]", diagram) == numbers
     run_bars = re.findall("(?m)^(?!request|请求).*[█▒]", timeline)
-    assert len(run_bars) == len(re.findall(r"├── (?:\S+ )?(?:runs|执行) ", diagram)) == markdown.count("P->>T") == runs
-    assert markdown.count("P->>M") == len(numbers)
+    assert len(run_bars) == len(re.findall(r"├── (?:\S+ )?(?:runs|执行) ", diagram)) == runs
+    played = [item for beat, so_far in Talk([conversation]).walk() for item in beat.items_in(so_far)]  # as replayed
+    sent = [str(item.number) for item in played if isinstance(item, Exchange)]
+    assert re.findall(r"P->>M: (?:request|请求) (\d+)", markdown) == sent
+    assert markdown.count("P->>T") == sum(isinstance(item, Run) and item.reached_tool for item in played)
     assert len(re.findall(r"─ (?:request|请求) \d+ ─", shown.views[WireView])) == len(conversation.exchanges)
 
 

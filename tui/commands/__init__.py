@@ -158,7 +158,7 @@ TASKS = {
     "keep": [
         Command("recordings", "open", "[FILE]", key="ctrl+o", in_replay=True),
         Command("recordings", "rename", "TITLE"),
-        Command("recordings", "export", "[messages|curl|python|markdown|html] [FILE]", in_replay=True),
+        Command("export", "export", "[html|markdown|svg|python|curl|powershell|messages] [FILE]", in_replay=True),
     ],
     "talk": [
         Command("recordings", "replay", "[FILE]", in_replay=True),

@@ -9,9 +9,6 @@ from ...base.text import shorten
 from ...core.chat.opening import open_file
 from ...core.conversation.records import Captioned, Titled
 from ...core.conversation.tree import Conversation
-from ...core.export import FORMATS
-from ...core.export import export as render
-from ...core.export.saving import save_export
 from ...core.protocols.captured.requests import Requests
 from ...core.protocols.parts import plain
 from ...core.recordings import library
@@ -19,14 +16,13 @@ from ...core.recordings.beats import BeatReader
 from ...core.recordings.documents import RecordingFile, read_document
 from ...core.recordings.file import read_conversations
 from ...core.recordings.replay import Replay
-from ...tools.tool import BUILT_IN
 from ..app import Toolglass
 from ..dialogs.beats import BeatEditor, ask_words, recording_option
 from ..dialogs.form import Form, FormField
-from ..dialogs.picker import Option, Picker, confirm, write_or_ask
+from ..dialogs.picker import Option, Picker, confirm
 from ..modes.chat import ChatMode
 from ..modes.replay import ReplayMode
-from .arguments import file_path, first_word, one_of, switch, whole_number
+from .arguments import file_path, switch, whole_number
 
 BROWSER_KEYS = {"enter": "continue", "ctrl+l": "replay", "f2": "rename", "f8": "delete"}
 
@@ -107,45 +103,6 @@ async def rename(app: Toolglass, title: str) -> None:
         raise InputError("recorder.no-title")
     app.session.conversation.apply(Titled(title=title))
     app.flash(tr("talk.renamed"))
-
-
-async def export(app: Toolglass, words: str) -> None:
-    kind, name = first_word(words)
-    if not kind:
-        options = [Option(kind, kind, f"chat{suffix}") for kind, suffix in FORMATS.items()]
-        if not (picked := await app.push_screen_wait(Picker(tr("talk.export"), options))):
-            return
-        kind = picked.value
-    kind = one_of(kind, FORMATS)
-    conversation = _to_export(app)
-    selected = app.scene.selected_exchange if kind == "curl" else None
-    numbers = [e.number for e in conversation.exchanges if selected and e.record.id == selected.record.id]
-    text = render(conversation, kind, app.session.config, numbers[0] if numbers else None)
-    path = file_path(name.strip() or f"chat{FORMATS[kind]}")
-    home = app.session.config.home
-    if await write_or_ask(app, path, lambda approved: save_export(path, text, home, approved, _files_in_use(app))):
-        app.flash(tr("export.wrote", path=path))
-
-
-def _to_export(app: Toolglass) -> Conversation:
-    if app.mode.can_send:
-        return _as_it_stands(app)
-    return app.mode.replay.recorded if isinstance(app.mode, ReplayMode) else app.scene.conversation
-
-
-def _as_it_stands(app: Toolglass) -> Conversation:
-    """The chat with the settings and tools of this moment. It is a copy, so that exporting adds to no recording."""
-    copy = Conversation(app.scene.conversation.records)
-    app.session.setup.record_in(copy)
-    return copy
-
-
-def _files_in_use(app: Toolglass) -> list[Path]:
-    tools = app.session.toolbox.originals.values()
-    paths = [Path(tool.source) for tool in tools if tool.source != BUILT_IN]
-    if sources := app.session.setup.sources:
-        paths += sources.files
-    return [*paths, own] if (own := _own_path(app)) else paths
 
 
 async def present(app: Toolglass, word: str) -> None:

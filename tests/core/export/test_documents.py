@@ -77,7 +77,7 @@ async def test_the_page_holds_only_its_own_elements(session):
     assert "<strong>Bold</strong>" in page
     assert "default-src 'none'" in page
     assert "request 2 sent messages 0-4" in page
-    assert "2 calls answered on this machine" in page
+    assert page.count('class="run"') == 2
 
 
 @pytest.mark.parametrize("kind", FORMATS)
@@ -93,7 +93,7 @@ async def test_what_cannot_be_exported_says_why(session):
     for conversation, kind, request, words in [
         (Conversation(), "html", None, "nothing to export"),
         (session.conversation, "pdf", None, "no format named"),
-        (session.conversation, "html", 1, "curl format only"),
+        (session.conversation, "html", 1, "curl and powershell only"),
     ]:
         with pytest.raises(InputError, match=words):
             export(conversation, kind, session.config, request)

@@ -4,13 +4,15 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from support import calls, says
-from toolglass.core.conversation.beats import beats_of
+from toolglass.core.config.config import Config
 from toolglass.core.conversation.records import Captioned
 from toolglass.core.export import export
+from toolglass.core.recordings.talk import Talk, TalkFile
 
 pytestmark = pytest.mark.browser
 FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
@@ -89,12 +91,14 @@ async def test_the_page_steps_through_the_beats_and_keeps_text_as_text(server, c
     server.script = [calls(("calculate", {"expression": "6*7"}), (attack, {})), says(f"Finally {nasty}")]
     session = chat()
     await session.send(nasty)
-    session.conversation.apply(Captioned(beat=beats_of(session.conversation.story)[2].key, text=f"Look! {attack}"))
+    session.conversation.apply(Captioned(beat=Talk([session.conversation]).beats[2].key, text=f"Look! {attack}"))
     page = tmp_path / "talk.html"
     page.write_text(export(session.conversation, "html", session.config), "utf-8")
     browser.open(page)
 
-    assert (browser.text("output"), browser.text("#captions")) == (
+    assert browser.text("output") == "0 / 6"
+    browser.press("PageDown")
+    assert (browser.text("output"), browser.text("#caption")) == (
         "1 / 6",
         "The user asks. The question has not been sent yet.",
     )
@@ -103,13 +107,17 @@ async def test_the_page_steps_through_the_beats_and_keeps_text_as_text(server, c
     assert "request 1 sent" in browser.text("#trace")
     assert "tool_calls" not in browser.text("#trace")
     browser.click("#next")
-    assert browser.text("#captions") == f"Look! {attack}"
+    assert browser.text("#caption") == f"Look! {attack}"
     at_the_calls = browser.text("main")
     assert "6*7" in at_the_calls
     assert '"result": 42' not in at_the_calls
     browser.press(" ")
+    assert browser.text(".result summary") == "42" and '"result": 42' not in browser.text("#chat")
+    browser.click(".result summary")
     assert '"result": 42' in browser.text("#chat")
     assert f"no tool named {attack}" in browser.text("#chat")
+    browser.press(" ")
+    assert browser.text("output") == "5 / 6"
     browser.press("End", "ArrowRight")
     assert browser.text("output") == "6 / 6"
     assert "Finally" in browser.text("#chat")
@@ -120,4 +128,17 @@ async def test_the_page_steps_through_the_beats_and_keeps_text_as_text(server, c
     assert browser.value("window.pwned") is None
     assert browser.value("getComputedStyle(document.body).display") == "grid"
     assert [sent["request"]["url"] for sent in browser.seen("Network.requestWillBeSent")] == [page.as_uri()]
+    assert browser.seen("Log.entryAdded") + browser.seen("Runtime.exceptionThrown") == []
+
+
+async def test_a_clicker_gives_the_demo_with_the_array_of_each_beat(browser, tmp_path):
+    talk, page = TalkFile(Path("demo")), tmp_path / "demo.html"
+    page.write_text(export(talk.parts[0], "html", Config(), talk=talk), "utf-8")
+    browser.open(page)
+    for beat, conversation in talk.walk():
+        browser.press(".", "PageDown")
+        assert (browser.text("#caption"), browser.text("header .chapter")) == (beat.words, beat.chapter)
+        assert str(beat.answered_by) in browser.text("header .answerer")
+        shown = browser.value("document.querySelectorAll('.entry:not([hidden]) .message').length")
+        assert shown == len(conversation.messages)
     assert browser.seen("Log.entryAdded") + browser.seen("Runtime.exceptionThrown") == []

@@ -13,7 +13,7 @@ from toolglass.core.conversation.records import ExchangeEnded, ExchangeOutcome, 
 from toolglass.core.recordings import library
 from toolglass.core.recordings.file import read_conversations
 from toolglass.core.recordings.replay import Replay
-from toolglass.core.recordings.talk import DEMO, Talk, TalkFile
+from toolglass.core.recordings.talk import Talk, TalkFile
 
 TURN = ["prompt", "request", "calls", "results", "request", "answer"]
 PATH = Path("talk.jsonl")
@@ -125,7 +125,8 @@ async def test_edits_only_append_and_a_joined_recording_brings_its_own(session):
     await session.send("What is 6 * 7?")
     await session.send("What is 2 + 2?")
     await session.close()
-    before, demo, talk = PATH.read_bytes(), TalkFile(DEMO), TalkFile(PATH)
+    before, demo, talk = PATH.read_bytes(), TalkFile(Path("demo")), TalkFile(PATH)
+    later = [beat.chapter for beat in demo.beats[1:] if beat.opens_chapter]
     talk.set_chapter(talk.beats[0], "Sums")
     talk.set_caption(talk.beats[8], "Only JSON")
     talk.set_cut(talk.turn_of(talk.beats[0]), True)
@@ -133,7 +134,7 @@ async def test_edits_only_append_and_a_joined_recording_brings_its_own(session):
     talk.set_chapter(talk.beats[6], "A real model")
     talk = TalkFile(PATH)
     assert PATH.read_bytes().startswith(before) and talk.others is None
-    assert [beat.chapter for beat in talk.beats if beat.opens_chapter] == ["Sums", "A real model"]
+    assert [beat.chapter for beat in talk.beats if beat.opens_chapter] == ["Sums", "A real model", *later]
     assert talk.beats[2].words == "Only JSON"
     assert [beat.words for beat in talk.beats[6:]] == [beat.words for beat in demo.beats]
     assert "practice" in str(talk.beats[0].answered_by) and talk.beats[6].answered_by == demo.beats[0].answered_by

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from screen import running
 from toolglass.cli.main import main
-from toolglass.core.recordings.talk import DEMO
+from toolglass.core.recordings.talk import recording_at
 
 
 async def test_it_asks_about_an_export_only_once_the_user_has_changed_it():
@@ -27,7 +27,7 @@ async def test_it_asks_about_an_export_only_once_the_user_has_changed_it():
 
 
 async def test_it_never_offers_to_replace_a_recording_or_a_loaded_tools_file():
-    Path("other.jsonl").write_bytes(DEMO.read_bytes())
+    Path("other.jsonl").write_bytes(recording_at(Path("demo")).read_bytes())
     Path("mine.json").write_text('[{"name": "mine"}]')
     async with running() as user:
         await user.session.load_tools([Path("mine.json")])
@@ -40,7 +40,7 @@ async def test_it_never_offers_to_replace_a_recording_or_a_loaded_tools_file():
 
 
 async def test_opening_and_exporting_a_recording_leave_it_as_it_is():
-    lines = DEMO.read_bytes().splitlines(keepends=True)
+    lines = recording_at(Path("demo")).read_bytes().splitlines(keepends=True)
     last = next(at for at, line in enumerate(lines) if b'"tool_started"' in line)
     Path("cut.jsonl").write_bytes(cut := b"".join(lines[: last + 1]) + b'{"type":"tool_en')
     async with running(offline=True, run_tools=False) as user:

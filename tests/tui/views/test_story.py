@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 from support import answers, calls, change, new_session, says
 from toolglass.core.chat.branches import change_message
 from toolglass.core.chat.mistakes import commit_mistake
-from toolglass.core.conversation.beats import beats_of
 from toolglass.core.conversation.entries import Exchange, Run
+from toolglass.core.conversation.records import Captioned
 from toolglass.core.conversation.story import StepKind
 from toolglass.core.export import export
 from toolglass.core.protocols import PROTOCOLS
 from toolglass.core.recordings.file import read_recording
+from toolglass.core.recordings.talk import Talk
 from toolglass.tui.views.chat import ChatView
 from toolglass.tui.views.diagram import DiagramView
 from toolglass.tui.views.messages import MessagesView
@@ -91,13 +92,15 @@ async def test_a_conversion_keeps_the_beats_their_captions_and_a_failed_request(
     await session.send("1+1?")
     await session.send("And?")
     conversation = session.conversation
-    before = beats_of(conversation.story)
+    before = Talk([conversation]).beats
     captions = {beat.key: f"caption {at}" for at, beat in enumerate(before)}
-    for protocol in ("anthropic", "responses", "chat"):
+    for key, text in captions.items():
+        conversation.apply(Captioned(beat=key, text=text))
+    for count, protocol in enumerate(("anthropic", "responses", "chat"), 1):
         change(session, protocol=protocol)
-        after = beats_of(conversation.story)
-        assert [beat.kind for beat in after] == [*(beat.kind for beat in before), "edit"]
-        assert [beat.caption(captions) for beat in after] == [*captions.values(), ""]
+        after = Talk([conversation]).beats
+        assert [beat.kind for beat in after] == [beat.kind for beat in before] + ["conversion"] * count
+        assert [beat.caption for beat in after] == [*captions.values()] + [""] * count
 
 
 async def test_a_call_that_never_reached_a_tool_is_not_drawn_as_run(server, chat):
