@@ -28,6 +28,7 @@ NOT_FOR_USERS = {
         tools/lint.py:_CJK tools/sources/python_definitions.py""",
     "code or markup that we write": """
         core/export/curl.py core/export/powershell.py core/export/script.py core/export/markdown.py:_diagram
+        core/export/markdown.py:_arrows core/export/markdown.py:_run_arrows core/export/telling.py:Sent
         core/export/page.py core/bench/junit.py tools/sources/patch_*.py tui/draw/palette.py
         core/export/starter.py:from_project tui/draw/svg.py""",
     "the names of products, commands and keys": """
