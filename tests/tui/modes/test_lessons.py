@@ -5,8 +5,10 @@ from pathlib import Path
 import pytest
 
 from screen import running
+from support import until
 from toolglass.core.lessons.lesson import find_lesson, lessons, lessons_done
 
+RUN_SECONDS = 90  # a second Python has to import openai
 ANSWERS = {"requests": "２次", "finish": "tool_calls", "arguments-type": "JSON字符串"}
 
 
@@ -85,15 +87,19 @@ async def test_the_description_lesson_says_what_is_recorded_and_invents_no_reply
 async def test_the_learner_mends_their_own_loop_under_watch():
     async with running((80, 24), lang="zh") as user:
         await user.enter("/learn 15")
-        await user.press("tab", "enter")
+        progress = user.app.mode.course.progress
+        await user.press("ctrl+r", wait=False)
+        await until(lambda: progress.passed, RUN_SECONDS)
+        await user.settle()
         await user.sees("orphan-result")
-        assert user.app.mode.course.progress.passed == 1
+        assert progress.passed == 1
         await user.press("tab", "enter")
         await user.rewrite("        for call in", "        messages.append(message)\n        for call in")
         await user.rewrite("[:1]", "")
         parsing = "    arguments = json.loads(call.function.arguments)"
         await user.rewrite(parsing, user.app.mode.course.lesson.tasks[-1].hint["zh"].partition("\n")[2])
-        await user.press("ctrl+s")
+        await user.press("ctrl+s", wait=False)
+        await until(lambda: progress.task is None, RUN_SECONDS)
         await user.sees("●●●●")
         assert "own-loop" in lessons_done(user.session.config.home)
         await user.enter("/learn 15")
