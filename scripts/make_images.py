@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import re
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -25,7 +26,7 @@ from toolglass.tui.slides.slide import slide_of
 IMAGES = Path(__file__).resolve().parent.parent / "docs/images"
 SIZE = (138, 32)
 PROMPTS = {"en": "Warmer now: Beijing or Oslo?", "zh": "北京和奥斯陆，现在哪里更暖和？"}
-SLIDE_BEAT = 3
+SLIDE_BEAT = 7
 FRAME_SECONDS, LAST_FRAME_SECONDS = 0.35, 4.0
 AGENT = """from openai import OpenAI
 
@@ -95,6 +96,7 @@ async def film(lang: str, ending: str) -> None:
 
 async def watch_a_mistake() -> None:
     Path("agent.py").write_text(AGENT, "utf-8")
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])  # it has openai
     config = Config()
     session = Session(config, config.settings({"offline": True, "lang": "en"}))
     app = Toolglass(session, load_theme("dark", config.home.themes))

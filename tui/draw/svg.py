@@ -30,14 +30,15 @@ def svg_of(rows: Sequence[Iterable[Segment]], columns: int, background: str, tit
                 spans.append(f'<tspan fill="{ink}"{_looks(style or Style())}>{"".join(_placed(text, x))}</tspan>')
             x += length
         if spans:
-            texts.append(f'<text y="{y + BASELINE}">{"".join(spans)}</text>')
+            # Chromium does not inherit xml:space.
+            texts.append(f'<text y="{y + BASELINE}" xml:space="preserve">{"".join(spans)}</text>')
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" {size}>',
             f"<title>{_text(title)}</title>",
             f'<rect {size} fill="{background}"/>',
             f'<g shape-rendering="crispEdges">{"".join(grounds)}</g>',
-            f'<g font-family="{FONTS}" font-size="{FONT_SIZE}" xml:space="preserve">',
+            f'<g font-family="{FONTS}" font-size="{FONT_SIZE}">',
             *texts,
             "</g></svg>\n",
         ]
