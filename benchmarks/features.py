@@ -3,25 +3,19 @@
 Everything runs against a scripted server on loopback. Exits 1 if a target is missed. Linux only.
 """
 
-import asyncio
 import json
-import os
-import random
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from statistics import median, quantiles
 from time import perf_counter
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 import texts
+from harness import TOOLGLASS, app, copy_of, folder, recording, rng, server
 from terminal import Terminal
 
-from support import Canned, ModelServer, calls, event, new_session, says
+from support import Canned, calls, event, says
 
-TOOLGLASS = str(Path(sys.executable).with_name("toolglass"))
 END = "ZQENDQZ"
 MINIMAL = """
 import os, openai
@@ -31,13 +25,6 @@ for chunk in client.chat.completions.create(model="mock", messages=[{"role": "us
 """
 Figure = tuple[str, float, str, float | None]
 """What was measured, its value and unit, and the most that it may be."""
-
-server, rng = ModelServer(), random.Random()
-folder: Path
-
-
-def app(*arguments: str) -> Terminal:
-    return Terminal([TOOLGLASS, *arguments], dict(os.environ), folder)
 
 
 def medians(*commands: list[str], runs: int = 9) -> list[float]:
@@ -51,29 +38,6 @@ def medians(*commands: list[str], runs: int = 9) -> list[float]:
     return [
         median(times) for times in zip(*([once(command) for command in commands] for _ in range(runs)), strict=True)
     ]
-
-
-def recording(turns: int) -> Path:
-    """A chat in which every third turn calls a tool, and each answer is 400 characters in 40 chunks."""
-
-    async def chat() -> None:
-        session = new_session()
-        session.record(path)
-        for turn in range(turns):
-            server.script = [calls(("calculate", {"expression": f"{turn} * 7"}))] * (turn % 3 == 0)
-            server.script.append(says(*texts.pieces(texts.mixed(rng, 400), 10)))
-            await session.send(texts.sentence(rng))
-            server.received.clear()
-        await session.close()
-
-    if not (path := folder / f"{turns}.jsonl").exists():
-        asyncio.run(chat())
-    return path
-
-
-def copy_of(path: Path) -> str:
-    (copy := folder / "copy.jsonl").write_bytes(path.read_bytes())
-    return str(copy)
 
 
 def p95(seconds: list[float]) -> float:
@@ -212,7 +176,6 @@ def streaming() -> Iterator[Figure]:
 
 
 def main() -> int:
-    os.environ.update(TOOLGLASS_HOME=str(folder), LLM_BASE_URL=server.url, LLM_API_KEY="x", LLM_MODEL="mock")
     groups = {group.__name__: group for group in (cli, long_chat, large, streaming)}
     missed = 0
     for name in sys.argv[1:] or groups:
@@ -224,6 +187,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        sys.exit(main())
+    sys.exit(main())

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import select
 import signal
 import struct
@@ -9,7 +10,7 @@ import subprocess
 import termios
 from itertools import cycle
 from pathlib import Path
-from time import perf_counter
+from time import clock_gettime, perf_counter
 
 TIMEOUT = 120.0
 
@@ -53,7 +54,8 @@ class Terminal:
 
     def wait_for(self, text: str) -> None:
         if not self.read(TIMEOUT, text):
-            raise TimeoutError(f"{text!r} never appeared")
+            drawn = re.sub(r"\x1b\[[\d;?]*\w", "", self._output.decode(errors="replace")).split()
+            raise TimeoutError(f"{text!r} never appeared in: {' '.join(drawn)[-3000:]}")
 
     def timed(self, keys: str, text: str) -> float:
         """Seconds from typing `keys` until `text` is drawn."""
@@ -73,5 +75,14 @@ class Terminal:
         return seconds
 
     def cpu_seconds(self) -> float:
-        tasks = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
-        return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+        """With that of the threads and the children that have ended."""
+        clock = (~self.process.pid << 3) | 2  # what clock_getcpuclockid gives, which Python does not offer
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return clock_gettime(clock) + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+    def rest(self) -> None:
+        """Read until the program has stopped working."""
+        before, end = -1.0, perf_counter() + TIMEOUT
+        while (now := self.cpu_seconds()) - before > 0.002 and perf_counter() < end:
+            before = now
+            self.read(0.1)

@@ -10,6 +10,12 @@ def sentence(rng: random.Random, words: int = 14) -> str:
     return " ".join(rng.choices(WORDS, k=words)) + ". "
 
 
+def made_up(rng: random.Random, words: int) -> str:
+    """Words of no language, so that no two texts count as paraphrases."""
+    syllables = [consonant + vowel for consonant in "bdfklmnprst" for vowel in "aeiou"]
+    return " ".join("".join(rng.choices(syllables, k=rng.randint(2, 4))) for _ in range(words))
+
+
 def chinese(rng: random.Random, size: int) -> str:
     return "".join(
         "".join(rng.choices(CHINESE, k=rng.randint(5, 20))) + rng.choice(["，", "，", "。", "。\n\n"])
