@@ -56,7 +56,7 @@ PROMPTS = [
 WORDS = [
     *("", "", "", "0", "2", "3", "on", "calculate", "demo", "drop-result", "tool-lies", "light", "[/x]\ud83d", "-1"),
     *("nan", "request.json", "tools.json", "suite.toml", "practice", "custom", "../outside"),
-    *("none", "refund", "shop.toml"),
+    *("none", "refund", "shop.toml", "11", "13", "calculate 北", "svg"),
 ]
 SUITE = """
 variants = [{ name = "plain" }, { name = "without", tools.calculate.enabled = false }]
