@@ -155,11 +155,18 @@ def prompt(scale: int) -> Figures:
 
 def views(scale: int) -> Figures:
     """100 turns"""
+    marks = {
+        "wire": "finish_reason",
+        "timeline": tr("timeline.turn"),
+        "diagram": tr("diagram.no-call"),
+        "compare": tr("compare.converted"),
+        "messages": '"role"',
+    }
     with app("open", copy_of(recording(100 * scale))) as terminal:
-        for view, shows in (("wire", "finish_reason"), ("timeline", tr("timeline.turn")), ("messages", '"role"')):
+        for view, shows in marks.items():
             yield f"`/view {view}`", action(terminal, f"/view {view}\r", shows)
             yield (
-                "`/find` there, with no match",
+                f"`/find` in {view}, with no match",
                 action(terminal, f"/find {view * 2}\r", tr("view.not-found", text=view * 2)),
             )
         yield "`/find`, with matches everywhere", action(terminal, "/find schema\r", tr("view.find-keys"))
