@@ -27,7 +27,7 @@ def changed_toggles(before: Exchange | None, after: Exchange) -> list[Phrase]:
         changes.append(phrase("toggled.protocol", name=after.protocol.name))
     changes += _offer_changes(old, new)
     changes += _tool_changes(old, new)
-    if _system_prompt(after) != _system_prompt(before):
+    if _system_prompt_differs(before, after):
         changes.append(phrase("toggled.system"))
     return [*changes, *_field_changes(_other_fields(before), _other_fields(after))]
 
@@ -68,6 +68,13 @@ def _few(names: list[str]) -> list[Words]:
     if len(names) > _MOST_NAMES:
         return [phrase("toggled.tools", count=len(names))]
     return list(map(_brief, names))
+
+
+def _system_prompt_differs(before: Exchange, after: Exchange) -> bool:
+    same_first_message = after.previous is before and after.record.keep > 0 and after.protocol is before.protocol
+    if same_first_message and not after.protocol.system_field:
+        return False  # without putting two whole histories together
+    return _system_prompt(after) != _system_prompt(before)
 
 
 def _system_prompt(exchange: Exchange) -> object:

@@ -53,15 +53,28 @@ class CompareView(View):
         if index == 0:
             state = (own, other, scene.feed.settings, scene.feed.toolbox.definitions)
             return self.cached("fields", state, self._fields)
-        nodes = scene.conversation.nodes
-        first = nodes[index - 1]
-        if (index > 1 and _side(nodes[index - 2]) == _side(first)) or (
-            index == 1 and own.system_message_of(scene.conversation.messages) is not None
-        ):
+        if not (messages := self._run_from(index - 1)):
             return ()
-        run = takewhile(lambda node: _side(node) == _side(first), (nodes[at] for at in range(index - 1, len(nodes))))
-        messages = [node.record.message for node in run]
+        first = scene.conversation.nodes[index - 1]
         return self.cached(first, (other, len(messages)), lambda: [self._messages(first, messages)])
+
+    def clues_in(self, index: int) -> str:
+        if index == 0 or not (messages := self._run_from(index - 1)):
+            return ""
+        converted, lost = convert(messages, *self.protocols)
+        title = f"{_title(index - 1, len(messages))} · {tr('compare.same')}"
+        return "\n".join([title, dumps(messages), dumps(converted), *map(str, lost)])
+
+    def _run_from(self, start: int) -> list[Json]:
+        """The messages of one side that begin here. None do in the middle of a run, or at the system prompt."""
+        conversation = self.scene.conversation
+        nodes, side = conversation.nodes, _side(conversation.nodes[start])
+        if start and _side(nodes[start - 1]) == side:
+            return []
+        if start == 0 and self.protocols[0].system_message_of(conversation.messages) is not None:
+            return []
+        run = takewhile(lambda node: _side(node) == side, (nodes[at] for at in range(start, len(nodes))))
+        return [node.record.message for node in run]
 
     def _fields(self) -> list[Block]:
         settings, definitions = self.scene.feed.settings, self.scene.feed.toolbox.definitions
@@ -105,9 +118,13 @@ class CompareView(View):
                 lines += layout.lines(message)
             return lines
 
-        if len(messages) == 1:
-            return _row(tr("compare.message", number=first.index), sides, column, lost)
-        return _row(tr("compare.messages", first=first.index, last=nodes[-1].index), sides, column, lost)
+        return _row(_title(first.index, len(messages)), sides, column, lost)
+
+
+def _title(first: int, count: int) -> str:
+    if count == 1:
+        return tr("compare.message", number=first)
+    return tr("compare.messages", first=first, last=first + count - 1)
 
 
 def _row(

@@ -1,8 +1,10 @@
 """A sequence diagram that grows as things happen. No arrow ever joins the model to a tool."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import takewhile
 
 from ...base.catalogue import tr
@@ -17,7 +19,7 @@ from ...core.protocols.parts import Call, Result
 from ...tools.runner import RunStatus
 from ..draw.lines import Block, Line, Span, Target, fit, pair_mark, rule, width_of, wrap
 from .common import STATUS_STYLES
-from .view import View
+from .view import Scene, View
 from .welcome import MODEL, PROGRAM, TOOL, USER, arrow_lines, label_room, lane_names, round_trip
 
 TOGGLED = "warning bold reverse"
@@ -57,6 +59,12 @@ class Arrow:
 
 
 class DiagramView(View):
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene)
+        self._counted: tuple[list[Step], int] = ([], 0)
+        self._prompts: list[int] = []
+        """The places of the prompts in as much of the story as was counted."""
+
     @property
     def _shows_sketch(self) -> bool:
         return self.scene.live and not self.scene.conversation.story
@@ -82,7 +90,30 @@ class DiagramView(View):
             state = [run.ended for run in (item, *_returning(story, index))]
         elif isinstance(item, Message) and item.from_model:
             state = _reply_calls(story, index)
-        return self.cached(item, (index, state), lambda: [Block(lambda width: _step_lines(story, index, width))])
+        return self.cached(
+            item, (index, state), lambda: [Block(partial(_step_lines, story, index, self._turn_title(index)))]
+        )
+
+    def clues_in(self, index: int) -> str:
+        story = self.scene.conversation.story
+        if not story or isinstance(story[index].item, Note):
+            return ""
+        clues = [self._turn_title(index)]
+        for arrow in _arrows(story, index):
+            clues.append("".join(span.text for span in (*arrow.label, *arrow.toggles)))
+            if isinstance(arrow.selects.value, str):
+                clues.append(arrow.selects.value)
+        return "\n".join(clues)
+
+    def _turn_title(self, index: int) -> str:
+        """For the rule above each prompt but the first."""
+        story, (counted, length) = self.scene.conversation.story, self._counted
+        if story is not counted:
+            self._prompts, length = [], 0
+        self._prompts += [at for at in range(length, len(story)) if story[at].kind is StepKind.PROMPT]
+        self._counted = (story, len(story))
+        earlier = bisect_left(self._prompts, index)
+        return tr("diagram.turn", number=earlier + 1) if earlier and story[index].kind is StepKind.PROMPT else ""
 
 
 def toggle_spans(story: list[Step], index: int) -> list[Span]:
@@ -97,26 +128,26 @@ def _back_from(story: list[Step], index: int) -> Iterator[Item]:
     return (story[at].item for at in range(index, -1, -1))
 
 
-def _step_lines(story: list[Step], index: int, width: int) -> list[Line]:
-    step = story[index]
-    item, lines = step.item, []
-    if isinstance(item, Note):
+def _step_lines(story: list[Step], index: int, turn_title: str, width: int) -> list[Line]:
+    if isinstance(item := story[index].item, Note):
         return _note_lines(item, width)
+    lines = rule([Span(turn_title, "muted")], "border", width) if turn_title else []
+    return lines + [line for arrow in _arrows(story, index) for line in arrow.lines(width)]
+
+
+def _arrows(story: list[Step], index: int) -> list[Arrow]:
+    item = story[index].item
     if isinstance(item, Exchange):
-        arrows = _request_arrows(item, toggle_spans(story, index))
-    elif isinstance(item, Run):
-        arrows = [_call_answered(item), *map(_result_returned, _returning(story, index))]
-    elif step.supplied:
-        arrows = _supplied(item)
-    elif item.from_model:
-        arrows = _reply_arrows(item, _reply_calls(story, index))
-    elif item.is_prompt:
-        arrows = [Arrow(USER, PROGRAM, [Span(_words(item), "user bold")], "user", _whole(item))]
-    else:
-        arrows = []
-    if step.kind is StepKind.PROMPT and (earlier := sum(s.kind is StepKind.PROMPT for s in story[:index])):
-        lines = rule([Span(tr("diagram.turn", number=earlier + 1), "muted")], "border", width)
-    return lines + [line for arrow in arrows for line in arrow.lines(width)]
+        return _request_arrows(item, toggle_spans(story, index))
+    if isinstance(item, Run):
+        return [_call_answered(item), *map(_result_returned, _returning(story, index))]
+    if isinstance(item, Note):
+        return []
+    if story[index].supplied:
+        return _supplied(item)
+    if item.from_model:
+        return _reply_arrows(item, _reply_calls(story, index))
+    return [Arrow(USER, PROGRAM, [Span(_words(item), "user bold")], "user", _whole(item))] if item.is_prompt else []
 
 
 def _note_lines(note: Note, width: int) -> list[Line]:

@@ -90,6 +90,8 @@ class Search:
         source = view.text_of(group)
         if source is not None and not self._pattern.search(source):
             return []
+        if (clues := view.clues_in(group)) and not self._pattern.search(clues):
+            return []
         rows = list(islice(view.rows_of(group, width), MOST_LINES))
         shown = [Match(rows[y][0], start) for (y, start, _), *_ in islice(self._places(rows), MOST_MATCHES + 1)]
         if not rows or (source is None and shown):

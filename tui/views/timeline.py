@@ -117,6 +117,20 @@ class TimelineView(View):
             story[index].item, state, lambda: [Block(lambda w: _turn(story, index, bars, longest, w))] if bars else []
         )
 
+    def clues_in(self, index: int) -> str:
+        story = self.scene.conversation.story
+        if not story or (index and story[index].kind is not StepKind.PROMPT):
+            return ""
+        if not (bars := _bars(story, index, self.scene.now)):
+            return ""
+        title, signs = _heading(story, index, bars)
+        clues = [*(span.text for span in (*title, *signs)), tr("timeline.turn"), duration(_length(bars))]
+        for bar in bars:
+            clues += ["".join(span.text for span in _label(bar.item)), duration(bar.end - bar.start)]
+            if isinstance(bar.item, Run) and bar.item.ended:
+                clues.append(bar.item.ended.result)
+        return "\n".join(clues)
+
     def _longest(self) -> float:
         story, now = self.scene.conversation.story, self.scene.now
         if story is not self._measured:
@@ -153,11 +167,17 @@ def _length(bars: list[Bar]) -> float:
     return max((bar.end for bar in bars), default=0.0)
 
 
-def _turn(story: list[Step], index: int, bars: list[Bar], longest: float, width: int) -> list[Line]:
-    axis, first = Axis.fitting(longest, width), story[index].item
+def _heading(story: list[Step], index: int, bars: list[Bar]) -> tuple[list[Span], list[Span]]:
+    """A turn's question, and the toggles that changed before it."""
+    first = story[index].item
     title = [Span(shorten(first.text, 200), "user bold")] if isinstance(first, Message) and first.is_prompt else []
     toggles = toggle_spans(story, bars[0].at) if isinstance(bars[0].item, Exchange) else []
-    signs = [span for toggle in toggles for span in (Span(" "), toggle)]
+    return title, [span for toggle in toggles for span in (Span(" "), toggle)]
+
+
+def _turn(story: list[Step], index: int, bars: list[Bar], longest: float, width: int) -> list[Line]:
+    axis = Axis.fitting(longest, width)
+    title, signs = _heading(story, index, bars)
     room = min(width_of(title), max(width - width_of(signs), width // 3))
     whole = [Span("━" * max(axis.cell(_length(bars)), 1))]
     return [
@@ -168,25 +188,40 @@ def _turn(story: list[Step], index: int, bars: list[Bar], longest: float, width:
     ]
 
 
+def _failed(item: Exchange | Run) -> bool:
+    if isinstance(item, Exchange):
+        return item.ended is not None and item.ended.outcome is ExchangeOutcome.ERROR
+    statuses = (RunStatus.ERROR, RunStatus.UNREACHABLE)
+    return item.reached_tool and item.ended is not None and item.ended.status in statuses
+
+
+def _mark(run: Run) -> Span:
+    return pair_mark(run.pair.number) if run.pair else Span("", "tool")
+
+
+def _label(item: Exchange | Run) -> list[Span]:
+    if isinstance(item, Run):
+        mark, name = _mark(item), item.record.name
+        return [mark, Span(f"✗ {name}", "error") if _failed(item) else Span(name, mark.style)]
+    name = tr("timeline.request", number=item.number)
+    if item.ended and item.ended.outcome is ExchangeOutcome.CANCELLED:
+        return [Span(f"{name} ⊘", "warning")]
+    if item.ended and _failed(item):
+        return [Span(f"{name} ✗ {item.ended.status or ''}", "error")]
+    return [Span(name, "accent")]
+
+
 def _bar_line(bar: Bar, axis: Axis) -> Line:
     item = bar.item
     left = min(axis.cell(bar.start), axis.cells - 1)
     size = max(axis.cell(bar.end) - left, 1)
     if isinstance(item, Exchange):
-        name = tr("timeline.request", number=item.number)
         target = Target(("request", item.record.id), lambda: item.body)
         waited = max(0, min(axis.cell(bar.first_chunk) - left, size - 1)) if item.chunks else size
-        label, cells = [Span(name, "accent")], [*[WAITING] * waited, *[STREAMING] * (size - waited)]
-        if item.ended and item.ended.outcome is ExchangeOutcome.CANCELLED:
-            label = [Span(f"{name} ⊘", "warning")]
-        elif item.ended and item.ended.outcome is ExchangeOutcome.ERROR:
-            label, cells = [Span(f"{name} ✗ {item.ended.status or ''}", "error")], [FAILED] * size
+        cells = [*[WAITING] * waited, *[STREAMING] * (size - waited)]
     else:
-        mark = pair_mark(item.pair.number) if item.pair else Span("", "tool")
         target = Target(("run", item.record.id), item.ended.result if item.ended else "", item.pair)
-        label, cells = [mark, Span(item.record.name, mark.style)], [Span(RUNNING * size, mark.style)]
-        if not item.reached_tool:
-            cells = [NOT_RUN]
-        elif item.ended and item.ended.status in (RunStatus.ERROR, RunStatus.UNREACHABLE):
-            label, cells = [mark, Span(f"✗ {item.record.name}", "error")], [FAILED] * size
-    return axis.row(label, left, cells, Span(duration(bar.end - bar.start), "muted"), target)
+        cells = [Span(RUNNING * size, _mark(item).style)] if item.reached_tool else [NOT_RUN]
+    if _failed(item):
+        cells = [FAILED] * size
+    return axis.row(_label(item), left, cells, Span(duration(bar.end - bar.start), "muted"), target)

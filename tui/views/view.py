@@ -143,6 +143,13 @@ class View:
         """All that a group holds, folded or not. With None, a search has to lay the group out."""
         return None
 
+    def clues_in(self, index: int) -> str:
+        """For a group with no `text_of`: every word that it tells, in any order and any number of times. Empty if unknown.
+
+        A search lays out only the groups whose clues match.
+        """
+        return ""
+
     def cached(self, key: Hashable, state: object, make: Callable[[], Sequence[Block]]) -> Sequence[Block]:
         """Blocks, made again only when `state`, a fold or the language changes."""
         state = (state, self.scene.unfolded, language())

@@ -14,6 +14,7 @@ from toolglass.core.protocols import PROTOCOLS
 from toolglass.tui.views import timeline
 from toolglass.tui.views.compare import MARKED, CompareView
 from toolglass.tui.views.diagram import DiagramView
+from toolglass.tui.views.search import Search
 from toolglass.tui.views.timeline import TimelineView
 from toolglass.tui.views.view import Scene
 from toolglass.tui.views.welcome import lifelines, round_trip
@@ -172,3 +173,25 @@ async def test_compare_marks_the_words_that_differ_and_no_others(chat):
     assert {"parameters", "input_schema", "arguments", "input", "tool_call_id", "tool_result", "tool"} <= marked
     assert not {"name", "id", "description", "assistant", "get_weather"} & marked
     assert "message 1 · the same in both" in text_of(lines)
+
+
+@pytest.mark.parametrize("kind", [TimelineView, DiagramView, CompareView])
+async def test_a_search_finds_every_word_and_lays_out_only_where_one_may_be(chat, monkeypatch, kind):
+    session = chat(offline=True)
+    await session.send(WARMER)
+    change(session, parallel=False)
+    await session.send("Weather in 北京, with bad arguments")
+    view, unaided = kind(Scene(session)), kind(Scene(session))
+    monkeypatch.setattr(unaided, "clues_in", lambda index: "")
+
+    def matches(view, text):
+        (search := Search(text)).run(view, 120)
+        return search.matches
+
+    words = set(re.findall(r"[a-z_]{4,}|北京", text_of(lines_of(unaided, 120)))) - {"more"}  # a fold's own label
+    for word in [*sorted(words), "temperature", "request 2", "turn 2"]:
+        assert matches(view, word) == matches(unaided, word), word
+
+    laid_out, rows_of = [], view.rows_of
+    monkeypatch.setattr(view, "rows_of", lambda *place: laid_out.append(list(rows_of(*place))) or laid_out[-1])
+    assert not matches(view, "nowhere") and sum(map(bool, laid_out)) <= 1
