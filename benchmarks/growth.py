@@ -179,7 +179,7 @@ def talk(scale: int) -> Figures:
         yield "`replay`, launch to typing", Cost(terminal.ready, terminal.cpu_seconds())
         yield "`/turn`, to the last", action(terminal, f"/turn {turns}\r", '"role"')
         yield "F10, to the slide", action(terminal, F10, "mock")
-        yield "A slide back", action(terminal, PAGE_UP, "\x1b[")
+        yield "A slide back", action(terminal, PAGE_UP, "mock")
         yield "`/beats`", action(terminal, "/beats\r", "beats play")
         yield "Cutting a beat", action(terminal, "x", "✂")
 

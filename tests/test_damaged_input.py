@@ -10,11 +10,13 @@ from xml.etree import ElementTree
 
 import pytest
 import tomlkit
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
 from support import ROOT, answers, bench_context, calls, new_session
 from toolglass.base.errors import InputError
+from toolglass.cli.main import main
 from toolglass.core.bench.gate import Gate
 from toolglass.core.bench.junit import write_junit
 from toolglass.core.bench.loading import build_suite, load_suite
@@ -230,3 +232,10 @@ def test_what_a_server_tells_of_the_prompt(run, server):
 
     check()
     run(session.close())
+
+
+@pytest.mark.parametrize("content", ["", '{"expression": "1",}'])
+def test_a_file_of_arguments(content):
+    Path("args.json").write_text(content)
+    done = CliRunner().invoke(main, ["call", "calculate", "args.json", "--offline"], catch_exceptions=False)
+    assert (done.exit_code, done.stdout) == (2, "") and "args.json is not valid JSON" in done.stderr

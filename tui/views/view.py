@@ -144,7 +144,7 @@ class View:
         return None
 
     def clues_in(self, index: int) -> str:
-        """For a group with no `text_of`: every word that it tells, in any order and any number of times. Empty if unknown.
+        """For a group with no `text_of`: all its words, in any order and any number of times. Empty if unknown.
 
         A search lays out only the groups whose clues match.
         """
