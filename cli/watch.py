@@ -50,7 +50,7 @@ def watch(
     if hold and headless:
         raise InputError("watch.step-needs-screen")
     stand_in = not command or "vendor" in flags.settings or "offline" in flags.settings
-    plan = WatchPlan(command, port, record, answer_from, stand_in, flags.settings.get("model", ""))
+    plan = WatchPlan(command, port, record, answer_from, stand_in, flags.settings.get("model", ""), flags.python)
     if headless:
         raise SystemExit(asyncio.run(_headless(plan, flags, check, yes)))
     if not in_terminal():

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 
 from ...base.errors import InputError
 from ...base.processes import GRACE_SECONDS, supervised, terminate_tree
+from ...tools.sources.interpreter import choose_python
 from ..config.directory import SENDABLE_KEY
 from ..protocols import PROTOCOLS
 from ..vendors.vendor import shipped
@@ -55,15 +56,19 @@ def environment(relay: str, router: Router, model: str, offline: bool = False) -
 
 
 class Program:
-    def __init__(self, command: Sequence[str]) -> None:
-        if (found := shutil.which(command[0])) is None:
-            script = command[0].lower().endswith(".py")
-            raise InputError("watch.needs-python" if script else "watch.no-program", name=command[0])
+    def __init__(self, command: Sequence[str], python: str | None = None) -> None:
+        """A bare `.py` file gets the Python that tools get: `python`, else the project's, else our own."""
+        found, script = shutil.which(command[0]), Path(command[0])
+        if script.suffix.lower() == ".py" and os.path.isfile(script) and (not found or sys.platform == "win32"):  # noqa: PTH113 (Path's own raises for a name that is too long)
+            self._command = [str(choose_python(python, script.resolve().parent).program), *command]
+        elif found:
+            self._command = [found, *command[1:]]
+        else:
+            raise InputError("watch.no-program", name=command[0])
         self.name = " ".join(command)
         self.output: deque[str] = deque([""], MOST_LINES)
         """Its stdout and stderr, by line. The last has no newline yet."""
         self.status: int | None = None
-        self._command = [found, *command[1:]]
         self._process: asyncio.subprocess.Process | None = None
 
     async def run(self, env: Mapping[str, str], changed: Callable[[], None] | None = None) -> int:

@@ -34,6 +34,7 @@ class WatchPlan:
     stand_in: bool = False
     """Whether the settings' vendor answers in place of the program's own."""
     model: str = ""
+    python: str | None = None
 
 
 class Watch:
@@ -41,7 +42,7 @@ class Watch:
         self, config: Config, plan: WatchPlan, reporter: Reporter, fail: Callable[[Exception], None], patience: float
     ) -> None:
         self.plan = plan
-        self.program = Program(plan.command) if plan.command else None
+        self.program = Program(plan.command, plan.python) if plan.command else None
         self.observer = Observer(config, fail, patience)
         self.recorder: Recorder | None = None
         self.vendor = str(plan.answer_from or "")

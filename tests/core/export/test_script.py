@@ -335,7 +335,7 @@ async def test_under_watch_offline_a_hosted_chats_script_needs_no_key_and_no_wea
     on_loopback = script.replace("https://api.moonshot.cn/v1", server.url).replace("MOONSHOT", "MY")
     Path("chat.py").write_text(on_loopback, "utf-8")
     toolglass = [sys.executable, "-c", "from toolglass.cli.main import main; main()"]
-    command = [*toolglass, "watch", "--headless", "--offline", "--check", "--", sys.executable, "chat.py"]
+    command = [*toolglass, "watch", "--headless", "--offline", "--check", "--", "chat.py"]
     done = subprocess.run(command, input=b"", capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
     assert done.returncode == 0 and b"18.3" in done.stdout.splitlines()[2], done.stderr
     assert len(server.received) == 1
