@@ -80,10 +80,9 @@ def _worded(finding: "Finding", at: str = "") -> str:
 
 
 def _fix(checker: "Checker", document: "Document", file: Path, number: int | None, secrets: "Secrets") -> None:
-    from ..base.jsontext import dumps
     from ..core.protocols.captured.requests import choose_request
     from ..core.recordings.documents import RecordingFile
-    from .headless import diagnostic, result
+    from .headless import diagnostic, result_json
 
     if isinstance(document, RecordingFile):
         raise InputError("doctor.fix-recording")
@@ -97,6 +96,6 @@ def _fix(checker: "Checker", document: "Document", file: Path, number: int | Non
     if not done.mended:
         diagnostic(tr("doctor.nothing-mended" if done.left else "doctor.healthy"))
     is_row = request.row is not None or file.suffix.lower() == ".jsonl"
-    result(dumps(secrets.hide_in(request.as_given(done.body)), indent=None if is_row else 2))
+    result_json(secrets.hide_in(request.as_given(done.body)), indent=None if is_row else 2)
     if any(finding.severity == "error" for finding in done.left):
         raise SystemExit(1)

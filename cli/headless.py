@@ -1,6 +1,7 @@
 """What the commands without a screen share: a session, and printing that is safe for a terminal."""
 
 import errno
+import json
 import os
 import sys
 from collections.abc import AsyncIterator, Iterator
@@ -39,8 +40,12 @@ def result(text: str, newline: bool = True) -> None:
         click.echo(printable(text), nl=newline)
 
 
-def result_json(value: object) -> None:
-    result(dumps(value, indent=2))
+def result_json(value: object, indent: int | None = 2) -> None:
+    if sys.platform == "win32" and not sys.stdout.isatty():
+        # PowerShell's `>` and `|` decode in the console's code page, which only ASCII is sure to survive.
+        result(json.dumps(value, allow_nan=False, indent=indent))
+    else:
+        result(dumps(value, indent=indent))
 
 
 def diagnostic(text: str, colour: str | None = None, dim: bool = False) -> None:

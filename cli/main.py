@@ -43,8 +43,9 @@ class _Commands(Command, click.Group):
         return next(command for command in found if isinstance(command, Command))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows would otherwise get a legacy code page
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows would otherwise get a legacy code page
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         use_language(_language_flag(args) or usual_language())  # before parsing, which may end in help or an error
         with _reporting(ctx):
             return super().parse_args(ctx, args)

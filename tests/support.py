@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import subprocess
+import sys
 import threading
 import time
 from dataclasses import dataclass, field, replace
@@ -127,6 +129,27 @@ async def until(condition, seconds=20):
     async with asyncio.timeout(seconds):
         while not condition():
             await asyncio.sleep(0.005)
+
+
+def has_mode(path, mode):
+    """Windows has no modes: there, a file is as private as the folder that holds it."""
+    return sys.platform == "win32" or path.stat().st_mode & 0o777 == mode
+
+
+def gone(pid):
+    """Whether a process has ended."""
+    if sys.platform == "win32":
+        import _winapi
+
+        try:
+            process = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, int(pid))
+        except OSError:
+            return True
+        ended = _winapi.WaitForSingleObject(process, 0) == _winapi.WAIT_OBJECT_0
+        _winapi.CloseHandle(process)
+        return ended
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
+    return state[:1] in ("", "Z")
 
 
 def change(session, **values):

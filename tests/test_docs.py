@@ -27,7 +27,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)
 
 
 def commands_in(page):
@@ -76,14 +76,14 @@ def test_the_example_config_loads():
 
 @each_page
 def test_generated_parts_links_and_slash_commands_are_current(page):
-    text = page.read_text()
+    text = page.read_text("utf-8")
     assert runpy.run_path(str(ROOT / "scripts/make_docs.py"))["filled"](text) == text, "run scripts/make_docs.py"
     assert [link for link in re.findall(r"\]\((?!http)([^)#]+)", text) if not (page.parent / link).exists()] == []
     assert set(re.findall(r"`/([a-z-]+)[ `]", text)) - {"beta", "models"} <= set(COMMANDS)
 
 
 def test_the_package_lists_every_folder_and_data_file():
-    setup = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+    setup = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]
     files = [
         path
         for top in ("base", "cli", "core", "themes", "tools", "tui")

@@ -26,7 +26,7 @@ def test_every_text_colour_is_legible_on_every_ground(name):
 
 
 def test_a_users_theme_changes_part_of_a_shipped_one():
-    Path("mine.toml").write_text('\ufefflike = "Light"\r\nUser = "#112233"\r\n')
+    Path("mine.toml").write_bytes('\ufefflike = "Light"\r\nUser = "#112233"\r\n'.encode())
     theme, light = load_theme("mine", Path()), load_theme("light", Path())
     assert theme.colours == light.colours | {"user": "#112233"} and "mine" in theme_names(Path())
 

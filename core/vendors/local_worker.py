@@ -5,6 +5,7 @@
 {"job": "serve", "file", "key"}       ->  {"address"}, or nothing but llama.cpp's complaints on stderr
 """
 
+import _thread
 import json
 import os
 import signal
@@ -76,9 +77,15 @@ def serve(say: Say, file: str, key: str) -> None:
     threading.Event().wait()
 
 
-def _end_with_input() -> None:
-    os.read(0, 1)
-    os.kill(os.getpid(), signal.SIGTERM)
+def _end_with_input(orders: int, downloads: bool) -> None:
+    os.read(orders, 1)
+    if downloads and sys.platform == "win32":  # there, os.kill runs no handler, and no signal ends a wait for data
+        from huggingface_hub import close_session
+
+        _thread.interrupt_main(signal.SIGTERM)
+        close_session()
+    else:
+        os.kill(os.getpid(), signal.SIGTERM)
     time.sleep(2)
     os._exit(1)
 
@@ -87,7 +94,9 @@ def main() -> None:
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # whatever the libraries print goes to the log
     job: dict[str, Any] = json.loads(sys.stdin.buffer.readline())
-    threading.Thread(target=_end_with_input, daemon=True).start()
+    orders = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # on Windows, a DLL can hang in loading while stdin is being read
+    threading.Thread(target=_end_with_input, args=(orders, job["job"] == "download"), daemon=True).start()
     jobs: dict[str, Callable[..., None]] = {"look": look, "download": download, "serve": serve}
     jobs[job.pop("job")](lambda **facts: print(json.dumps(facts), file=replies, flush=True), **job)
 

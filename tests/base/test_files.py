@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
+from support import has_mode
 from toolglass.base.errors import InputError
 from toolglass.base.files import (
     decode,
@@ -59,7 +60,7 @@ def test_a_written_file_is_private_and_leaves_no_draft():
     path = Path("new/file")
     write_file(path, "old", nothing, private=True)
     write_file(path, "晴", our_own)
-    assert (path.read_text("utf-8"), path.stat().st_mode & 0o777) == ("晴", 0o600)
+    assert path.read_text("utf-8") == "晴" and has_mode(path, 0o600)
     assert list(path.parent.iterdir()) == [path]
 
 

@@ -55,7 +55,9 @@ def test_a_broken_docstring_or_a_renamed_tool_fails_the_suite_that_the_chat_wrot
     server.otherwise = reads_descriptions
     Path("shop.py").write_text(SOURCE)
     asyncio.run(chat_and_save())
-    save, gate = map(shlex.split, re.findall(r"```console\n\s*toolglass (.*)", (ROOT / "docs/bench.md").read_text()))
+    save, gate = map(
+        shlex.split, re.findall(r"```console\n\s*toolglass (.*)", (ROOT / "docs/bench.md").read_text("utf-8"))
+    )
     Path(save[-1]).write_text(run(*save[:-2]).stdout, "utf-16")  # as PowerShell's > does
     assert run(*gate).exit_code == 0
 
@@ -128,7 +130,7 @@ def test_a_file_that_cannot_be_used_costs_no_request(server, option, text, words
     write_cases("a")
     Path("file").write_text(text)
     done = bench(option, "file")
-    assert (done.exit_code, server.received, Path("file").read_text()) == (2, [], text)
+    assert (done.exit_code, server.received, Path("file").read_text("utf-8")) == (2, [], text)
     assert words in done.stderr
 
 

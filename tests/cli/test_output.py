@@ -1,6 +1,7 @@
 """What the commands do to files and to standard output, also when those fail."""
 
 import errno
+import json
 import os
 import shutil
 import subprocess
@@ -10,6 +11,8 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from support import has_mode
+from toolglass.cli.headless import result_json
 from toolglass.cli.main import main
 from toolglass.core.recordings import recorder
 from toolglass.core.recordings.talk import recording_at
@@ -29,7 +32,7 @@ def run(*arguments):
 
 def in_a_process(command, stdout):
     program = [sys.executable, "-c", "from toolglass.cli.main import main; main()", *command.split()]
-    return subprocess.run(program, stdout=stdout, stderr=subprocess.PIPE, text=True, timeout=120)
+    return subprocess.run(program, stdout=stdout, stderr=subprocess.PIPE, encoding="utf-8", timeout=120)
 
 
 @pytest.mark.parametrize("name", ["chat.py", "chat.json", "chat.sh", "chat.md", "chat.html"])
@@ -40,7 +43,7 @@ def test_an_export_replaces_only_an_earlier_one_that_is_untouched(name):
     first = path.read_bytes()
     path.chmod(0o640)
     assert run("export", "chat.jsonl", "-o", name).exit_code == 0
-    assert path.read_bytes() != first and path.stat().st_mode & 0o777 == 0o640
+    assert path.read_bytes() != first and has_mode(path, 0o640)
 
     shutil.copy(path, copy := Path(f"copy-{name}"))
     path.write_bytes(path.read_bytes() + b"\n")
@@ -76,7 +79,16 @@ def test_on_a_full_disk_ask_answers_warns_and_exits_1(monkeypatch, flags):
     assert done.exit_code == 1 and "42" in done.stdout and "could not be saved" in done.stderr
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize(("platform", "escaped"), [("win32", True), ("linux", False)])
+def test_redirected_json_is_ascii_on_windows_where_a_shell_may_decode_it_as_gbk(platform, escaped, capsys, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", platform)
+        result_json({"city": "北京 ✅"})
+    printed = capsys.readouterr().out
+    assert (json.loads(printed), printed.isascii()) == ({"city": "北京 ✅"}, escaped)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 @pytest.mark.parametrize("command", [*PRINTING, "--help", "--version", "ask -h"])
 def test_a_full_stdout_gets_a_message(command):
     with Path("/dev/full").open("wb") as full:

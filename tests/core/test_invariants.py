@@ -198,7 +198,11 @@ async def test_4_a_key_goes_to_its_own_url_and_nowhere_else(server, chat, monkey
     assert not elsewhere.received and "redirects" in str(session.conversation.exchanges[1].ended.error)
     assert all(r.headers["authorization"] == f"Bearer {KEY}" and "elses" not in str(r.headers) for r in server.received)
     outputs = [export(session.conversation, name, session.config) for name in FORMATS]
-    outputs += [session.recorder.path.read_text(), repr(session.vendor), *(r.content.decode() for r in server.received)]
+    outputs += [
+        session.recorder.path.read_text("utf-8"),
+        repr(session.vendor),
+        *(r.content.decode() for r in server.received),
+    ]
     assert not any(KEY in text for text in outputs) and f"bad key {MASK}" in outputs[len(FORMATS)]
 
 
@@ -228,7 +232,7 @@ def test_5_headless_output_holds_no_control_sequence(server):
     hostile = "[/x]\x1b]0;title\x07\x9b2J\u202e\ud83d"
     server.script = [calls((hostile, hostile)), Canned([event({"content": hostile}, hostile)])]
     command = [sys.executable, "-c", "from toolglass.cli.main import main; main()", "ask", "go"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
     assert done.stdout.startswith("[/x]\\u001b") and (done.stdout + done.stderr).replace("\n", "").isprintable()
 
 

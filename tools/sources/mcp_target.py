@@ -46,8 +46,12 @@ class McpTarget:
         self.tokens = {token for name, value in named for token in _tokens(name, value) if len(token) >= _SHORTEST}
 
     def _read_command(self, text: str) -> list[str]:
+        reader = shlex.shlex(text, posix=True)
+        reader.whitespace_split, reader.commenters = True, ""
+        if sys.platform == "win32":
+            reader.escape = ""  # there, a backslash parts folders
         try:
-            words = shlex.split(text.replace("\\", "\\\\") if sys.platform == "win32" else text)
+            words = list(reader)
         except ValueError as error:
             raise InputError("tools.mcp-quotes", why=error) from None
         while words and (setting := words[0].partition("="))[1] and setting[0].isidentifier():

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support import bench_context, calls, edit_tool, new_session, says
+from support import bench_context, calls, edit_tool, has_mode, new_session, says
 from toolglass.base.errors import InputError
 from toolglass.core.bench.authoring import draft_cases
 from toolglass.core.bench.edits import with_chat_edits
@@ -76,7 +76,7 @@ async def test_adding_keeps_the_users_text_and_brings_a_missing_tool(chat, write
     assert (await add_cases(bench_context(session), path, [case("Hi"), case("1+1?", SUM)])).count == 1
     kept = iter(path.read_bytes().decode().split(newline))
     assert all(line in kept for line in lines if line)
-    assert path.stat().st_mode & 0o777 == 0o644
+    assert has_mode(path, 0o644)
     assert [c.expect for c in (await load_suite(bench_context(session), path)).cases] == [[], [SUM]]
 
     before = path.read_bytes()

@@ -76,7 +76,7 @@ async def test_results_stored_without_flaws_are_taken_up_and_judged_anew(server,
     path = write_suite("".join(QUIET.replace("Hi", prompt) for prompt in "abcd"))
     server.script = [says("Hello."), says(""), says(LEAK), answers({"error": "Later."}, 402)]
     await (first := await ready(path)).run(1)
-    rows = [json.loads(line) for line in first.store.path.read_text().splitlines()]
+    rows = [json.loads(line) for line in first.store.path.read_text("utf-8").splitlines()]
     for row in rows:
         del row["observed"]["flaw"]
     first.store.path.write_text("".join(json.dumps(row) + "\n" for row in rows))

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import pytest
 
-from support import KEY, Canned, answers, bench_context, calls, event, says
+from support import KEY, Canned, answers, bench_context, calls, event, has_mode, says
 from toolglass.base.errors import InputError
 from toolglass.core.bench.loading import load_suite
 from toolglass.core.bench.report import Report
@@ -134,7 +134,7 @@ async def test_an_interrupted_run_resumes_and_a_finished_one_starts_anew(server,
     first = await ready(path := write_suite(cases=5))
     task = asyncio.create_task(first.run(1, lambda done, total: done == 2 and task.cancel()))
     await asyncio.wait([task])
-    assert first.store.path.stat().st_mode & 0o777 == 0o600
+    assert has_mode(first.store.path, 0o600)
     with first.store.path.open("ab") as file:
         file.write(b'{"trial":[0,2,0],"obs')
     assert (await ready(path, fresh=True)).remaining == 5

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from support import KEY
+from support import KEY, has_mode
 from toolglass.base.redaction import MASK
 from toolglass.core.config.config import Config
 from toolglass.core.config.language import system_language
@@ -26,7 +26,7 @@ def test_no_key_is_kept_and_the_file_is_private(monkeypatch):
     keep_prompts(config, [f"mine is {KEY}", "密钥是sk-0a1b2c3d4e吗", "/KEY pass1234", request])
     assert earlier_prompts(config) == [f"mine is {MASK}", f"密钥是{MASK}吗"]
     assert KEY not in config.home.prompts.read_text("utf-8")
-    assert sys.platform == "win32" or config.home.prompts.stat().st_mode & 0o077 == 0
+    assert has_mode(config.home.prompts, 0o600)
 
 
 @pytest.mark.parametrize("damaged", ["{", "{}", "[1, null]"])

@@ -48,7 +48,7 @@ def meaning(calls):
 
 @pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.stem)
 async def test_sample_stream_gives_its_expected_result(path, server, chat):
-    case = json.loads(path.read_text())
+    case = json.loads(path.read_text("utf-8"))
     server.script = [Canned([case["body"]], case["status"], {"content-type": case["content_type"]})]
     session, expect = chat(), case["expect"]
     assert await session.send("go") != expect.get("error", False)
@@ -81,7 +81,7 @@ RECORDED = {
 @needs_shared
 @pytest.mark.parametrize("name", RECORDED)
 async def test_recorded_body_parses(name):
-    case, expected = json.loads((SHARED / f"recorded/{name}.json").read_text()), RECORDED[name]
+    case, expected = json.loads((SHARED / f"recorded/{name}.json").read_text("utf-8")), RECORDED[name]
     text = case["response"] if isinstance(case["response"], str) else json.dumps(case["response"])
     reply = await fold_text(case["protocol"], text)
     if isinstance(expected, ValueError):

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support import ROOT, calls, change, says
+from support import ROOT, calls, change, has_mode, says
 from toolglass.base import jsontext, limits
 from toolglass.base.catalogue import phrase
 from toolglass.base.errors import InputError
@@ -86,20 +86,20 @@ async def test_a_process_killed_mid_stream_or_mid_tool_reopens_and_continues(cha
 
 
 def test_the_frozen_sample_of_version_1_opens_whole():
-    conversation, expected = read_recording(FROZEN), json.loads(FROZEN.with_suffix(".expected.json").read_text())
+    conversation, expected = read_recording(FROZEN), json.loads(FROZEN.with_suffix(".expected.json").read_text("utf-8"))
     later = {"side_request", "opened", "view", "copy", "chapter", "cut", "joined"}
     assert {record.type for record in conversation.records} == set(RECORD_TYPES) - later
     assert [exchange.content.decode() for exchange in conversation.exchanges] == expected["requests"]
     assert conversation.messages == expected["messages"] and len(conversation.branches) == expected["branches"]
     rewritten = [json.loads(line) for line in recording.write_records(conversation.records).splitlines()]
-    for old, new in zip(map(json.loads, FROZEN.read_text().splitlines()[1:]), rewritten[1:], strict=True):
+    for old, new in zip(map(json.loads, FROZEN.read_text("utf-8").splitlines()[1:]), rewritten[1:], strict=True):
         manner = {"manner": {"": "alone", "in parallel": "together"}[old["manner"]]} if "manner" in old else {}
         added = {"exchange_started": {"content": None, "caller": None}, "tool_ended": {"printed": ""}}
         assert new == old | manner | added.get(old["type"], {})
 
 
 def test_the_format_page_names_every_record_and_field():
-    page = (ROOT / "docs/recording-format.md").read_text()
+    page = (ROOT / "docs/recording-format.md").read_text("utf-8")
     assert [
         name
         for kind in RECORD_TYPES.values()
@@ -120,7 +120,7 @@ JUNK = st.sampled_from([None, -1, 0, 1, 3, 10**6, 1e300, "", "x", [], [1], [{}],
 
 @given(st.data())
 def test_a_damaged_recording_opens_or_is_refused_in_words(data):
-    lines = [json.loads(line) for line in FROZEN.read_text().splitlines()]
+    lines = [json.loads(line) for line in FROZEN.read_text("utf-8").splitlines()]
     line = data.draw(st.sampled_from([line for line in lines if line["type"] != "chunk"]))
     line[data.draw(st.sampled_from(sorted(line)))] = data.draw(JUNK)
     path = Path("damaged.jsonl")
@@ -165,7 +165,7 @@ async def test_a_second_writer_goes_on_in_a_private_copy(chat):
     assert second.recorder.path != first.recorder.path and "in a copy" in listener.heard[0]
     for session in (first, second):
         assert read_recording(session.recorder.path).messages == session.conversation.messages
-        assert session.recorder.path.stat().st_mode & 0o077 == 0
+        assert has_mode(session.recorder.path, 0o600)
 
 
 async def test_a_full_disk_is_reported_once_and_nothing_is_lost(chat, monkeypatch):

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
+from support import gone
 from toolglass.base.errors import InputError
 from toolglass.core.chat.approvals import Supervisor
 from toolglass.core.vendors import local
@@ -118,11 +119,6 @@ def listening(url):
         return attempt.connect_ex(("127.0.0.1", urlsplit(url).port)) == 0
 
 
-def running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
-    return state[:1] not in ("", "Z")
-
-
 def started():
     return Path("started").read_text().split() if Path("started").exists() else []
 
@@ -141,15 +137,15 @@ async def test_one_quiet_server_is_shared_and_ends_on_close(models, capfd):
     assert len(first.key) >= 32
     assert first.key not in child["visible"]
     await models.close()
-    assert not running(child["pid"])
+    assert gone(child["pid"])
     assert capfd.readouterr() == ("", "")
 
 
 async def test_it_starts_again_for_another_model_and_after_a_crash(models):
     a, b = [await models.serve(LOCAL, name, User()) for name in ("a.gguf", "b.gguf")]
-    assert [running(pid) for pid in started()] == [False, True]
+    assert [gone(pid) for pid in started()] == [True, False]
     assert a.key != b.key
-    os.kill(int(started()[1]), signal.SIGKILL)
+    os.kill(int(started()[1]), getattr(signal, "SIGKILL", signal.SIGTERM))
     await until(lambda: not models._worker.alive)
     assert listening((await models.serve(LOCAL, "b.gguf", User())).url)
 
@@ -160,7 +156,7 @@ async def test_cancelling_the_start_ends_the_child(models):
     starting.cancel()
     await asyncio.wait([starting])
     assert starting.cancelled()
-    assert not running(started()[0])
+    assert gone(started()[0])
 
 
 async def test_the_child_ends_when_toolglass_is_killed(models):
@@ -169,7 +165,7 @@ async def test_the_child_ends_when_toolglass_is_killed(models):
     await until(started)
     parent.kill()
     parent.wait()
-    await until(lambda: not running(started()[0]))
+    await until(lambda: gone(started()[0]))
 
 
 @pytest.mark.parametrize(

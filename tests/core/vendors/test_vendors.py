@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import calls, says
+from support import calls, has_mode, says
 from toolglass.base.errors import InputError
 from toolglass.core.chat.branches import resend_unadapted
 from toolglass.core.config.config import Config
@@ -154,7 +154,7 @@ def test_the_starting_vendor(monkeypatch):
     with pytest.raises(InputError, match="--offline"):
         Config().settings({})
     assert Config().settings({}, fall_back=True).vendor == "practice"
-    Path(".env").write_text("\ufeffexport MOONSHOT_API_KEY='kimi-key'\r\nOPENAI_API_KEY=from-file\r\n")
+    Path(".env").write_bytes("\ufeffexport MOONSHOT_API_KEY='kimi-key'\r\nOPENAI_API_KEY=from-file\r\n".encode())
     monkeypatch.setenv("OPENAI_API_KEY", "from-environment")
     assert Config().settings({}).vendor == "kimi" and Config().vendor("OpenAI").key == "from-environment"
     assert "MOONSHOT_API_KEY" not in os.environ
@@ -216,4 +216,4 @@ def test_a_saved_key_is_private_and_stays_with_its_url():
     config = Config()
     config.home.save_key(config.vendor("qwen").url, "china-key")
     assert (Config().vendor("qwen").key, Config().vendor("qwen-intl").key) == ("china-key", "")
-    assert config.home.keys.stat().st_mode & 0o077 == 0
+    assert has_mode(config.home.keys, 0o600)

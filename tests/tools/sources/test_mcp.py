@@ -158,7 +158,7 @@ async def test_a_token_quoted_in_a_result_is_neither_recorded_nor_sent(arguments
     server.script = [calls(("act", arguments))]
     assert await session.send("go")
     session.recorder.flush()
-    for text in (Path("chat.jsonl").read_text(), server.received[1].content.decode()):
+    for text in (Path("chat.jsonl").read_text("utf-8"), server.received[1].content.decode()):
         assert "--token [key hidden]" in text and TOKEN not in text
 
 

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import os
 import shlex
 import socket
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from support import gone
 from toolglass.base import limits
 from toolglass.base.errors import InputError
 from toolglass.tools.builtin import builtin_tools
@@ -18,7 +20,6 @@ from toolglass.tools.sources.loader import Sources
 from toolglass.tools.toolbox import Toolbox
 
 SERVER = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
-needs_proc = pytest.mark.skipif(not Path("/proc/self/stat").exists(), reason="reads /proc")
 
 TYPED = '''
 from __future__ import annotations
@@ -112,13 +113,6 @@ async def until(condition):
             await asyncio.sleep(0.01)
 
 
-def gone(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] == "Z"
-    except OSError:
-        return True
-
-
 async def test_public_functions_become_typed_tools(desk):
     Path("helper.py").write_text("def double(n): return 2 * n")
     await desk.add("tools.py", "\ufeff" + TYPED.replace("\n", "\r\n"))
@@ -160,7 +154,6 @@ async def test_unruly_tools_harm_nothing_and_calls_overlap(desk, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-@needs_proc
 async def test_a_cancelled_or_late_call_is_killed_and_the_next_works(desk):
     await desk.add("unruly.py", UNRULY)
     call = asyncio.create_task(desk.call("spin"))
@@ -176,7 +169,6 @@ async def test_a_cancelled_or_late_call_is_killed_and_the_next_works(desk):
     await until(lambda: gone(third))
 
 
-@needs_proc
 async def test_busy_children_end_when_the_parent_is_killed():
     Path("unruly.py").write_text(UNRULY)
     script = """
@@ -254,7 +246,6 @@ async def round_trip(desk):
     assert "went away" in (await desk.call("die"))["error"]
 
 
-@needs_proc
 async def test_mcp_over_stdio_survives_its_server_dying(desk, capfd, monkeypatch):
     monkeypatch.setenv("DEEPSEEK_API_KEY", "secret")
     await asyncio.create_task(desk.sources.add_mcp(f"GIVEN='a b' {shlex.join(SERVER)}"))
@@ -281,7 +272,7 @@ async def test_an_mcp_server_that_cannot_start_says_why(desk, monkeypatch):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         cases = {
-            "no-such-program --token secret": "No such file",
+            "no-such-program --token secret": "No such file" if os.name == "posix" else "no-such-program: ",
             shlex.join([sys.executable, "-c", "raise SystemExit('set MY_TOKEN')"]): "set MY_TOKEN",
             f"http://127.0.0.1:{unused.getsockname()[1]}/mcp?key=secret": "connection",
             "python 'x": "quotes",
@@ -296,7 +287,6 @@ async def test_an_mcp_server_that_cannot_start_says_why(desk, monkeypatch):
         await desk.sources.add_mcp(shlex.join([sys.executable, "-c", "import sys; sys.stdin.read()"]))
 
 
-@needs_proc
 async def test_closing_ends_an_mcp_server_that_is_still_starting(desk):
     script = "import os, sys; open('d', 'w').write(str(os.getpid())); os.rename('d', 'pid'); sys.stdin.read()"
     adding = asyncio.create_task(desk.sources.add_mcp(shlex.join([sys.executable, "-c", script])))

@@ -58,7 +58,9 @@ def open_and_draw(path):
 
 @given(st.data())
 def test_a_damaged_recording(data):
-    records = [record for record in map(json.loads, FROZEN.read_text().splitlines()) if record["type"] != "chunk"]
+    records = [
+        record for record in map(json.loads, FROZEN.read_text("utf-8").splitlines()) if record["type"] != "chunk"
+    ]
     spoil(data, data.draw(st.sampled_from(records)))
     Path("damaged.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
     assert "\ud83d" not in open_and_draw(Path("damaged.jsonl"))
@@ -66,7 +68,7 @@ def test_a_damaged_recording(data):
 
 @given(st.data())
 def test_a_damaged_request(data):
-    bodies = json.loads(FROZEN.with_suffix(".expected.json").read_text())["requests"]
+    bodies = json.loads(FROZEN.with_suffix(".expected.json").read_text("utf-8"))["requests"]
     body = json.loads(data.draw(st.sampled_from(bodies)))
     spoil(data, body)
     Path("request.json").write_text(json.dumps(body))
