@@ -19,6 +19,7 @@ from toolglass.core.config.config import Config
 ROOT = Path(__file__).resolve().parent.parent
 KEY = "sk-test-0123456789abcdef"
 SHARED = ROOT.parent / "shared"
+PATIENCE = 90 if sys.platform == "win32" else 20  # seconds; under Wine, a child process is slow to start
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the shared material is not beside this checkout")
 
 
@@ -125,7 +126,7 @@ def new_session(supervisor=None, **flags):
     return Session(config, config.settings(flags), supervisor)
 
 
-async def until(condition, seconds=20):
+async def until(condition, seconds=PATIENCE):
     async with asyncio.timeout(seconds):
         while not condition():
             await asyncio.sleep(0.005)

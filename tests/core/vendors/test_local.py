@@ -98,6 +98,8 @@ def hub(monkeypatch, tmp_path):
     threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
     monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{running.server_port}")
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
+    if sys.platform == "win32":  # Windows makes no link without a privilege; Wine says that it has, and makes none
+        monkeypatch.setenv("HF_HUB_DISABLE_SYMLINKS", "1")
     yield running
     running.shutdown()
     running.server_close()

@@ -62,6 +62,7 @@ MEETING = threading.Barrier(2)
 def loud():
     print('{"id": 1}'); os.write(1, b"x" * 200_000); os.write(2, b"x" * 200_000)
     return "ok"
+def through_child(): return subprocess.run([sys.executable, "-c", "print(chr(0x2705))"]).returncode
 def leave(): sys.exit(3)
 async def leave_later(): sys.exit(4)
 async def fine(): return 1
@@ -138,6 +139,7 @@ async def test_public_functions_become_typed_tools(desk):
 async def test_unruly_tools_harm_nothing_and_calls_overlap(desk, capfd):
     await desk.add("unruly.py", UNRULY)
     assert await desk.call("loud") == "ok"
+    assert await desk.call("through_child") == 0
     assert sorted(await asyncio.gather(desk.call("meet"), desk.call("meet"))) == [0, 1]
     errors = {
         "leave": "exit(3)",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +19,8 @@ class Printing(io.RawIOBase):
         self._written: dict[int, int] = {}
         """How many characters each running call has printed."""
         sys.stdout = sys.stderr = io.TextIOWrapper(self, "utf-8", "replace", "\n", write_through=True)
+        if sys.platform == "win32":  # a Python that a tool starts has no console, and would fail to print ✅ in GBK
+            os.environ.setdefault("PYTHONIOENCODING", ":backslashreplace")
 
     @contextmanager
     def during(self, call: int) -> Iterator[None]:
