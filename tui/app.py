@@ -208,7 +208,7 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
             self.stage.remove()
             self.stage, self.scene.spotlight, self.panes.display = None, None, True
             self.panes.zoom(self.panes.zoomed)
-        lines.concealed[:] = [str(Path.home())] if on and len(str(Path.home())) > 1 else []
+        lines.concealed[:] = lines.spellings(str(Path.home())) if on and len(str(Path.home())) > 1 else []
         self.panes.reset()
 
     # Commands

@@ -85,6 +85,11 @@ concealed: list[str] = []
 """Text that is kept off the screen in presenter mode."""
 
 
+def spellings(folder: str) -> list[str]:
+    """A Windows path also appears with slashes, and with its backslashes doubled by each layer of JSON."""
+    return list(dict.fromkeys(folder.replace("\\", separator) for separator in ("\\", "/", "\\" * 2, "\\" * 4)))
+
+
 def clean(text: str) -> str:
     for private in concealed:
         text = text.replace(private, "~".rjust(cell_len(private), "•"))

@@ -108,9 +108,11 @@ async def test_the_browser_searches_renames_continues_and_deletes():
         assert [(entry.title, entry.turns) for entry in summaries(folder)] == [("Answer", 2)]
 
 
-async def test_presenter_mode_hides_what_is_private(server, monkeypatch):
-    monkeypatch.setenv("HOME", "/home/someone")
-    server.script = [calls(("calculate", {"expression": "/home/someone/x"}))]
+@pytest.mark.parametrize("home", ["/home/someone", r"C:\Users\someone"])
+async def test_presenter_mode_hides_what_is_private(server, monkeypatch, home):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, home)
+    server.script = [calls(("calculate", {"expression": f"{home}/x"}))]
     async with running((80, 24)) as user:
         await user.enter("A private question")
         await user.press("f10")
