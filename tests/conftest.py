@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import socket
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -17,6 +18,9 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 OURS = ("LLM_", "OPENAI_", "ANTHROPIC_", "OPEN_METEO_", "TOOLGLASS_", "HF_", "LC_", "LANGUAGE", "NO_COLOR")
 CLOSED_PORT = "http://127.0.0.1:9"
+
+if sys.platform == "win32":  # Wine refuses these options, which Anthropic's SDK sets unless they are None
+    socket.TCP_KEEPIDLE = socket.TCP_KEEPINTVL = socket.TCP_KEEPCNT = None
 
 
 def _require_loopback(host):

@@ -49,6 +49,8 @@ async def main():
     print((await client.messages.create(model="any", max_tokens=99, messages=messages, tools=tools)).content[0].text)
 asyncio.run(main())
 """
+if sys.platform == "win32":  # as in conftest.py, and on the empty first line, so that no line's number changes
+    ANTHROPIC = "import socket; socket.TCP_KEEPIDLE = socket.TCP_KEEPINTVL = socket.TCP_KEEPCNT = None" + ANTHROPIC
 ASK = '{"model": "m", "messages": [{"role": "user", "content": "Hi"}]}'
 
 

@@ -49,7 +49,7 @@ async def test_a_pattern_that_would_never_finish_is_stopped(dialect, schema, val
 def test_a_long_name_with_an_apostrophe_is_judged_everywhere():
     assert "does not match" in violation(one(NAME), {"x": LONG_NAME})
     assert findings(one(NAME), {"x": LONG_NAME}) == ["schema-violation"]
-    assert mismatch({"x": {"matches": NAME}}, {"x": LONG_NAME}).startswith("x is ")
+    assert str(mismatch({"x": {"matches": NAME}}, {"x": LONG_NAME})).startswith("x is ")
 
 
 def test_the_bench_counts_a_stopped_match_as_a_miss_and_the_doctor_blames_nobody():
