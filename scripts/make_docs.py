@@ -35,7 +35,7 @@ def cli() -> str:
     context = click.Context(main)
 
     def options(command: click.Command) -> list[tuple[str, str]]:
-        return [(f"`{name}`", about) for name, about in option_rows(command, context) if name != "--help"]
+        return [(f"`{name}`", about) for name, about in option_rows(command, context) if not name.endswith("--help")]
 
     shared, rows = options(main), [("`toolglass`", "Open the chat.", "")]
     for command in filter(None, (main.get_command(context, name) for name in SUBCOMMANDS)):

@@ -1,5 +1,6 @@
 """The docs' commands run, their generated parts are current, and the package holds the whole tree."""
 
+import json
 import os
 import re
 import runpy
@@ -22,7 +23,7 @@ AGENT = """import httpx, os
 body = {"model": "m", "messages": [{"role": "user", "content": "Hi"}]}
 httpx.post(os.environ["LLM_BASE_URL"] + "/chat/completions", json=body).raise_for_status()
 """
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("README*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -55,7 +56,9 @@ def test_the_commands_run(page, server, monkeypatch):
     monkeypatch.setattr(Toolglass, "run_async", open_and_leave)
     monkeypatch.setattr(screen, "in_terminal", lambda: True)
     Path("my_tools.py").write_text(blocks(ROOT / "docs/tools.md", "python")[0])
-    Path("request.json").write_text('{"model": "m", "messages": [{"role": "user", "content": "Hi"}]}')
+    tools = [{"type": "function", "function": {"name": name}} for name in ("get_order", "get_weather")]
+    request = {"model": "m", "messages": [{"role": "user", "content": "Hi"}], "tools": tools}
+    Path("request.json").write_text(json.dumps(request))
     Path("suite.toml").write_text(blocks(ROOT / "docs/bench.md", "toml")[0])
     for script in ("agent.py", "my_script.py"):
         Path(script).write_text(AGENT)
@@ -63,6 +66,8 @@ def test_the_commands_run(page, server, monkeypatch):
     Path("more.csv").write_text("prompt,expect\nIs it cold?,get_weather\n")
     Path("tools.json").write_text(CliRunner().invoke(main, ["tools", "--json"]).stdout)
     for arguments in commands_in(page):
+        if "last.json" in arguments:
+            Path("last.json").write_text(CliRunner().invoke(main, ["bench", "suite.toml", "--json"]).stdout, "utf-8")
         done = CliRunner().invoke(main, arguments, catch_exceptions=False)
         assert done.exit_code == 0, (arguments, done.output)
 
