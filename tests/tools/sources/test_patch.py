@@ -117,7 +117,7 @@ async def test_a_models_text_stays_text_in_a_raw_docstring_and_in_an_imported_li
     patch.apply()
     a, b = (await load("t.py")).values()
     assert {a.description, a.parameters["properties"]["x"]["description"], b.description} == {NASTY}
-    assert patch.paths == [Path("t.py"), Path("listed.py")] and "# kept" in Path("listed.py").read_text()
+    assert patch.paths == [Path("t.py"), Path("listed.py")] and "# kept" in Path("listed.py").read_text("utf-8")
 
 
 async def test_what_is_not_certain_is_given_as_a_place_and_a_text():
@@ -148,18 +148,18 @@ JSON = """\ufeff [
 
 
 async def test_a_json_file_changes_only_where_it_must_and_not_once_it_has_changed():
-    Path("t.json").write_text(JSON)
+    Path("t.json").write_text(JSON, "utf-8")
     a, b = (await load("t.json")).values()
     patch = await plan_patch([edit(a, x="X."), (b, replace(b, name="c", description=NASTY))])
-    Path("t.json").write_text(JSON + "\n")
+    Path("t.json").write_text(JSON + "\n", "utf-8")
     with pytest.raises(InputError, match="has changed since"):
         patch.apply()
-    assert Path("t.json").read_text() == JSON + "\n"
-    Path("t.json").write_text(JSON)
+    assert Path("t.json").read_text("utf-8") == JSON + "\n"
+    Path("t.json").write_text(JSON, "utf-8")
     patch.apply()
     expected = JSON.replace('"string"', '"string", "description": "X."')
     renamed = f'"c", "description": {json.dumps(NASTY, ensure_ascii=False)}'
-    assert Path("t.json").read_text() == expected.replace('"b", "description": "Old."', renamed)
+    assert Path("t.json").read_text("utf-8") == expected.replace('"b", "description": "Old."', renamed)
 
 
 async def test_a_suites_own_tables_are_patched():
@@ -172,12 +172,12 @@ async def test_a_suites_own_tables_are_patched():
     )
 
     def tools():
-        return read_inline_tools(tomllib.loads(Path("s.toml").read_text())["tools"], "s.toml")
+        return read_inline_tools(tomllib.loads(Path("s.toml").read_text("utf-8"))["tools"], "s.toml")
 
     edits = [edit(tool, NASTY, x=NASTY) for tool in tools()]
     (await plan_patch(edits)).apply()
     assert tools() == [wanted for _, wanted in edits]
-    assert "  # why\n" in Path("s.toml").read_text()
+    assert "  # why\n" in Path("s.toml").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
