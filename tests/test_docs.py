@@ -55,16 +55,16 @@ def test_the_commands_run(page, server, monkeypatch):
     server.otherwise = model
     monkeypatch.setattr(Toolglass, "run_async", open_and_leave)
     monkeypatch.setattr(screen, "in_terminal", lambda: True)
-    Path("my_tools.py").write_text(blocks(ROOT / "docs/tools.md", "python")[0])
+    Path("my_tools.py").write_text(blocks(ROOT / "docs/tools.md", "python")[0], "utf-8")
     tools = [{"type": "function", "function": {"name": name}} for name in ("get_order", "get_weather")]
     request = {"model": "m", "messages": [{"role": "user", "content": "Hi"}], "tools": tools}
     Path("request.json").write_text(json.dumps(request))
-    Path("suite.toml").write_text(blocks(ROOT / "docs/bench.md", "toml")[0])
+    Path("suite.toml").write_text(blocks(ROOT / "docs/bench.md", "toml")[0], "utf-8")
     for script in ("agent.py", "my_script.py"):
         Path(script).write_text(AGENT)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     Path("more.csv").write_text("prompt,expect\nIs it cold?,get_weather\n")
-    Path("tools.json").write_text(CliRunner().invoke(main, ["tools", "--json"]).stdout)
+    Path("tools.json").write_text(CliRunner().invoke(main, ["tools", "--json"]).stdout, "utf-8")
     for arguments in commands_in(page):
         if "last.json" in arguments:
             Path("last.json").write_text(CliRunner().invoke(main, ["bench", "suite.toml", "--json"]).stdout, "utf-8")
@@ -75,7 +75,7 @@ def test_the_commands_run(page, server, monkeypatch):
 def test_the_example_config_loads():
     home = Path(os.environ["TOOLGLASS_HOME"])
     home.mkdir()
-    (home / "config.toml").write_text(blocks(ROOT / "docs/reference.md", "toml")[0])
+    (home / "config.toml").write_text(blocks(ROOT / "docs/reference.md", "toml")[0], "utf-8")
     assert Config().settings({}).vendor == "work"
 
 

@@ -32,7 +32,7 @@ def bench(*arguments):
 
 def write_cases(prompts, top=""):
     cases = "".join(f'[[cases]]\nprompt = {json.dumps(prompt)}\nexpect = "calculate"\n' for prompt in prompts)
-    Path("suite.toml").write_text(f"{top}\n{cases}")
+    Path("suite.toml").write_text(f"{top}\n{cases}", "utf-8")
 
 
 def wrong_on(server, prompts):

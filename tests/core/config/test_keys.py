@@ -42,7 +42,7 @@ def relay():
 def write_config(text):
     home = Path(os.environ["TOOLGLASS_HOME"])
     home.mkdir(exist_ok=True)
-    (home / "config.toml").write_text(text)
+    (home / "config.toml").write_text(text, "utf-8")
 
 
 def write_dotenv(**values):

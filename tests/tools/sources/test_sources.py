@@ -172,7 +172,7 @@ async def test_a_cancelled_or_late_call_is_killed_and_the_next_works(desk):
 
 
 async def test_busy_children_end_when_the_parent_is_killed():
-    Path("unruly.py").write_text(UNRULY)
+    Path("unruly.py").write_text(UNRULY, "utf-8")
     script = """
 import asyncio, pathlib
 from toolglass.tools.sources.loader import Sources
