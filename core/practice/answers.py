@@ -7,6 +7,7 @@ from functools import cached_property
 from ...base.catalogue.glosses import glossed
 from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps, parse_object
 from ...base.text import shorten
+from ...tools.builtin.weather.report import CONDITIONS
 from ..protocols.parts import Call, Result
 from .questions import Question
 from .words import has
@@ -70,7 +71,7 @@ def _plain(value: object) -> str:
     return re.sub(r"[\\`*\[\]<~&]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
 
 
-def _code(text: str) -> str:
+def as_code(text: str) -> str:
     text = shorten(text, QUOTE_LENGTH) or " "
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
@@ -86,30 +87,39 @@ class Writer:
 
     # Results
 
+    def _error(self, done: Done) -> str:
+        return as_code(glossed(done.error, "zh", "toolerror") if self.chinese else done.error)
+
+    def _sky(self, weather: Json) -> str:
+        """The tool words it in the language of the city's name, which may not be the question's."""
+        given = weather.get("condition")
+        return next((self.say(*names) for names in CONDITIONS.values() if given in names), _plain(given))
+
     def result(self, done: Done) -> str:
-        name, content = _code(done.call.name), done.result.content
+        name, content = as_code(done.call.name), done.result.content
         if done.error:
-            error = _code(glossed(done.error, "zh", "toolerror") if self.chinese else done.error)
+            error = self._error(done)
             return self.say(f"{name} gave an error: {error}", f"{name} 返回了错误：{error}")
         if done.number is not None:
             sign = "≈" if done.data.get("approximate") else "="
-            return f"{_code(str(done.data['expression']))} {sign} **{_plain(done.number)}**"
+            return f"{as_code(str(done.data['expression']))} {sign} **{_plain(done.number)}**"
         if done.current:
             return self._conditions(done)
         if not content.strip():
             return self.say(f"{name} returned nothing.", f"{name} 什么也没有返回。")
         if content.startswith("{") and parse_object(content) is None:
             return self.say(
-                f"{name} returned something that is not JSON, so I can only quote it: {_code(content)}",
-                f"{name} 返回的不是 JSON，我只能照抄：{_code(content)}",
+                f"{name} returned something that is not JSON, so I can only quote it: {as_code(content)}",
+                f"{name} 返回的不是 JSON，我只能照抄：{as_code(content)}",
             )
-        shown = _code(dumps(done.data) if done.data else content)
+        shown = as_code(dumps(done.data) if done.data else content)
         return self.say(f"{name} returned {shown}", f"{name} 返回了 {shown}")
 
     def _conditions(self, done: Done) -> str:
         question, now, unit = self.question, done.current, _plain(done.unit or "°")
         day = done.day(question.tomorrow)
-        low, high, chance, sky = (_plain(day.get(key)) for key in ("low", "high", "rain_chance_percent", "condition"))
+        low, high, chance = (_plain(day.get(key)) for key in ("low", "high", "rain_chance_percent"))
+        sky = self._sky(day)
         when = self.say("tomorrow", "明天") if question.tomorrow else self.say("today", "今天")
         outlook = self.say(
             f"{sky}, {low} to {high}{unit}, {chance}% chance of rain.",
@@ -121,9 +131,10 @@ class Writer:
                 today = replace(self, question=replace(question, tomorrow=False, rain=False, cities=[]))
                 text = f"{today._conditions(done)} {text}"
         else:
-            degrees, feels, humidity, wind, sky = (
-                _plain(now.get(key)) for key in ("temperature", "feels_like", "humidity_percent", "wind", "condition")
+            degrees, feels, humidity, wind = (
+                _plain(now.get(key)) for key in ("temperature", "feels_like", "humidity_percent", "wind")
             )
+            sky = self._sky(now)
             text = self.say(f"**{done.place}**: {degrees}{unit}, {sky}", f"**{done.place}**现在 {degrees}{unit}，{sky}")
             wants_detail = has(r"humid|\bwind|feel|湿|风|体感", question.text)
             brief = (len(question.cities) > 1 or question.convert or question.formula) and not wants_detail
@@ -181,14 +192,14 @@ class Writer:
     # Remarks
 
     def corrected(self, done: Done) -> str:
-        name, error = _code(done.call.name), _code(done.error)
+        name, error = as_code(done.call.name), self._error(done)
         return self.say(
             f"My first call to {name} failed, so I corrected it. The error was: {error}",
             f"我第一次调用 {name} 失败了，于是改正后重试。当时的错误是：{error}",
         )
 
     def guessed(self, keys: list[str]) -> str:
-        names = ", ".join(map(_code, keys))
+        names = ", ".join(map(as_code, keys))
         return self.say(
             f"I did not understand which {names} you mean. The schema requires one, so it is a guess.",
             f"我没看懂 {names} 该选哪个。schema 要求必填，所以这是猜的。",
@@ -201,7 +212,7 @@ class Writer:
         )
 
     def needless(self, done: Done) -> str:
-        name = _code(done.call.name)
+        name = as_code(done.call.name)
         return self.say(
             f"As I read it, your message did not need {name}. When `tool_choice` forces a call, I make one up.",
             f"在我看来，你的消息用不到 {name}。`tool_choice` 强制调用时，我只好编一个。",
@@ -209,8 +220,8 @@ class Writer:
 
     def forbidden(self, name: str) -> str:
         return self.say(
-            f"I cannot answer that without tools: I would call {_code(name)}, but `tool_choice` is `none`.",
-            f"不用工具我答不了：我本想调用 {_code(name)}，但 `tool_choice` 是 `none`。",
+            f"I cannot answer that without tools: I would call {as_code(name)}, but `tool_choice` is `none`.",
+            f"不用工具我答不了：我本想调用 {as_code(name)}，但 `tool_choice` 是 `none`。",
         )
 
     def no_tool(self, parameter: str) -> str:
@@ -221,41 +232,6 @@ class Writer:
 
     def which_city(self) -> str:
         return self.say("Which city do you mean?", "你想查哪个城市？")
-
-    def small_talk(self, own_tools: list[str]) -> str:
-        text = self.question.text
-        if has(r"^\W*(?:ok\W+|好的\W*)?(?:thanks?(?: you| a lot)?|thx|cheers|谢谢你?|多谢)[\s!.！。~]*$", text):
-            return self.say("You're welcome.", "不客气。")
-        if has(
-            r"^(?:hi|hello|hey|good (?:morning|afternoon|evening)|[你您]好|嗨|早上好)(?: there|呀|啊)?[\s!.！。~]*$",
-            text,
-        ):
-            opening = self.say("Hello! ", "你好！")
-        elif has(r"^(?:help|(?:who|what) are you|what can you do|你是谁呀?|你?[能会]做什么|帮助)[\s!.?！。？]*$", text):
-            opening = ""
-        elif self.question.other_day:
-            opening = self.say(
-                "I did not understand that: the weather tool has only today and tomorrow. ",
-                "这句话我没看懂：天气工具只有今天和明天的数据。",
-            )
-        else:
-            opening = self.say(
-                "I did not understand all of that, so I will not guess. ", "这句话我没看懂，就不乱猜了。"
-            )
-        own = ", ".join(map(_code, own_tools[:10]))
-        return opening + self.say(
-            "I am a small set of rules, not a language model. I can:\n\n"
-            "- look up the weather, now or tomorrow: *Warmer now: Beijing or Oslo?*\n"
-            "- calculate: *What is 1234 × 5678?*\n"
-            "- chain the two: *Convert the temperature in Tokyo to Fahrenheit.*\n"
-            "- make a mistake and mend it: *Weather in Paris, with bad arguments.*"
-            + (f"\n- call a tool that you name: {own}" if own else ""),
-            "我只是一小组规则，不是语言模型。我可以：\n\n"
-            "- 查现在或明天的天气：*成都和广州哪边更暖和？*\n"
-            "- 做计算：*1234 乘以 5678 等于多少？*\n"
-            "- 把两者串起来：*用计算器把哈尔滨此刻的温度换成华氏度。*\n"
-            "- 先犯错再改正：*用错误的参数查北京的天气。*" + (f"\n- 调用你点名的工具：{own}" if own else ""),
-        )
 
     # Reasoning
 

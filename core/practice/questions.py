@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from .places import MARK, Places, take_places
 from .sums import PREVIOUS, asked_outright, find_sums
-from .words import COMMON, OTHER_DAYS, WEATHER_WORDS, has
+from .words import COMMON, OTHER_DAYS, WEATHER_WORDS, has, respelled
 
 WEATHER = (
     r"\b(?:weather|forecasts?|temperatures?|temps?|umbrella|raincoat|(?:rain|snow)(?:ing|y)?|sunny|cloudy|foggy|wind"
@@ -100,8 +100,8 @@ def _read(prompt: str, before: Question) -> Question:
         r"\d|\w\w|[\u3400-\u9fff]", re.sub(r"(?i)again|try|now|please|that|do|it|再来|再试|一次|请", "", text)
     ):
         return replace(before, spoil=how)
-    question = Question(text, how)
-    sums = find_sums(text)
+    question, usual = Question(text, how), respelled(text)
+    sums = find_sums(usual)
     if sums and (before.sums or not has(rf"\b{PREVIOUS}\b", sums[0])):
         return replace(question, sums=sums)
     if sums and before.weather and len(sums) == 1 and not (before.convert or before.formula or before.comparison):
@@ -110,13 +110,18 @@ def _read(prompt: str, before: Question) -> Question:
         return weather
     if outright := asked_outright(text):
         return replace(question, sums=[outright])
-    places = take_places(text)
-    other_day = has(OTHER_DAYS, text) and (before.weather or (has(WEATHER, text) and bool(places.names)))
-    return replace(question, other_day=other_day)
+    return replace(question, other_day=_asks_about_another_day(usual, before))
+
+
+def _asks_about_another_day(text: str, before: Question) -> bool:
+    """A remark, such as "I love the rain in London in spring", asks about no day."""
+    is_remark = has(r"\b(?:i|we)\b|我", text) and not has(_ASKS, text)
+    about_weather = before.weather or (has(WEATHER, text) and bool(take_places(text).names))
+    return has(OTHER_DAYS, text) and about_weather and not is_remark
 
 
 def _read_weather(question: Question, before: Question) -> Question | None:
-    text, sums = _take_sums(question.text)
+    text, sums = _take_sums(respelled(question.text))
     text, formula = _take_formula(text)
     asks_where = before.weather and not before.cities
     places = take_places(f"in {text}" if asks_where and text.lower().strip(".!") not in COMMON else text)

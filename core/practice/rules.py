@@ -13,6 +13,7 @@ from .answers import Done, Writer
 from .filling import PLACE, fill, guessed, properties
 from .places import find_places
 from .questions import clauses, read_question
+from .small_talk import small_talk
 from .sums import PREVIOUS, TO_CELSIUS, TO_FAHRENHEIT
 from .toolset import Toolset, city_key
 from .words import has, is_chinese
@@ -129,7 +130,7 @@ class _Turn:
         if self.question.spoil and self.done and self.tools.is_strict(self.done[0].call.name):
             paragraphs.append(self.write.kept_to_schema())
         paragraphs += self.write.sources(self.done)
-        return "\n\n".join(paragraphs) or self.write.small_talk([tool["name"] for tool in self.tools.own])
+        return "\n\n".join(paragraphs) or small_talk(self.write, self.tools)
 
     def unasked(self, tool: Json) -> Want:
         """A call that only tool_choice asks for. Like a model, it makes something up if it must."""

@@ -13,12 +13,16 @@ REGIONS = frozenset(region.strip() for region in _WORDS["regions"].split(","))
 VAGUE = frozenset(_WORDS["vague"].split())
 IDEAS: list[list[str]] = [line.split(", ") for line in _WORDS["synonyms"]]
 OTHER_DAYS = (
-    r"\b(?:yesterday|day after|(?:mon|tues|wednes|thurs|fri|satur|sun)day|week(?:end)?s?|months?|years?|days|ago|last"
+    r"\b(?:yesterday|day after|(?:mon|tues|wednes|thurs|fri|satur|sun)day|week(?:end)?s?|months?|years?|ago|last"
+    r"|(?:\d+|two|three|four|five|six|seven|ten|few|next|coming) days"
     r"|january|february|march|april|may(?! i)|june|july|august|september|october|november|december"
     r"|spring|summer|autumn|fall|winter|christmas|easter|halloween|thanksgiving)\b"
     r"|昨|[前后几两三五七\d]天|周[一二三四五六日天末]|[上下这本一]个?[周月]|星期|礼拜|[\d一二三四五六七八九十][月号]|[去明今]年"
     r"|[春夏秋冬][天季]|未来|最近|春节|国庆|元旦|过年"
 )
+
+_USUAL = {other: usual for usual, others in _WORDS["spellings"].items() for other in others.split()}
+_SIMPLIFIED = str.maketrans(_WORDS["traditional"], _WORDS["simplified"])
 
 
 class Vocabulary:
@@ -43,6 +47,12 @@ WEATHER_WORDS = Vocabulary("polite", "around_weather")
 def has(pattern: str, text: str) -> bool:
     """With ASCII word boundaries, so that an English word ends where Chinese begins."""
     return re.search(pattern, text, re.I | re.A) is not None
+
+
+def respelled(text: str) -> str:
+    """With the usual spelling of each word, so that the rules need know only that one."""
+    words = "|".join(other if HAN.search(other) else rf"\b{other}\b" for other in _USUAL)
+    return re.sub(words, lambda found: _USUAL[found[0].lower()], text.translate(_SIMPLIFIED), flags=re.I | re.A)
 
 
 def is_chinese(text: str) -> bool:

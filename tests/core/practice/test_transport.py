@@ -112,7 +112,7 @@ async def test_tool_choice_is_obeyed(talk):
 async def test_bad_arguments_are_corrected_from_the_error(talk, prompt):
     replies, answer = await talk(prompt)
     assert replies == [["calculate"], ["calculate"]]
-    assert "**42**" in answer and "arguments" in answer
+    assert "**42**" in answer and ("arguments" if prompt.isascii() else "参数不符合") in answer
 
 
 async def test_other_errors_are_reported_and_not_retried(talk):
