@@ -77,7 +77,7 @@ class Checker:
         report.findings = [(at, finding) for _, at, finding in sorted(placed, key=lambda each: each[0])]
         if requests.foreign and (passed_over := why_no_request(requests, path)):
             report.unchecked.append(passed_over.phrase)
-        if any(not (traits and traits.refusals) for traits in map(self._traits_of, requests.found)):
+        if any(not (traits and traits.has_own_rules) for traits in map(self._traits_of, requests.found)):
             report.unchecked.append(phrase("doctor.unchecked-vendor"))
         if any(request.body.keys() == {request.protocol.history_field} for request in requests.found):
             report.unchecked.append(phrase("doctor.unchecked-tools"))
@@ -87,7 +87,7 @@ class Checker:
         """If its vendor's rules are unknown, the findings say who would refuse it."""
         protocol, traits = self._protocol_of(request), self._traits_of(request)
         rules = None
-        if not (traits and traits.refusals):
+        if not (traits and traits.has_own_rules):
             rules = VendorRules.of_everyone(protocol, self.model or as_str(request.body.get("model")))
         findings = examine_request(request.body, protocol, traits, rules)
         if request.url.endswith("/count_tokens"):  # which asks for no reply

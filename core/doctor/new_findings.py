@@ -50,7 +50,8 @@ class NewInExchange:
         if not self.previous or self.previous.carried != start:
             start = 0
         rules = VendorRules.of(protocol, traits)
-        if explain and not (traits and traits.refusals):  # a relay may have passed on any vendor's refusal
+        if explain and not (traits and traits.has_own_rules) and not rules.in_request(body):
+            # A relay may have passed on any vendor's refusal.
             rules = VendorRules.of_everyone(protocol, as_str(body.get("model")))
         in_history = examine_history(body, protocol, traits, start)
         in_history += [finding for finding in examine_refusals(body, rules, start) if finding.index is not None]

@@ -90,6 +90,12 @@ def _reference(function: Function, refusal: Refusal, traits: Traits) -> Iterator
             yield {"place": place, "target": target}
 
 
+def _unanchored_pattern(function: Function, refusal: Refusal, traits: Traits) -> Iterator[Json]:
+    for place, node in function.nodes:
+        if (pattern := as_str(node.get("pattern"))) and not (pattern.startswith("^") and pattern.endswith("$")):
+            yield {"place": place}
+
+
 def _name_start(function: Function, refusal: Refusal, traits: Traits) -> Iterator[Json]:
     if function.name[:1].isdigit():
         yield {"place": function.name}
@@ -130,6 +136,7 @@ SCHEMA_RULES: dict[str, Callable[[Function, Refusal, Traits], Iterator[Json]]] =
     "refused-schema.required-unknown": _required_unknown,
     "refused-schema.boolean-property": _boolean_property,
     "refused-schema.reference": _reference,
+    "refused-schema.unanchored-pattern": _unanchored_pattern,
     "refused-schema.name-start": _name_start,
     "refused-schema.strict-optional": _strict_optional,
     "refused-schema.strict-open": _strict_open,

@@ -119,7 +119,7 @@ def tool_warnings(
     For a vendor whose rules are unknown, the warnings say who would refuse them.
     """
     traits = vendor.traits(model, protocol.name) if vendor else None
-    known = traits is not None and traits.refusals
+    known = traits is not None and traits.has_own_rules
     rules = VendorRules.of(protocol, traits) if known else VendorRules.of_everyone(protocol, model)
     body = {"tools": tools_as_sent}
     whole = [finding for finding in rules.in_request(body) if finding.case == "too-many-tools"]

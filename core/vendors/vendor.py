@@ -75,6 +75,11 @@ class Traits:
 
         return tuple(refusal for refusal in refusals_of(*self.about) if self.in_view or not refusal.dialect)
 
+    @property
+    def has_own_rules(self) -> bool:
+        """If not, a request is held against every vendor's. The practice vendor stands in for any of them."""
+        return bool(self.refusals) and self.about[0] != PRACTICE
+
 
 TRAIT_NAMES = tuple(trait.name for trait in fields(Traits) if trait.compare)
 

@@ -10,6 +10,7 @@ import pytest
 
 from support import SHARED, answers, needs_shared
 from toolglass.core.chat.opening import open_file
+from toolglass.core.conversation.entries import Note
 from toolglass.core.doctor import examine_request
 from toolglass.core.doctor.vendor_rules import tool_warnings
 from toolglass.core.protocols import CHAT, PROTOCOLS
@@ -57,6 +58,7 @@ BREAKS = {
     "required-unknown": {"schema": PLAIN | {"required": ["b"]}},
     "boolean-property": having(True),
     "reference": having({"$ref": "#/definitions/a"}),
+    "unanchored-pattern": having(TEXT | {"pattern": "^[0-9]+"}),
     "name-start": {"names": ["21st"]},
     "strict-optional": {"schema": PLAIN | {"required": []}, "strict": True},
     "strict-open": having({"type": "object"}) | {"strict": True},
@@ -191,3 +193,17 @@ async def test_a_chat_explains_each_refusal_and_mentions_once_what_was_let_throu
     await session.send("Again.")
     assert len(server.received) == 2
     assert [r.kind for r in session.conversation.records if getattr(r, "code", "") == "refused-schema"] == notes
+
+
+@pytest.mark.parametrize("name", PROTOCOLS)
+async def test_the_practice_vendors_refusal_of_a_forced_choice_is_explained(chat, name):
+    session = chat(offline=True, protocol=name, thinking=True, tool_choice="calculate", adapt=False)
+    assert not await session.send("What is 2+2?")
+    notes = [item.record for item in session.conversation.path if isinstance(item, Note)]
+    [note] = [note for note in notes if note.code == "refused-field"]
+    assert note.kind == "error" and "while thinking is on. Practice refuses that." in str(note.text)
+
+
+def test_with_the_practice_vendor_tools_are_still_held_against_everyones_rules():
+    tools = request(CHAT, **having({"type": "array"}))["tools"]
+    assert "OpenAI would refuse" in str(tool_warnings(tools, CHAT, shipped()["practice"], "rules")["f"][0])
