@@ -13,7 +13,7 @@ from ..conversation.asides import RENDER_ONLY, answer_in, asides_in, asked_again
 from ..conversation.entries import Exchange, Note, SideRequest
 from ..conversation.settings import Settings
 from ..conversation.tree import Conversation
-from ..doctor.losses import examine_prompt
+from ..doctor.losses import Arrival
 from ..protocols import CHAT
 from ..protocols.convert import convert
 from ..protocols.parts import plain
@@ -23,7 +23,7 @@ from ..vendors.request import STREAMING, Request, build_request
 from ..vendors.sampling import CAP_FIELDS, sampling_in
 from ..vendors.switches import toggles_in
 from ..vendors.vendor import CUSTOM, LOCAL, Vendor, is_loopback
-from .reading import own_tokens, why_not_asked
+from .reading import arrival_in, own_tokens, why_not_asked
 
 LLAMACPP, OLLAMA = "llamacpp", "ollama"
 ALTERNATIVES = 5
@@ -56,8 +56,8 @@ async def ask_about(
 
     if needs_prompt:
         for ask in _ways_to_render(exchange, vendor):
-            if rendered := rendering([await ask(post, vendor, body)]):
-                _note_losses(conversation, *rendered)
+            if examined := arrival_in([await ask(post, vendor, body)]):
+                _note_losses(conversation, examined[1])
                 break
     if needs_tokens:
         url = exchange.record.url if exchange.protocol is CHAT else CHAT.url(vendor.url)
@@ -150,9 +150,9 @@ async def _render_only(post: Post, vendor: Vendor, body: Json) -> SideRequest:
     return await post(CHAT.url(vendor.url), uncapped | {"max_tokens": 1, "stream": False, RENDER_ONLY: True})
 
 
-def _note_losses(conversation: Conversation, prompt: str, body: Json) -> None:
+def _note_losses(conversation: Conversation, arrival: Arrival) -> None:
     """Once for a branch: each of its requests loses the same."""
     said = [item.record.text for item in conversation.path if isinstance(item, Note)]
-    for finding in examine_prompt(prompt, body).findings:
+    for finding in arrival.findings:
         if finding.phrase not in said:
             conversation.note(finding.severity, finding.phrase, finding.code)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 from ...base.catalogue import Phrase, phrase
 from ...base.jsontext import Json, as_str, dumps, parse_object
@@ -11,12 +12,15 @@ from ..conversation.costs import NOT_BILLED
 from ..conversation.entries import Exchange, SideRequest
 from ..conversation.records import ExchangeOutcome
 from ..doctor.finding import Finding
-from ..doctor.losses import Place, examine_prompt
+from ..doctor.losses import Arrival, Place, examine_prompt
 from ..protocols import CHAT
 from ..protocols.recorded import reply_in
 from ..protocols.reply import Reply
 from ..vendors.vendor import PRACTICE, shipped
 from .odds import Fork, Token, forks_in, tokens_in
+
+_examined: WeakKeyDictionary[SideRequest, tuple[str, Arrival]] = WeakKeyDictionary()
+"""Examining a long prompt is slow, and both the chat's notes and the view need it."""
 
 
 @dataclass(frozen=True)
@@ -57,10 +61,20 @@ def own_tokens(exchange: Exchange) -> list[Token]:
     return tokens if all(call.name in raw for call in reply.calls) else []
 
 
+def arrival_in(asides: Sequence[SideRequest]) -> tuple[str, Arrival] | None:
+    """The latest prompt that the server rendered, and what became of the tools in it."""
+    for aside in reversed(asides):
+        if aside not in _examined and (rendered := rendering([aside])):
+            _examined[aside] = rendered[0], examine_prompt(*rendered)
+        if aside in _examined:
+            return _examined[aside]
+    return None
+
+
 def read_exchange(exchange: Exchange, asides: Sequence[SideRequest]) -> Reading:
     reading, again = Reading(), asked_again(asides)
-    if rendered := rendering(asides):
-        reading.prompt, arrival = rendered[0], examine_prompt(*rendered)
+    if examined := arrival_in(asides):
+        reading.prompt, arrival = examined
         reading.places, reading.findings = arrival.places, arrival.findings
         if exchange.protocol is not CHAT:
             reading.on_prompt.append(Remark(phrase("prompt.converted", protocol=exchange.protocol.title), warns=True))

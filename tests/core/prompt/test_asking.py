@@ -1,6 +1,7 @@
 """The extra requests: what is sent, to whom, and what is made of the answers."""
 
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from prompt_servers import CAPTURED, QUESTION, offer_captured_tools, serve_as
@@ -10,6 +11,7 @@ from toolglass.base.errors import InputError
 from toolglass.core.conversation.asides import ABOUT, asides_in
 from toolglass.core.conversation.entries import Note
 from toolglass.core.doctor.checker import Checker
+from toolglass.core.doctor.losses import examine_prompt
 from toolglass.core.prompt.asking import ask_about
 from toolglass.core.prompt.reading import read_exchange
 from toolglass.core.recordings.file import parse_recording, write_records
@@ -123,3 +125,10 @@ async def test_a_reply_that_came_with_its_logprobs_is_not_asked_for_again(server
     reading = await ask(session)
     assert [request.path for request in server.received[1:]] == ["/apply-template"]
     assert len(reading.forks) == 2 and not reading.on_tokens
+
+
+async def test_a_prompt_is_examined_once_however_often_it_is_read(server, chat):
+    session = await after_a_turn(server, chat, "ollama")
+    with patch("toolglass.core.prompt.reading.examine_prompt", wraps=examine_prompt) as examine:
+        assert (await ask(session)).findings == reading_of(session.conversation).findings != []
+    assert examine.call_count == 1
