@@ -16,7 +16,17 @@ from ...tools.tool import BUILT_IN, OPENED, Tool
 from ...tools.toolbox import ToolEdit
 from ..config.recorded import recorded_edits, recorded_settings, recorded_tools
 from ..conversation.entries import Pair
-from ..conversation.records import ExchangeEnded, ExchangeOutcome, NoteKind, Origin, RequestOpened, ToolEnded
+from ..conversation.records import (
+    Entry,
+    ExchangeEnded,
+    ExchangeOutcome,
+    NoteKind,
+    Origin,
+    Record,
+    RequestOpened,
+    SideRequestStarted,
+    ToolEnded,
+)
 from ..conversation.settings import RULES, Scope, Settings, SettingValues, names_in
 from ..conversation.tree import Conversation
 from ..protocols.captured.requests import RequestFile, Requests, choose_request
@@ -61,6 +71,7 @@ def open_found(session: Session, requests: Requests, name: str, flags: SettingVa
     """One of the requests that were found in a file or a paste."""
     request, others = choose_request(requests, name, number)
     loan = open_request(session, request, name, flags)
+    session.record()
     if requests.unreadable:
         lines = [each.line for each in requests.unreadable[:10]]
         session.conversation.note(NoteKind.WARNING, phrase("reading.passed-over", path=name, lines=lines))
@@ -143,7 +154,7 @@ def _adopt(
 def open_request(
     session: Session, document: RequestFile, name: str, flags: SettingValues, seen: Sequence[Pair] = ()
 ) -> Loan:
-    """The results of the calls in `seen` become canned ones."""
+    """The results of the calls in `seen` become canned ones. Nothing is recorded yet."""
     from ..doctor.live import note_opened
 
     protocol, body = document.protocol, document.body
@@ -166,9 +177,31 @@ def open_request(
     note_opened(conversation, body, protocol)
     for error in invalid[:MOST_INVALID]:
         conversation.note(NoteKind.WARNING, phrase("reading.invalid-tool", error=error))
-    session.record()
+    if warning := protocol_warning(session):
+        conversation.note(NoteKind.WARNING, warning)
     session.setup.record_in(conversation)
     return loan
+
+
+def protocol_warning(session: Session) -> Phrase | None:
+    """An opened request keeps its protocol, whichever vendor it is to be sent to."""
+    setup = session.setup
+    if setup.protocol.name in setup.traits.protocols:
+        return None
+    return phrase("opened.not-served", vendor=setup.vendor.title_words, protocol=setup.protocol.title)
+
+
+def record_once_used(session: Session) -> None:
+    """For a chat that begins as a copy: if it is only looked at, it leaves no file."""
+    conversation = session.conversation
+
+    def begin(record: Record) -> None:
+        if isinstance(record, Entry | SideRequestStarted) and session.conversation is conversation:
+            # A new list: the old one is being called, and `record` saves this record with the earlier ones.
+            conversation.listeners = [listener for listener in conversation.listeners if listener is not begin]
+            session.record()
+
+    conversation.listeners.append(begin)
 
 
 def _tools_in(body: Json, name: str) -> tuple[list[Tool], list[InputError]]:

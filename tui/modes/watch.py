@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from ...base.catalogue import phrase, tr
 from ...base.errors import InputError
 from ...base.reporter import Reporter
-from ...core.chat.opening import open_request
+from ...core.chat.opening import open_request, protocol_warning, record_once_used
 from ...core.conversation.tree import Conversation
 from ...core.protocols.captured.requests import RequestFile
 from ...core.vendors.vendor import PRACTICE
@@ -205,9 +205,10 @@ class WatchMode(ChatMode):
         for tool in toolbox.provided_by(OPENED):
             if (edit := self._edits.get(tool.name)) and tool.name in toolbox.tools:
                 app.session.edit_tool(tool.name, replace(toolbox.tools[tool.name], **edit))
+        record_once_used(app.session)
         app.scene.feed, app.scene.selected = app.session, None
         app.prompt.focus()
-        app.flash(phrase("watch.in-chat"))
+        app.flash(protocol_warning(app.session) or phrase("watch.in-chat"))
 
     async def return_to_program(self) -> None:
         await self.stop()

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
+from recordings import read_recording
 
 from screen import User, new_app
 from support import until
@@ -223,3 +224,20 @@ async def test_on_a_slide_page_down_lets_a_held_request_go():
         await user.sees("is held")
         await user.press("pagedown")
         await user.sees("Sunny")
+
+
+async def test_a_request_taken_into_the_chat_is_warned_about_and_is_recorded_only_once_it_is_used():
+    script = POST.replace("/chat/completions", "/responses").replace('"messages"', '"input"') + "    post('user')"
+    async with watched(script, "ended with status 0") as user:
+        folder = user.session.config.home.recordings
+        await user.sees("request 1 sent")
+        before = set(folder.iterdir())
+        await user.enter("/live lmstudio")
+        await user.sees("LM Studio is not known to serve")
+        await user.press("ctrl+l")
+        await user.enter("/live practice")
+        assert "not known to serve" not in user.screen and set(folder.iterdir()) == before
+        await user.press("ctrl+r")
+        [path] = set(folder.iterdir()) - before
+        saved, ours = read_recording(path), user.session.conversation
+        assert len(saved.exchanges) == 1 and (saved.messages, len(saved.records)) == (ours.messages, len(ours.records))
