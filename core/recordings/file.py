@@ -109,10 +109,6 @@ def read_conversations(path: Path) -> list[Conversation]:
     return parse_conversations(read_utf8(path, limits.RECORDING_BYTES), path)
 
 
-def read_recording(path: Path) -> Conversation:
-    return read_conversations(path)[0]
-
-
 def choose_conversation(
     conversations: list[Conversation], path: Path, number: int | None
 ) -> tuple[Conversation, Phrase | None]:

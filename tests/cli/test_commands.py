@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from recordings import read_recording
 
 from support import answers, calls
 from toolglass.cli.main import main
-from toolglass.core.recordings.file import read_recording
 
 
 def run(*arguments, **options):

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from recordings import read_recording
 
 from toolglass.cli.main import main
 from toolglass.core.chat.opening import open_file
 from toolglass.core.config.config import Config
 from toolglass.core.conversation.records import Titled
 from toolglass.core.recordings import library
-from toolglass.core.recordings.file import read_recording
 from toolglass.core.recordings.replay import Replay
 from toolglass.themes import load_theme
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from recordings import read_recording
 
 from support import KEY, Canned, ModelServer, calls, change, edit_tool, event, new_session, says
 from toolglass.base.errors import InputError
@@ -20,7 +21,6 @@ from toolglass.core.chat.opening import open_file
 from toolglass.core.conversation.settings import Settings
 from toolglass.core.export import FORMATS, export
 from toolglass.core.protocols import PROTOCOLS
-from toolglass.core.recordings.file import read_recording
 from toolglass.core.vendors.connection import SLICE_BYTES
 from toolglass.core.vendors.request import build_request
 from toolglass.core.vendors.vendor import shipped

@@ -15,6 +15,7 @@ from urllib.parse import quote
 
 import pytest
 from hypothesis import settings
+from recordings import read_recording
 from rules.actions import do_something
 from rules.vendor import parts_sent, protocol_at
 from rules.world import FIRST_KEY, KEY_PLACES, KEYS, SECOND_KEY, world
@@ -26,7 +27,6 @@ from toolglass.core.conversation.records import HeadMoved, Noted, NoteKind
 from toolglass.core.export import FORMATS, export
 from toolglass.core.protocols import PROTOCOLS
 from toolglass.core.protocols.parts import Call, Result, Text
-from toolglass.core.recordings.file import read_recording
 from toolglass.core.recordings.talk import Talk
 from toolglass.core.watch.flight import Answerer
 from toolglass.tui.views.chat import ChatView

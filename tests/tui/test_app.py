@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from recordings import read_recording
 
 from screen import new_app, running
 from support import KEY
 from toolglass.base.redaction import MASK
-from toolglass.core.recordings.file import read_recording
 
 FIRST_PAINT = """
 import sys

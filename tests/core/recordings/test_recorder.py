@@ -3,12 +3,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+from recordings import read_recording
 
 from toolglass.base.errors import InputError
 from toolglass.core.chat.opening import open_file
 from toolglass.core.conversation.records import Titled
 from toolglass.core.recordings import library
-from toolglass.core.recordings.file import read_recording
 from toolglass.core.recordings.recorder import Recorder
 from toolglass.core.recordings.replay import Replay
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from recordings import read_recording
 
 from support import ROOT, calls, change, has_mode, says
 from toolglass.base import jsontext, limits
@@ -21,7 +22,7 @@ from toolglass.core.conversation.records import RECORD_TYPES
 from toolglass.core.doctor import examine_request
 from toolglass.core.recordings import file as recording
 from toolglass.core.recordings import recorder
-from toolglass.core.recordings.file import parse_recording, read_recording
+from toolglass.core.recordings.file import parse_recording
 from toolglass.core.recordings.replay import Replay
 from toolglass.core.vendors import encoding
 

@@ -3,10 +3,10 @@ import socket
 from pathlib import Path
 
 import pytest
+from recordings import read_recording
 
 from screen import running
 from support import calls
-from toolglass.core.recordings.file import read_recording
 from toolglass.core.recordings.library import summaries
 
 

@@ -6,6 +6,7 @@ import re
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from recordings import read_recording
 
 from support import answers, calls, change, new_session, says
 from toolglass.core.chat.branches import change_message
@@ -15,7 +16,6 @@ from toolglass.core.conversation.records import Captioned
 from toolglass.core.conversation.story import StepKind
 from toolglass.core.export import export
 from toolglass.core.protocols import PROTOCOLS
-from toolglass.core.recordings.file import read_recording
 from toolglass.core.recordings.talk import Talk
 from toolglass.tui.views.chat import ChatView
 from toolglass.tui.views.diagram import DiagramView
