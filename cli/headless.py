@@ -20,6 +20,7 @@ from ..core.config.config import Config
 from .options import Flags
 
 CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)  # the second is what Windows reports
+ANSWERS = {"y": True, "yes": True, "n": False, "no": False, "": False}
 
 
 @contextmanager
@@ -53,7 +54,13 @@ def diagnostic(text: str, colour: str | None = None, dim: bool = False) -> None:
 
 
 def confirm(question: str) -> bool:
-    return sys.stdin.isatty() and click.confirm(printable(question), err=True)
+    """Not click's own, which scolds in English."""
+    while sys.stdin.isatty():
+        typed = click.prompt(f"{printable(question)} [y/N]", default="", show_default=False, err=True)
+        if (answer := ANSWERS.get(typed.strip().lower())) is not None:
+            return answer
+        diagnostic(tr("headless.yes-or-no"))
+    return False
 
 
 class Terminal(Supervisor):

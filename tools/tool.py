@@ -13,6 +13,7 @@ from ..base.catalogue import Phrase
 from ..base.jsontext import Json, alike, encode
 
 BUILT_IN = "built-in"
+LESSON = "lesson"
 OPENED = "opened file"
 """The toolbox's source for definitions that came with a file."""
 PROGRAM = "your program"

@@ -1,7 +1,8 @@
 """Words that reach us already in English, such as the system's or a parser's, put into the user's language.
 
-In `cause.toml` and `toolerror.toml`, an entry's English is the very text that arrives, with holes where it varies.
-A gloss is only ever shown: the English is what is stored and sent. Text that no entry fits stays as it is.
+In `cause.toml`, `toolerror.toml` and `refusal.toml`, an entry's English is the very text that arrives, with holes
+where it varies. A gloss is only ever shown: the English is what is stored and sent.
+Text that no entry fits stays as it is.
 """
 
 import re

@@ -77,6 +77,8 @@ def differences(old: object, new: object, path: Path = ()) -> list[Difference]:
     before, after = (held_in(old), held_in(new)) if isinstance(old, str) and isinstance(new, str) else (old, new)
     members: list[tuple[str | int, object, object]] = []
     if isinstance(before, dict) and isinstance(after, dict):
+        if isinstance(old, str) and len(before) > 1 and after and before.keys().isdisjoint(after):
+            return [Difference(path, before, after)]  # replaced whole, as a result is by an error
         members = [(key, before.get(key, ABSENT), after.get(key, ABSENT)) for key in before | after]
     elif isinstance(before, list) and isinstance(after, list):
         for a, b in _aligned(before, after):

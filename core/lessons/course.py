@@ -7,7 +7,7 @@ from pathlib import Path
 from ...base.catalogue import Phrase, phrase, tr
 from ...base.files import nothing, write_file
 from ...tools.builtin import builtin_tools
-from ...tools.tool import Tool
+from ...tools.tool import LESSON, Tool
 from ...tools.toolbox import DEFINITION_FIELDS, ToolEdit
 from ..chat.loan import Loan
 from ..chat.session import Session
@@ -17,8 +17,6 @@ from ..vendors.vendor import PRACTICE, Vendor
 from .evidence import Evidence
 from .lesson import Lesson, Player, Task, lessons, lessons_done, worded
 from .progress import Progress
-
-SOURCE = "lesson"
 
 PLAIN_TOGGLES: SettingValues = {"tool_choice": "auto", "parallel": True, "offline": True}
 """None of them loosens a safety setting: only the user does that."""
@@ -41,7 +39,7 @@ class Course:
             from .recorded_model import RECORDED
 
             self._recorded = session.config.vendors[RECORDED.name] = RECORDED
-        self._loan = Loan(session.setup, SOURCE)
+        self._loan = Loan(session.setup, LESSON)
         tools = self._tools()
         self._loan.impose(self._settings(), tools, self._edits(tools))
         session.begin(Conversation())
@@ -63,7 +61,7 @@ class Course:
     def _tools(self) -> list[Tool]:
         lang = self._own.lang
         tools = [
-            Tool(tool.name, worded(tool.description, lang), tool.parameters, source=SOURCE, canned=tool.canned)
+            Tool(tool.name, worded(tool.description, lang), tool.parameters, source=LESSON, canned=tool.canned)
             for tool in self.lesson.tools
         ]
         if self.lesson.only_its_tools:

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from ...base.catalogue import tr
 from ...base.errors import InputError
 from ...base.processes import GRACE_SECONDS, supervised, terminate_tree
 from ...tools.sources.interpreter import choose_python
@@ -49,6 +50,7 @@ def environment(relay: str, router: Router, model: str, offline: bool = False) -
                 env[name] = ",".join(filter(None, (env.get(name), urlsplit(relay).netloc)))
     paths = [protocol.path for protocol in PROTOCOLS.values()]
     for_hook = {"relay": relay, "paths": paths, "unset": unset, "folder": str(Path.cwd())}
+    for_hook["unwatchable"] = tr("watch.unwatchable", name="{name}")
     for_exported_script = {"needs_no_key": router.needs_no_key, "offline": offline}
     env["TOOLGLASS_WATCH"] = json.dumps(for_hook | for_exported_script)
     env["PYTHONPATH"] = os.pathsep.join(filter(None, (str(HOOK), env.get("PYTHONPATH"))))

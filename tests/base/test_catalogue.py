@@ -12,7 +12,7 @@ from toolglass.base.jsontext import encode
 
 ENTRIES = {f"{section}.{name}": entry for section, read in sections().items() for name, entry in read().items()}
 ONLY_IN_RECORDINGS = {"reply.gave-up"}
-CHECKED_ELSEWHERE = ("cause", "toolerror", "cli", "placeholder")  # by test_glosses.py and cli/test_usage.py
+CHECKED_ELSEWHERE = ("cause", "toolerror", "refusal", "cli", "placeholder")  # by test_glosses.py and cli/test_usage.py
 WORDERS = ("InputError", "phrase", "tr")
 
 

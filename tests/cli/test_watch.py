@@ -274,3 +274,9 @@ def test_a_missing_file_of_certificates_is_named(watch):
     url = "https://127.0.0.1:9/chat/completions"
     done = watch(f"import requests; print(requests.post({url!r}, json={ASK}, verify='gone.pem').status_code)")
     assert done.stdout.strip() == "502" and "gone.pem, which cannot be read" in done.stderr
+
+
+def test_a_library_that_cannot_be_watched_is_named_in_the_users_language(watch):
+    Path("httpx.py").write_text("")
+    done = watch("import httpx", "--offline", "--lang", "zh")
+    assert "无法观察这个版本的 httpx。" in done.stderr

@@ -71,6 +71,15 @@ def failure_text(exchange: Exchange | SideRequest) -> str:
     return f"{exchange.ended.status}: {exchange.ended.error}" if exchange.ended and exchange.ended.error else ""
 
 
+def translation_lines(exchange: Exchange | SideRequest, width: int) -> list[Line]:
+    """A well-known refusal in the user's language. It goes beneath the original, which is the evidence."""
+    from ...base.catalogue.glosses import glossed
+
+    said = str(exchange.ended.error) if exchange.ended and exchange.ended.status == 400 else ""
+    gloss = glossed(said, section="refusal")
+    return say(tr("view.translation", text=gloss), "muted", width, "  ") if gloss != said else []
+
+
 def failure_lines(exchange: Exchange | SideRequest, width: int, offer_retry: bool = False) -> list[Line]:
     ended = exchange.ended
     if ended is None or ended.outcome is ExchangeOutcome.OK:
@@ -81,6 +90,7 @@ def failure_lines(exchange: Exchange | SideRequest, width: int, offer_retry: boo
         if ended.error
         else say(tr("view.cancelled"), "warning", width, "⊘ ")
     )
+    lines += translation_lines(exchange, width)
     if ended.partial:
         lines += say(tr("view.unfinished"), "muted", width, "  ")
     if ended.retry_in is not None:

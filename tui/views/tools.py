@@ -12,7 +12,7 @@ from ...core.doctor.vendor_rules import tool_warnings
 from ...core.protocols import PROTOCOLS
 from ...core.protocols.offer import tool_name
 from ...tools.lint import Advice, advise, estimate_tokens
-from ...tools.tool import BUILT_IN, OPENED, PROGRAM, Tool
+from ...tools.tool import BUILT_IN, LESSON, OPENED, PROGRAM, Tool
 from ..draw.lines import Block, Line, Span, Target, beside, blank, buttons, fit, rule, say, width_of, wrap
 from .view import Scene, View
 
@@ -20,6 +20,7 @@ FEW = 3
 """Up to this many tools start open."""
 _SOURCES = {
     BUILT_IN: phrase("toolview.built-in"),
+    LESSON: phrase("toolview.lesson"),
     OPENED: phrase("toolview.opened"),
     PROGRAM: phrase("toolview.program"),
 }

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 HERE = os.path.dirname(os.path.abspath(__file__))
 HEADER = "x-toolglass"
 SETUP = json.loads(os.environ.get("TOOLGLASS_WATCH") or "{}")
-"""relay: its URL. paths: those of the protocols. unset: variables that only other languages need."""
+"""relay: its URL. paths: those of the protocols. unset: variables that only other languages need.
+unwatchable: what to say of a library that cannot be wrapped, in the user's language."""
 LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 FEW_CERTIFICATES = 4  # more than this is the public bundle, which the relay has too
@@ -215,7 +216,7 @@ class PatchOnImport:
                     try:
                         patch(module)
                     except AttributeError:
-                        print(f"toolglass: this version of {name} cannot be watched.", file=sys.stderr)
+                        print(SETUP["unwatchable"].format(name=name), file=sys.stderr)
 
             spec.loader.exec_module = exec_module
         return spec

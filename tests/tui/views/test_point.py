@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from screen import running
+from toolglass.base.catalogue import in_language
 from toolglass.core.chat.mistakes import commit_mistake
 from toolglass.core.protocols import PROTOCOLS
 from toolglass.tui.draw.embedded import embedded_pieces
@@ -80,3 +81,25 @@ async def test_a_bar_marks_the_current_step_without_colour():
         pane.paint()
         marked = [row for row in pane.text.splitlines() if row.startswith("│┃")]
         assert len(marked) == 1 and "6 * 7?" in marked[0]
+
+
+async def test_a_result_that_is_replaced_whole_is_one_change(chat):
+    session = chat(offline=True)
+    await session.send("Weather in Oslo")
+    commit_mistake(session.history, "tool-fails")
+    view = ChatView(Scene(session))
+    assert "content: " in drawn(view) and "outlook: " not in drawn(view)
+    assert drawn(view, "ok bold").startswith('{"error": ')
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("mistake", ["drop-result", "drop-assistant", "corrupt-id", "strip-reasoning"])
+async def test_a_refusal_keeps_its_english_and_gets_a_line_of_chinese(chat, protocol, mistake):
+    session = chat(offline=True, protocol=protocol, thinking=True)
+    await session.send("2 + 2")
+    commit_mistake(session.history, mistake)
+    assert not await session.proceed()
+    view, said = ChatView(Scene(session)), str(session.conversation.last_exchange.ended.error)
+    assert "in short" not in drawn(view)
+    with in_language("zh"):
+        assert said[:15] in drawn(view, "error") and drawn(view).count("大意：") == 1
