@@ -18,7 +18,7 @@ from ...core.recordings.beats import FAILED, Beat
 from ..draw.lines import Line, Span, Target, blank, fit, pair_mark, say, width_of, wrap
 from ..draw.markdown import markdown_lines
 from ..views.changes import edit_lines, result_spans
-from ..views.common import failure_lines, note_block, result_of, run_status
+from ..views.common import failure_lines, note_block, result_of, run_status, translation_lines
 from ..views.feed import RecordedFeed
 from ..views.view import Scene
 from .slide import Slide
@@ -121,7 +121,7 @@ class _Body:
         if kind in FAILED and exchange:
             return self._failure(exchange) + notes
         if kind is BeatKind.DIAGNOSIS and exchange:
-            return [*failure_lines(exchange, self.width)[:3], blank(), *notes]
+            return [*failure_lines(exchange, self.width, most=3), blank(), *notes]
         if kind is BeatKind.NOTE:
             return notes
         if kind is BeatKind.PROMPT:
@@ -185,10 +185,11 @@ class _Body:
         body = parse_object(exchange.response)
         if not body:
             return failure_lines(exchange, self.width)
-        return [
+        lines = [
             Line([span._replace(style="error") if span.style == "string" else span for span in line.spans])
             for line in self._value(body)
         ]
+        return lines + translation_lines(exchange, self.width)
 
     def _last_round(self) -> list[Message]:
         """The latest calls and their results, where protocols differ most."""

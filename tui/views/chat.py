@@ -137,6 +137,8 @@ class ChatView(View):
                 )
         if exchange.ended and exchange.ended.outcome is ExchangeOutcome.OK and not exchange.answered:
             blocks.append(Block(lambda width: say(tr("view.no-answer"), "warning", width)))
+        elif exchange.answered and not reply:
+            blocks.append(Block(lambda width: say(tr("view.reply-edited"), "muted italic", width)))
         if not live and exchange is self.scene.conversation.exchanges[-1]:
             self._streaming.clear()
         return [*blocks, Block(lambda width: failure_lines(exchange, width, latest))]

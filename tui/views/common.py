@@ -80,13 +80,16 @@ def translation_lines(exchange: Exchange | SideRequest, width: int) -> list[Line
     return say(tr("view.translation", text=gloss), "muted", width, "  ") if gloss != said else []
 
 
-def failure_lines(exchange: Exchange | SideRequest, width: int, offer_retry: bool = False) -> list[Line]:
+def failure_lines(
+    exchange: Exchange | SideRequest, width: int, offer_retry: bool = False, most: int | None = None
+) -> list[Line]:
+    """`most` limits the lines of the error's own words."""
     ended = exchange.ended
     if ended is None or ended.outcome is ExchangeOutcome.OK:
         return []
     words = f"{ended.status}: {ended.error}" if ended.status not in (None, 200) else str(ended.error)
     lines = (
-        say(words, "error", width, "✗ ", Target(("error", exchange.record.id), str(ended.error)))
+        say(words, "error", width, "✗ ", Target(("error", exchange.record.id), str(ended.error)))[:most]
         if ended.error
         else say(tr("view.cancelled"), "warning", width, "⊘ ")
     )

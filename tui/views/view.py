@@ -159,6 +159,10 @@ class View:
             self._cache[key] = (state, make())
         return self._cache[key][1]
 
+    def forget_layout(self) -> None:
+        """Lay everything out afresh, and stay at the same place."""
+        self._cache.clear()
+
     # Scrolling
 
     def rewind(self) -> None:

@@ -98,8 +98,8 @@ class Panes(Contained, Widget):
 
         await asyncio.to_thread(load_prices, list(conversation.requests.values()))
         self._totals_for = None
-        for view in self._views.values():  # their rows were laid out with no cost; `reset` would lose their places
-            view._cache.clear()
+        for view in self._views.values():  # their rows were laid out with no cost
+            view.forget_layout()
         self.panel.paint()
 
     def show(self, name: str) -> None:

@@ -101,5 +101,7 @@ async def test_a_refusal_keeps_its_english_and_gets_a_line_of_chinese(chat, prot
     assert not await session.proceed()
     view, said = ChatView(Scene(session)), str(session.conversation.last_exchange.ended.error)
     assert "in short" not in drawn(view)
+    if mistake == "drop-assistant" and protocol != "responses":
+        assert "Its reply is not on this branch" in drawn(view)
     with in_language("zh"):
         assert said[:15] in drawn(view, "error") and drawn(view).count("大意：") == 1
