@@ -205,6 +205,14 @@ class Writer:
             f"我没看懂 {names} 该选哪个。schema 要求必填，所以这是猜的。",
         )
 
+    def how_to_give(self, name: str, keys: list[str]) -> str:
+        names = ", ".join(map(as_code, keys))
+        example = as_code(f"{name} " + ", ".join(f"{key}: …" for key in keys))
+        return self.say(
+            f"I did not understand which words are {names}, so I made no call. Write it like this: {example}",
+            f"我没看懂哪几个字是 {names}，所以没有调用。请这样写：{example}",
+        )
+
     def kept_to_schema(self) -> str:
         return self.say(
             "I could not write bad arguments: with `strict`, only what fits the schema can be written.",

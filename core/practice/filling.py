@@ -47,6 +47,13 @@ def guessed(definition: Json, text: str) -> list[str]:
     return _Filler(schema, text.replace(as_str(definition.get("name")), " ")).unsettled()
 
 
+def unread(definition: Json, text: str) -> list[str]:
+    """The required strings that want one value, such as a name, and for which there is only the whole prompt."""
+    whole = text.replace(as_str(definition.get("name")), " ").strip()
+    arguments = fill(definition, text)
+    return [key for key, value in arguments.items() if value == whole and not has(_PROSE, " ".join(name_words(key)))]
+
+
 def _zone_of(place: str) -> str:
     return city.zone if (city := find_city(place)) else _zones().get(place.lower(), place)
 

@@ -10,7 +10,7 @@ from ...base.jsontext import Json, as_dict, dumps, parse_object
 from ..protocols.offer import MODES, Offer
 from ..protocols.parts import Call, Part, Result, Text
 from .answers import Done, Writer
-from .filling import PLACE, fill, guessed, properties
+from .filling import PLACE, fill, guessed, properties, unread
 from .places import find_places
 from .questions import clauses, read_question
 from .small_talk import small_talk
@@ -109,6 +109,10 @@ class _Turn:
         if question.sums and not numeric:
             self._sums()
         for tool in own:
+            if missing := unread(tool, question.text):
+                if all(done.call.name != tool["name"] for done in self.done):  # tool_choice may have forced it
+                    self.paragraphs.append(self.write.how_to_give(tool["name"], missing))
+                continue
             keys = [key for key in properties(tool) if has(PLACE, key)]
             places = find_places(question.text)
             several = len(keys) == 1 and len(places) > 1 and as_dict(properties(tool)[keys[0]]).get("type") != "array"

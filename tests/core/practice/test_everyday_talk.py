@@ -71,3 +71,11 @@ def test_everyday_spellings_are_read_and_the_prompt_is_kept_as_typed(prompt, cit
 )
 async def test_a_chinese_answer_holds_no_english_phrase(prompt):
     assert not re.search("[A-Za-z]{2,} [a-z]{2,}", await answer(prompt))
+
+
+def test_an_argument_that_cannot_be_found_is_asked_for_in_a_form_that_works():
+    schema = {"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]}
+    offer = Offer([{"name": "get_score", "parameters": schema}])
+    plan = decide([Text("user", "调用 get_score 查小明")], offer)
+    assert not plan.calls and "没看懂" in plan.text and "`get_score name: …`" in plan.text
+    assert decide([Text("user", "get_score name: 小明")], offer).calls == [("get_score", '{"name": "小明"}')]
