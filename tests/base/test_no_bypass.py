@@ -19,7 +19,7 @@ NOT_FOR_USERS = {
         base/limits.py base/jsontext.py core/chat/approvals.py core/chat/session.py core/bench/bfcl.py:_sound
         tools/schemas/patterns.py tools/schemas/validate.py tools/sources/python_file.py""",
     "the practice vendor's own words and errors": "core/practice/*",
-    "runs in the user's Python, which has no catalogue": "tools/sources/worker/* core/watch/hook/*",
+    "runs in the user's Python, which has no catalogue": "tools/sources/worker/*",
     "stored in files or --json, and worded elsewhere": """
         base/redaction.py:MASK tools/tool.py:OPENED tools/tool.py:PROGRAM core/recordings/file.py:MANNERS_OF_VERSION_1
         core/bench/flaws.py:Flaw core/bench/stats.py:Change core/bench/suite.py:NO_CALL core/tune/outcome.py:Verdict""",
