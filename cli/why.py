@@ -105,7 +105,7 @@ def _print(report: "Report", saved: str | None) -> None:
     if saved:
         table.columns.append("N")
         for row, place in zip(table.rows, report.places(), strict=True):
-            row.append(Cell(f"{place[0]}–{place[-1]}", tone=Tone.DIM))
+            row.append(Cell(f"{place[0]}–{place[-1]}" if len(place) > 1 else str(place[0]), tone=Tone.DIM))
     if table.rows:
         print_table(table)
     result(str(report.next_step))

@@ -94,6 +94,25 @@ PLANTED = {
 }
 
 
+def obeying(otherwise):
+    """Calls the tool that the system prompt names, if that is offered."""
+    return lambda seen: next((name for name in seen.names if name in seen.system), None) or otherwise(seen)
+
+
+def follows_the_history(seen):
+    """The earlier turn asked for news, so it wants the tool that finds anything."""
+    return seen.having("description", "anything", "other_0") if seen.prompts > 1 else "other_0"
+
+
+# No one change mends these. Each is keyed by what stops its wrong pick, if anything does.
+TWO_CAUSES = {
+    ("system", "then another tool"): obeying(lambda s: s.having("description", "thing 0")),
+    ("system", "then words"): obeying(lambda _: None),
+    ("history", "then another tool"): follows_the_history,
+    (None, "prompt and description agree"): obeying(lambda s: s.having("description", "anything") or s.names[0]),
+}
+
+
 def noisy(model, chance, seed):
     """So often, it does the opposite: the right tool for a wrong choice, and the rival for the right one."""
     dice = random.Random(seed)

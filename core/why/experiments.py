@@ -1,13 +1,13 @@
 """Copies of a request's body, each with one thing changed and all else as it was."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import count
 
 from ...base.catalogue import Phrase, phrase
-from ...base.jsontext import Json, alike, as_dict, dicts_in, dumps
+from ...base.jsontext import Json, alike, as_dict, dicts_in
 from ..protocols.offer import tool_name
 from ..protocols.protocol import Protocol, swapped
 
@@ -55,8 +55,7 @@ class Experiment:
         """
         if self.is_swap or other.is_swap:
             return not self.is_swap
-        patterns = (rf"(?<![A-Za-z0-9_]){re.escape(name)}(?![A-Za-z0-9_])" for name in other.renamed)
-        return bool(self.removed) and any(re.search(pattern, dumps(self.removed)) for pattern in patterns)
+        return bool(other.renamed) and any(map(_mentions(other.renamed).search, _texts_in(self.removed)))
 
 
 class Designer:
@@ -178,7 +177,7 @@ class Designer:
 
         bodies = {
             Cause.DESCRIPTION: exchange("description"),
-            Cause.NAME: self._rename(names),
+            Cause.NAME: self._system_follows(self._rename(names), names),
             Cause.PARAMETERS: exchange(self._protocol.definitions.schema_key, "strict", *EXAMPLES),
         }
         return [
@@ -217,6 +216,35 @@ class Designer:
         if isinstance(choice := body.get("tool_choice"), dict):
             body["tool_choice"] = _renamed(choice, names)
         return body | {self._protocol.history_field: list(map(in_message, self._messages))}
+
+    def _system_follows(self, body: Json, names: Mapping[str, str]) -> Json:
+        """After a swap of names, "prefer X" would order the model to pick the other tool, and the name get the blame."""
+        history, system = self._protocol.history_field, self._protocol.system_field
+        messages = [_reworded(message, names) if _is_system(message) else message for message in body[history]]
+        own = {system: _reworded(body[system], names)} if system and system in body else {}
+        return body | {history: messages} | own
+
+
+def _mentions(names: Iterable[str]) -> re.Pattern[str]:
+    either = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.compile(rf"(?<![A-Za-z0-9_])(?:{either})(?![A-Za-z0-9_])")
+
+
+def _texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(item)
+
+
+def _reworded(value: object, names: Mapping[str, str]) -> object:
+    """A message or its content, with the new names in its prose."""
+    if isinstance(value, list):
+        return [_reworded(block, names) for block in value]
+    if isinstance(value, dict):
+        return value | {key: _reworded(value[key], names) for key in ("content", "text") if key in value}
+    return _mentions(names).sub(lambda found: names[found[0]], value) if isinstance(value, str) else value
 
 
 def _is_system(message: Json) -> bool:

@@ -36,6 +36,8 @@ class Verdict(StrEnum):
     FAILED = "failed"
     INDIRECT = "indirect"
     """It moves the choice, but another cause explains that."""
+    DIVERTED = "diverted"
+    """It stops the wrong pick, and another wrong pick follows."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,10 @@ class Sample:
     picked: tuple[str, ...]
     """The tools that were called, by their names in the original request."""
     hit: bool
+
+    def repeats(self, picked: tuple[str, ...]) -> bool:
+        """Whether it is a miss that calls one of these tools, or like them calls none."""
+        return not self.hit and (self.picked == picked or not set(self.picked).isdisjoint(picked))
 
 
 @dataclass(eq=False)
@@ -68,6 +74,10 @@ class Series:
         return Tally(hits, len(self.answers) - hits)
 
     @property
+    def misses(self) -> list[Sample]:
+        return [sample for sample in self.answers if not sample.hit]
+
+    @property
     def failing(self) -> bool:
         return len(self.samples) >= MOST_FAILURES and all(s.observed.error for s in self.samples[-MOST_FAILURES:])
 
@@ -85,6 +95,8 @@ class Inquiry:
         self._offer = request.protocol.read_offer(request.body)
         self._offered = {definition.get("name") for definition in self._offer.definitions if definition.get("name")}
         self._shown: set[Experiment] = set()
+        self._diverting: set[Experiment] = set()
+        self._wrong_pick: tuple[str, ...] = ()
 
     # Before it runs
 
@@ -119,11 +131,32 @@ class Inquiry:
 
     def verdict(self, experiment: Experiment) -> Verdict:
         series = self.tried[experiment]
-        if experiment in self._shown:
-            return Verdict.INDIRECT if any(other.explains(experiment) for other in self._shown) else Verdict.CAUSE
+        if experiment in self._shown | self._diverting:
+            # A context that the wrong pick depends on explains as much as one whose removal mends it.
+            contexts = [each for each in self.tried if each.removed and each.explains(experiment)]
+            if any(each.explains(experiment) for each in self._shown) or self._diverting.intersection(contexts):
+                return Verdict.INDIRECT
+            if any(map(self._may_divert, contexts)):
+                return Verdict.UNDECIDED
+            return Verdict.CAUSE if experiment in self._shown else Verdict.DIVERTED
         if not is_promising(self.unchanged.tally, series.tally, LOOK):
             return Verdict.NO_EFFECT
         return Verdict.FAILED if series.failing else Verdict.UNDECIDED
+
+    def other_picks(self, experiment: Experiment) -> list[Sample]:
+        """The replies that were neither as expected nor the usual wrong pick."""
+        return [sample for sample in self.tried[experiment].misses if not sample.repeats(self._wrong_pick)]
+
+    def _stopped(self, series: Series) -> Tally:
+        """Here a hit is any reply but the usual wrong pick."""
+        same = sum(sample.repeats(self._wrong_pick) for sample in series.answers)
+        return Tally(len(series.answers) - same, same)
+
+    def _may_divert(self, experiment: Experiment) -> bool:
+        series = self.tried.get(experiment)
+        if series is None or experiment in self._shown | self._diverting or not self.other_picks(experiment):
+            return False
+        return is_promising(self._stopped(self.unchanged), self._stopped(series), GLANCE)
 
     # Running
 
@@ -137,17 +170,21 @@ class Inquiry:
             await self._look_at_unchanged(2 * FIRST_LOOK)
         if self.unchanged.failing or not self.reproduces:
             return
+        if usual := Counter(sample.picked for sample in self.unchanged.misses).most_common(1):
+            self._wrong_pick = usual[0][0]
         waves = Designer(self.request.protocol, self.request.body, self.expected).waves(self._rivals())
+        contexts = [each for each in waves[0] if each.removed]
         for patience in (GLANCE, LOOK, LONG_LOOK):
             for wave in waves:
                 if not self._shown:
                     await self._settle(wave, patience)
+                    await self._follow_other_picks(contexts)
         # There may be a second cause, or a plainer one.
         await self._settle(waves[0], LOOK)
-        await self._settle(
-            [each for each in waves[0] if each.removed and any(map(each.explains, self._shown))], LONG_LOOK
-        )
-        self.cut_short = any(self._is_open(each, LOOK) for wave in waves for each in wave)
+        await self._settle([each for each in contexts if any(map(each.explains, self._shown))], LONG_LOOK)
+        await self._follow_other_picks(contexts if self._shown or self._diverting else waves[0])
+        unsettled = any(self._is_open(each, LOOK) for wave in waves for each in wave)
+        self.cut_short = unsettled or any(map(self._may_divert, contexts))
 
     async def _look_at_unchanged(self, answers: int) -> None:
         while (missing := answers - self.unchanged.tally.total) > 0 and self._can_go_on:
@@ -159,8 +196,7 @@ class Inquiry:
 
     def _rivals(self) -> list[str]:
         """The tools that were picked instead, however many are offered. A stray pick is not worth four experiments."""
-        misses = [sample for sample in self.unchanged.answers if not sample.hit]
-        picks = Counter(name for sample in misses for name in sample.picked or [""]).most_common()
+        picks = Counter(name for sample in self.unchanged.misses for name in sample.picked or [""]).most_common()
         usual = [name for name, times in picks if times > 1] or [name for name, _ in picks[:1]]
         return [name for name in usual if name in self._offered][:MOST_RIVALS]
 
@@ -168,12 +204,25 @@ class Inquiry:
         while self._can_go_on and (going := [each for each in wave if self._is_open(each, patience)]):
             # Follow up what looks like a cause before the budget goes on what does not.
             going = [each for each in going if each in self.tried and self._is_open(each, EVEN_ODDS)] or going
-            # The unchanged request keeps step with the longest series, so that a vendor's drift touches both.
-            longest = max(self.tried[each].tally.total if each in self.tried else 0 for each in going)
-            await self._round([*going, None] if longest >= self.unchanged.tally.total else [*going])
-            for each, series in self.tried.items():
-                if is_shown(self.unchanged.tally, series.tally, MOST_EXPERIMENTS):
-                    self._shown.add(each)
+            await self._look_again(going)
+
+    async def _follow_other_picks(self, experiments: list[Experiment]) -> None:
+        while self._can_go_on and (
+            going := [each for each in experiments if self._may_divert(each) and not self.tried[each].failing]
+        ):
+            await self._look_again(going)
+
+    async def _look_again(self, going: list[Experiment]) -> None:
+        # The unchanged request keeps step with the longest series, so that a vendor's drift touches both.
+        longest = max(self.tried[each].tally.total if each in self.tried else 0 for each in going)
+        await self._round([*going, None] if longest >= self.unchanged.tally.total else [*going])
+        for each, series in self.tried.items():
+            if is_shown(self.unchanged.tally, series.tally, MOST_EXPERIMENTS):
+                self._shown.add(each)
+            elif len(self.other_picks(each)) > series.tally.hits and is_shown(
+                self._stopped(self.unchanged), self._stopped(series), MOST_EXPERIMENTS
+            ):
+                self._diverting.add(each)
 
     def _is_open(self, experiment: Experiment, patience: int) -> bool:
         if (series := self.tried.get(experiment)) is None:

@@ -57,6 +57,7 @@ class Report:
         self._tried = sorted(tried, key=_strongest_first)
         self.rows = [Row(inquiry.unchanged), *self._tried] if inquiry.unchanged.samples else []
         self._found = [row.experiment for row in self._tried if row.experiment and row.verdict is Verdict.CAUSE]
+        self._diverted = [row.experiment for row in self._tried if row.experiment and row.verdict is Verdict.DIVERTED]
         self.causes = list(dict.fromkeys(experiment.cause for experiment in self._found))
 
     @property
@@ -89,6 +90,11 @@ class Report:
                 return phrase("why.failed", error=self._failure)
             case Outcome.NOT_REPRODUCED:
                 return phrase("why.not-reproduced", wanted=wanted, hits=tally.hits, total=tally.total)
+            case Outcome.NO_SINGLE_CAUSE if self._diverted:
+                change = self._diverted[0]
+                instead, times = _usual_choice(inquiry.other_picks(change))
+                after = f"{times}/{inquiry.tried[change].tally.total}"
+                return phrase("why.diverted", did=self._did, change=change.change, instead=instead, after=after)
             case Outcome.NO_SINGLE_CAUSE if tally.hits:
                 return phrase("why.wavers", wanted=wanted, hits=tally.hits, total=tally.total)
             case Outcome.NO_SINGLE_CAUSE:
@@ -107,13 +113,7 @@ class Report:
 
     @property
     def _did(self) -> Phrase:
-        misses = [sample for sample in self.inquiry.unchanged.answers if not sample.hit]
-        if not misses:
-            return phrase("why.flawed")
-        usual, _ = Counter(None if each.observed.flaw else each.picked for each in misses).most_common(1)[0]
-        if usual is None:
-            return phrase("why.flawed")
-        return phrase("why.picks", tools=usual) if usual else phrase("why.answers")
+        return _usual_choice(self.inquiry.unchanged.misses)[0]
 
     @property
     def next_step(self) -> Phrase:
@@ -121,6 +121,9 @@ class Report:
             return phrase(f"why.next-{self._found[0].cause}", tool=self._found[0].tool)
         if self.outcome is not Outcome.NO_SINGLE_CAUSE:
             return phrase(f"why.next-{self.outcome}")
+        if self._diverted:
+            first = self._diverted[0]
+            return phrase("why.next-again", step=phrase(f"why.next-{first.cause}", tool=first.tool))
         if self.inquiry.cut_short:
             return phrase("why.next-more", count=self.inquiry.sent, more=3 * self.inquiry.budget)
         usual = next((name for sample in self.inquiry.unchanged.answers for name in sample.picked), "")
@@ -161,9 +164,19 @@ class Report:
         }
 
 
-def _strongest_first(row: Row) -> tuple[bool, float, int]:
+def _strongest_first(row: Row) -> tuple[bool, bool, float, int]:
     assert row.experiment
-    return row.verdict is not Verdict.CAUSE, -row.series.tally.rate, list(Cause).index(row.experiment.cause)
+    kind = list(Cause).index(row.experiment.cause)
+    return row.verdict is not Verdict.CAUSE, row.verdict is not Verdict.DIVERTED, -row.series.tally.rate, kind
+
+
+def _usual_choice(misses: list[Sample]) -> tuple[Phrase, int]:
+    """With how often it was made."""
+    choices = Counter(None if each.observed.flaw else each.picked for each in misses)
+    usual, times = choices.most_common(1)[0] if choices else (None, 0)
+    if usual is None:
+        return phrase("why.flawed"), times
+    return phrase("why.picks", tools=usual) if usual else phrase("why.answers"), times
 
 
 def _choice(sample: Sample) -> Words:

@@ -3,7 +3,7 @@ import math
 from itertools import cycle
 
 import pytest
-from planted import PLANTED, RIGHT, RIVAL, Seen, body_in, explain
+from planted import PLANTED, RIGHT, RIVAL, TWO_CAUSES, Seen, body_in, explain
 
 from toolglass.base.catalogue import in_language
 from toolglass.core.doctor.examine import examine_request
@@ -28,12 +28,15 @@ def test_each_experiment_changes_one_thing_and_leaves_a_sound_request(protocol):
     may_change = {"system": {protocol.system_field or history}, "history": {history}, "name": {"tools", history}}
     for each in experiments:
         changed = {key for key in body | each.body if body.get(key) != each.body.get(key)}
-        assert changed and changed <= may_change.get(each.cause, {"tools"}), each.change
+        swaps_names = each.is_swap and each.cause == "name"
+        follows = may_change["system"] if swaps_names else set()
+        assert changed and changed <= may_change.get(each.cause, {"tools"}) | follows, each.change
         assert each.body["tools"][-1] == body["tools"][-1]
         assert not [f for f in examine_request(each.body, protocol) if f.severity == "error"], each.change
         old, new = Seen.of(protocol, body), Seen.of(protocol, each.body)
         assert set(new.called) <= set(new.names)
-        assert (new.system == old.system) is (each.cause != "system")
+        system = old.system.replace(RIVAL, RIGHT) if swaps_names else old.system
+        assert (new.system == system) is (each.cause != "system")
         if each.cause in ("name", "description", "parameters"):
             pairs = zip(old.tools, new.tools, strict=True)
             assert {key for a, b in pairs for key in a if a[key] != b[key]} == {each.cause}
@@ -72,6 +75,26 @@ async def test_two_causes_come_strongest_first():
         return RIGHT if not seen.having("parameters", "query") else RIVAL if seen.system else next(half)
 
     assert (await explain(model)).causes == ["parameters", "system"]
+
+
+async def test_a_wrong_pick_behind_the_wrong_pick_is_told_as_that():
+    report = await explain(TWO_CAUSES["system", "then another tool"])
+    assert str(report.sentence) == (
+        "No single cause: the model picks search_web. One change stops that (remove the system prompt), "
+        "but then it picks other_0 instead, in 5/5 replies."
+    )
+    assert "/system" in str(report.next_step) and "ask why again" in str(report.next_step)
+
+
+async def test_a_swap_that_defeats_the_history_is_no_cause_at_any_budget():
+    for budget in range(20, 44, 3):
+        assert (await explain(TWO_CAUSES["history", "then another tool"], budget=budget)).causes == []
+
+
+async def test_a_name_at_the_start_of_a_line_of_the_system_prompt_is_seen_there():
+    body = body_in()
+    body["messages"][0]["content"] = f"Always use:\n{RIVAL}"
+    assert (await explain(PLANTED["system", "obeys a name"], body=body)).causes == ["system"]
 
 
 async def test_a_right_pick_is_not_experimented_on():

@@ -5,7 +5,7 @@ import random
 from statistics import median
 
 import pytest
-from planted import PLANTED, RIGHT, RIVAL, explain, noisy
+from planted import PLANTED, RIGHT, RIVAL, TWO_CAUSES, explain, noisy
 
 from toolglass.core.protocols import PROTOCOLS
 
@@ -32,6 +32,26 @@ async def test_a_noisy_model_gets_its_cause_and_no_other():
         assert RUNS < 500 or alone >= 0.95 * RUNS, how
         right += alone
     assert right >= 0.95 * RUNS * len(PLANTED)
+
+
+def diverted(report):
+    return [row.experiment.cause for row in report.rows if row.verdict == "diverted"]
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS.values(), ids=PROTOCOLS)
+async def test_of_two_causes_nothing_else_gets_the_blame(protocol):
+    for (stops, how), model in TWO_CAUSES.items():
+        report = await explain(model, protocol=protocol)
+        assert (report.causes, diverted(report)) == ([], [stops] if stops else []), how
+
+
+async def test_noise_does_not_put_the_blame_for_two_causes_elsewhere():
+    for (stops, how), model in TWO_CAUSES.items():
+        reports = [await explain(noisy(model, 0.1, f"{stops} {how} {seed}")) for seed in range(RUNS)]
+        false = sum(bool(set(report.causes) - {stops}) for report in reports)
+        told = sum(stops in diverted(report) for report in reports)
+        print(f"{stops!s:12} {how:28} told {told / RUNS:.1%}, false {false / RUNS:.1%}")
+        assert false <= 0.05 * RUNS, how
 
 
 @pytest.mark.parametrize(("chance", "budget"), [(0.5, 60), (0.1, 60), (0.3, 60), (0.7, 60), (0.5, 300)])
