@@ -56,6 +56,10 @@ def encode_like(original: bytes, text: str) -> bytes:
     return data if _text_and_encoding(data)[0] == text else text.encode("utf-8", "backslashreplace")
 
 
+def encoding_of(data: bytes) -> str:
+    return _text_and_encoding(data)[1]
+
+
 def _text_and_encoding(data: bytes) -> tuple[str | None, str]:
     encoding = "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
     try:

@@ -40,17 +40,23 @@ def tune(
     flags: Flags,
 ) -> None:
     import asyncio
+    from dataclasses import replace
     from functools import partial
 
     from ..base.errors import InputError
+    from ..base.reporter import Reporter
     from ..core.bench.run import CONCURRENCY
+    from ..core.bench.usage import usage_line
     from ..core.tune.ledger import Stopped
     from ..core.tune.taking import check_can_patch, check_can_save, save_variant, source_patch
     from ..core.tune.tuning import BUDGET, prepare_tuning
     from .headless import confirm, diagnostic, open_session, result_json
     from .suites import open_suite
 
-    async def work() -> None:
+    unattended = patch and yes and not sys.stdin.isatty()
+
+    async def work() -> bool:
+        """Whether the source was patched."""
         async with open_session(flags, approve=yes, needs_model=False) as session:
             context, loaded = await open_suite(session, flags, suite, yes)
             if "vendor" not in loaded.variants[0].settings:
@@ -73,28 +79,34 @@ def tune(
                 result_json(outcome.data())
             else:
                 _print_outcome(outcome)
+            if used := await asyncio.to_thread(usage_line, tuning.ledger.recordings()):
+                diagnostic(used, dim=True)
             if not outcome.rewritten:
-                return
+                return False
             if save:
-                diagnostic(str(await save_variant(context, outcome, yes)), "green")
+                quiet = replace(context, reporter=Reporter())  # the tools are read again, and all that has been said
+                diagnostic(str(await save_variant(quiet, outcome, yes)), "green")
             if patch:
-                _offer(await source_patch(context, outcome), outcome, yes, as_json, session.config.secrets)
-            elif not (save or as_json):
+                return _offer(await source_patch(context, outcome), outcome, yes, as_json, session.config.secrets)
+            if not (save or as_json):
                 diagnostic(f"\n{tr('tune.how-to-take')}", dim=True)
+            return False
 
     try:
-        asyncio.run(work())
+        patched = asyncio.run(work())
     except KeyboardInterrupt:
         diagnostic(f"\n{tr('tune.interrupted')}")
         raise SystemExit(1) from None
     except Stopped as stop:
         diagnostic(str(stop), "red")
         raise SystemExit(1) from None
+    if unattended and not patched:
+        raise SystemExit(1)
 
 
-def _offer(patch: "Patch", outcome: "Outcome", yes: bool, as_json: bool, secrets: "Secrets") -> None:
-    """Whoever is at the terminal is asked. With nobody there, only a rewrite that is clearly better is applied."""
-    from ..core.tune.outcome import Verdict
+def _offer(patch: "Patch", outcome: "Outcome", yes: bool, as_json: bool, secrets: "Secrets") -> bool:
+    """Whoever is at the terminal is asked. Returns whether it was applied."""
+    from ..core.tune.taking import why_not_unasked
     from .headless import confirm, diagnostic
 
     for line in map(secrets.hide, ["", *patch.diff]):  # the lines around a change are the user's own code
@@ -102,13 +114,16 @@ def _offer(patch: "Patch", outcome: "Outcome", yes: bool, as_json: bool, secrets
     for note in patch.notes:
         diagnostic(secrets.hide(str(note)), "yellow")
     if not patch.diff:
-        return
-    asked = sys.stdin.isatty()
-    if confirm(tr("patch.question", paths=patch.paths)) if asked else yes and outcome.verdict is Verdict.BETTER:
-        patch.apply()
-        diagnostic(tr("patch.applied", paths=patch.paths), "green")
-    elif not asked:
-        diagnostic(tr("patch.not-better" if yes else "patch.not-applied"), "yellow")
+        return False
+    if sys.stdin.isatty():
+        if not confirm(tr("patch.question", paths=patch.paths)):
+            return False
+    elif refusal := why_not_unasked(patch, outcome) if yes else tr("patch.not-applied"):
+        diagnostic(str(refusal), "yellow")
+        return False
+    patch.apply()
+    diagnostic(tr("patch.applied", paths=patch.paths), "green")
+    return True
 
 
 def _print(text: str, colour: str | None = None, bold: bool = False) -> None:

@@ -47,7 +47,7 @@ def shop(write=planted):
         described = next(
             t["function"]["description"] for t in request.body["tools"] if t["function"]["name"] == "refund"
         )
-        found = not prompt.startswith("Where") and (described == PLANTED or prompt in described)
+        found = not prompt.startswith("Where") and (described.startswith(PLANTED) or prompt in described)
         return calls(("refund" if found else "track", {}))
 
     return reply

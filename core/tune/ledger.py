@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -33,6 +33,7 @@ class Ledger:
         """Those that this run has used, in order."""
         self._context = context
         self._failures = 0
+        self._paid_for: list[int] = []
         self._kept: dict[str, tuple[Observed, int]] = {}
         for offset, row in self.store.rows():
             with suppress(LookupError, TypeError, ValueError, InputError):  # a damaged line is asked again
@@ -44,6 +45,10 @@ class Ledger:
     def left(self) -> int:
         """A reply from disk counts too. So a repeated run takes the same path, and ends where the first did."""
         return self.budget - self.sent - self.reused
+
+    def recordings(self) -> Iterator[str]:
+        """Of what this run has sent."""
+        return (as_str(self.store.row_at(offset).get("recording")) for offset in self._paid_for)
 
     async def ask(self, arm: Arm, cases: list[Case], repeat: int = 0) -> list[Trial]:
         """A trial for each case. The same request is sent again only under another `repeat`."""
@@ -69,6 +74,7 @@ class Ledger:
                 run = await run_case(self._context.client, arm, case)
                 self.sent += run.observed.requests
                 offset = self.store.add({"key": key, "observed": run.observed.to_row(), "recording": run.recording})
+                self._paid_for.append(offset)
                 self._use(key, arm, case, repeat, run.observed, offset)
                 self._failures = self._failures + 1 if run.observed.error else 0
                 if self._failures >= FAILURES_AT_FIRST:

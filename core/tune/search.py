@@ -51,6 +51,8 @@ class Search:
         self.rewrites = self.cut_off = 0
         self._ledger, self._start, self._writer, self._training = ledger, start, writer, training
         self._reserve = reserve
+        # From the first wording, or a warning that the writer made up could never be taken back.
+        self._kept = {key: Wording.of(tool).kept for key, tool in start.toolbox.tools.items()}
         self._random = random.Random(0)
         self._parent: list[Trial] = []
         self._tried: dict[str, str] = {}
@@ -153,7 +155,10 @@ class Search:
         drawn = {trial.case for trial in batch.trajectories}
         trials = sorted(self._parent, key=lambda trial: trial.case not in drawn)
         tools = self._arm(candidate).toolbox.tools
-        return {key: [{"brief": brief(key, tools, trials, self._tried.get(key, ""))}] for key in keys}
+        return {
+            key: [{"brief": brief(key, tools, trials, self._tried.get(key, ""), self._kept[key].description)}]
+            for key in keys
+        }
 
     def propose_new_texts(
         self, candidate: Candidate, briefs: Mapping[str, Sequence[Mapping[str, str]]], keys: list[str]
@@ -165,7 +170,7 @@ class Search:
             [trial] = self._ask(self._writer, [question], self._asked[text])
             self._asked[text] += 1
             self.rewrites += 1
-            wording = read_reply(reply_of(trial), tools[key])
+            wording = read_reply(reply_of(trial), tools[key], self._kept[key])
             if trial.observed.flaw is Flaw.CUT_OFF:
                 self.cut_off += 1
             if wording != Wording.of(tools[key]):

@@ -22,6 +22,13 @@ _FENCED = re.compile(r"```(?:[\w-]*\n)?(.*?)(?:```|\Z)", re.DOTALL)
 _LABELLED = re.compile(r"(?:[-*#>]+ *)?[*`\"]*([^:：]{1,80}?)[*`\"]*(?: *\([^)]*\))? *[:：]\**\s*(.*)")
 _DESCRIPTION = re.compile(r"(?:\S+ ){0,5}description(?: (?:of|for) .*)?|.{0,8}描述", re.IGNORECASE)
 _SENTENCES = re.compile(r".*(?:[.!?](?=\s|\Z)|[。！？])", re.DOTALL)
+# Where the part of a description that must stay begins: a second paragraph, a list, a labelled warning, a prohibition.
+_KEPT = re.compile(
+    r"\s*\n[ \t]*\n|\s*\n[ \t]*(?:[-*•]|\d+[.)]) "
+    r"|(?:\A|\s*\n\s*|(?<=[.!?;])\s+|(?<=[。！？；])\s*)[*(（]*"
+    r"(?:(?:(?i:warnings?|notes?|caution|important|danger)|[A-Z]{4,})(?:\(\w+\))?\**[:：!]|\.\. \w+::|⚠"
+    r"|(?i:never|do not|don't)\b|注意|警告|备注|重要|切勿|请勿|不要|不得|禁止)"
+)
 _QUOTES = ('""', "''", "``", "“”", "「」", "<>")
 
 
@@ -36,12 +43,40 @@ class Wording:
     def of(cls, tool: Tool) -> "Wording":
         return cls(tool.description, {name: as_str(one.get("description")) for name, one in _properties(tool).items()})
 
+    @property
+    def kept(self) -> "Wording":
+        """What no rewrite may drop: of each text, all that follows its opening."""
+        return Wording(_kept(self.description), {name: _kept(text) for name, text in self.parameters.items()})
+
+    def holds(self, kept: "Wording") -> bool:
+        pairs = [(self.description, kept.description)]
+        pairs += [(self.parameters.get(name, ""), text) for name, text in kept.parameters.items()]
+        return all(_one_line(part) in _one_line(whole) for whole, part in pairs)
+
     def laid_on(self, tool: Tool) -> Tool:
         tool = replace(tool, description=self.description, parameters=deepcopy(tool.parameters))
         for name, schema in _properties(tool).items():
             if self.parameters[name]:
                 schema["description"] = self.parameters[name]
         return tool
+
+
+def _kept(text: str) -> str:
+    text = text.lstrip()
+    return text[found.start() :] if (found := _KEPT.search(text)) else ""
+
+
+def _before(kept: str, opening: str) -> str:
+    """A new opening, and then what is kept. The writer may have repeated that."""
+    if not kept.strip() or not opening:
+        return opening
+    opening = opening.replace(_one_line(kept), "").strip()
+    gap = "" if kept[0].isspace() or opening.endswith(tuple("。！？；")) else " "
+    return opening + gap + kept if opening else ""
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def _properties(tool: Tool) -> dict[str, Json]:
@@ -64,8 +99,8 @@ def is_miss(trial: Trial) -> bool:
     return trial.score is not None and not trial.score.right
 
 
-def brief(key: str, tools: Mapping[str, Tool], trials: Sequence[Trial], tried: str) -> str:
-    """`trials` are those of the training cases, and `tried` is the last rewrite that was no better."""
+def brief(key: str, tools: Mapping[str, Tool], trials: Sequence[Trial], tried: str, kept: str) -> str:
+    """`trials` are the training cases', `tried` is the last rewrite that was no better, and `kept` stays as it is."""
     tool = tools[key]
     own = [trial for trial in trials if key in involved_in(trial)]
     misses = [trial for trial in own if is_miss(trial)][:4]
@@ -73,7 +108,9 @@ def brief(key: str, tools: Mapping[str, Tool], trials: Sequence[Trial], tried: s
     rivals = [other for trial in misses for other in involved_in(trial)]
     others = [tools[other] for other in dict.fromkeys([*rivals, *tools]) if other != key and tools[other].enabled]
     lines = [f"An assistant picks tools by their descriptions. Improve the description of the tool {tool.name}.", ""]
-    lines.append(f"Its description now: {tool.description or '(none)'}")
+    lines.append(f"Its description now: {tool.description.removesuffix(kept) or '(none)'}")
+    if kept.strip():
+        lines.append(f"This will still follow it, so do not repeat it: {shorten(kept, 600)}")
     if parameters := Wording.of(tool).parameters:
         listed = (f"{name} ({shorten(text, 80)})" if text else name for name, text in parameters.items())
         lines.append(f"Its parameters: {', '.join(listed)}")
@@ -81,10 +118,10 @@ def brief(key: str, tools: Mapping[str, Tool], trials: Sequence[Trial], tried: s
         lines += ["Other tools:", *(f"- {t.name}: {shorten(t.description, 120)}" for t in others[:_MOST_OTHERS])]
     lines += ["", "User messages:", *(_evidence(key, trial) for trial in [*misses, *right]), ""]
     if tried:
-        lines.append(f"This was tried and did not help: {shorten(tried, 300)}")
+        lines.append(f"This was tried and did not help: {shorten(tried.removesuffix(kept), 300)}")
     lines.append(
         f"Write one or two sentences that say what {tool.name} does and when to use it. "
-        "Be general: do not copy the messages. Keep the language of the description."
+        "Be general: do not copy the messages. Keep the language of the description, and any rule that it gives."
     )
     if parameters and any(trial.score and trial.score.right_tool for trial in misses):
         lines.append("Then, for each parameter that was wrong, add a line: its name, a colon, and what it must hold.")
@@ -125,15 +162,19 @@ def reply_of(trial: Trial) -> str:
     return "" if trial.observed.flaw is Flaw.REFUSED else text
 
 
-def read_reply(reply: str, tool: Tool) -> Wording:
-    """The tool's wording, with whatever the reply gives of a new one."""
+def read_reply(reply: str, tool: Tool, kept: Wording | None = None) -> Wording:
+    """The tool's wording, with whatever the reply gives of new openings. `kept` follows those."""
     old, text = Wording.of(tool), _THOUGHT.sub("", reply.replace("\r\n", "\n")).strip()
     if fenced := _FENCED.search(text):
         text = fenced[1].strip() or text.partition("```")[0]
     data = parse_object(text)
     description, parameters = _from_lines(text, tool) if data is None else _from_json(data)
-    parameters = {name: new for name, given in parameters.items() if name in old.parameters and (new := _tidy(given))}
-    return Wording(_tidy(description) or old.description, old.parameters | parameters)
+    kept = kept or old.kept
+    parameters = {
+        name: _before(kept.parameters[name], _tidy(parameters.get(name, ""))) or text
+        for name, text in old.parameters.items()
+    }
+    return Wording(_before(kept.description, _tidy(description)) or old.description, parameters)
 
 
 def _from_json(data: Json) -> tuple[str, dict[str, str]]:
@@ -163,7 +204,7 @@ def _from_lines(text: str, tool: Tool) -> tuple[str, dict[str, str]]:
 
 
 def _tidy(text: str) -> str:
-    text = printable(" ".join(text.split())).removeprefix("> ").removeprefix("- ")
+    text = printable(_one_line(text)).removeprefix("> ").removeprefix("- ")
     if text.startswith("**") and text.endswith("**"):
         text = text.strip("*")
     if text[:1] + text[-1:] in _QUOTES and text[0] not in text[1:-1]:

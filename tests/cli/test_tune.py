@@ -3,7 +3,7 @@ import tomllib
 from pathlib import Path
 
 from click.testing import CliRunner
-from tuning import PLANTED, shop, write_suite
+from tuning import PLANTED, TOOLS, planted, shop, write_suite
 
 from toolglass.cli.main import main
 from toolglass.core.vendors.vendor import Vendor
@@ -35,10 +35,41 @@ def test_the_rewrite_is_saved_as_a_variant_and_patched_only_on_a_yes(server):
     saved = tomllib.loads(Path("suite.toml").read_text())["variants"]
     assert saved == [{"name": "baseline"}, {"name": "tuned", "tools": {"refund": {"description": PLANTED}}}]
 
-    assert "clearly better" in tune("--budget", "20", "--patch", "--yes").stderr
+    done = tune("--budget", "20", "--patch", "--yes")
+    assert done.exit_code == 1 and "clearly better" in done.stderr
     assert Path("tools.json").read_text() == before
     tune("--budget", "70", "--patch", "--yes")
     assert Path("tools.json").read_text() == before.replace("Handles things.", PLANTED)
+
+
+def test_an_unattended_patch_keeps_the_warnings_and_they_were_measured(server):
+    write_suite(tools="tools.py")
+    notes = "\n\n    IRREVERSIBLE: ask first.\n\n    Warning:\n        Holds a lock.\n\n    TODO(bob): tidy.\n    "
+    Path("tools.py").write_text(before := TOOLS.replace("Handles things.", f"Handles things.{notes}"))
+    server.otherwise = shop()
+    done = tune("--budget", "70", "--patch", "--yes", "--save")
+    assert done.exit_code == 0 and Path("tools.py").read_text() == before.replace("Handles things.", PLANTED)
+    assert all(b"Holds a lock" in request.content for request in server.received if request.body.get("tools"))
+    assert done.stderr.count("Your tools run in") == 1
+
+
+def test_an_unattended_patch_drops_nothing_that_the_first_variant_left_out(server):
+    write_suite()
+    source, suite = Path("tools.json"), Path("suite.toml")
+    source.write_text(before := source.read_text().replace("Handles things.", "Handles things. Never ask twice."))
+    suite.write_text(suite.read_text() + '[[variants]]\nname = "short"\ntools.refund.description = "Things."\n')
+    server.otherwise = shop()
+    done = tune("--budget", "70", "--patch", "--yes")
+    assert (done.exit_code, source.read_text()) == (1, before) and "warnings of refund" in done.stderr
+
+
+def test_an_unattended_patch_is_whole_or_not_at_all(server):
+    write_suite(tools="tools.py")
+    Path("tools.py").write_bytes(before := f"# coding: latin-1\n# café\n{TOOLS}".encode("latin-1"))
+    server.otherwise = shop(lambda brief: planted(brief).replace("parcel", "包裹"))
+    done = tune("--budget", "70", "--patch", "--yes")
+    assert (done.exit_code, Path("tools.py").read_bytes()) == (1, before)
+    assert "encoding, iso-8859-1, cannot hold" in done.stderr and "only whole" in done.stderr
 
 
 def test_a_large_budget_at_a_hosted_vendor_needs_a_yes(server, monkeypatch):

@@ -7,7 +7,7 @@ leaves every other tool as it was. Whatever else is left to the user, with a pla
 import io
 import tokenize
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from difflib import unified_diff
@@ -15,9 +15,9 @@ from pathlib import Path
 
 from ...base.catalogue import Phrase, phrase
 from ...base.errors import InputError
-from ...base.files import WouldReplace, decode, encode_like, read_raw, unchanged, write_file
+from ...base.files import WouldReplace, decode, encode_like, encoding_of, read_raw, unchanged, write_file
 from ...base.jsontext import Json, alike, dumps
-from ..tool import BUILT_IN, Tool
+from ..tool import BUILT_IN, OPENED, PROGRAM, Tool
 from .patch_data import JsonPatcher, SuitePatcher
 from .patch_literals import Change
 from .patch_python import PythonPatcher, Texts
@@ -43,6 +43,15 @@ class _File:
         text = text.replace("\r\n", "\n") if _all_crlf(text) else text
         return cls(path, raw, text, text)
 
+    @property
+    def encoding(self) -> str:
+        if self.path.suffix.lower() == ".py":
+            with suppress(SyntaxError, UnicodeError):
+                declared, _ = tokenize.detect_encoding(io.BytesIO(self.raw).readline)
+                if self.raw.decode(declared) == decode(self.raw, self.path):
+                    return declared
+        return encoding_of(self.raw)
+
     def encoded(self, text: str) -> bytes | None:
         """None if the file's encoding cannot hold the text."""
         original = decode(self.raw, self.path)
@@ -50,12 +59,8 @@ class _File:
         data = encode_like(self.raw, text)
         if encode_like(self.raw, original) != self.raw or _is_utf8(data) != _is_utf8(self.raw):
             return None
-        if self.path.suffix.lower() == ".py":  # Python goes by the coding line, where we go by the bytes
-            with suppress(SyntaxError, UnicodeError):
-                declared, _ = tokenize.detect_encoding(io.BytesIO(self.raw).readline)
-                if self.raw.decode(declared) == original and data.decode(declared, "replace") != text:
-                    return None
-        return data
+        # Python goes by the coding line, where we go by the bytes.
+        return data if data.decode(self.encoding, "replace") == text else None
 
 
 @dataclass
@@ -80,17 +85,20 @@ class Patch:
         return lines
 
     def apply(self) -> None:
-        """Nothing is written if any of the files has changed since it was read."""
+        """All files or none. Nothing is written if any of them has changed since it was read."""
         for file in self._changed():
             if read_raw(file.path) != file.raw:
                 raise InputError("patch.changed-meanwhile", path=_shown(file.path))
-        for file in self._changed():
-            data = file.encoded(file.after)
-            assert data is not None
-            try:
-                write_file(file.path, data, unchanged(file.raw))
-            except WouldReplace:
-                raise InputError("patch.changed-meanwhile", path=_shown(file.path)) from None
+        with ExitStack() as undo:
+            for file in self._changed():
+                data = file.encoded(file.after)
+                assert data is not None
+                try:
+                    write_file(file.path, data, unchanged(file.raw))
+                except WouldReplace:
+                    raise InputError("patch.changed-meanwhile", path=_shown(file.path)) from None
+                undo.callback(write_file, file.path, file.raw, unchanged(data))
+            undo.pop_all()
 
     def _changed(self) -> list[_File]:
         return [file for file in self._files.values() if file.after != file.before]
@@ -106,16 +114,18 @@ async def plan_patch(edits: Iterable[tuple[Tool, Tool]], python: str | None = No
         if source == BUILT_IN:
             patch.notes.append(phrase("patch.built-in", names=names))
         elif source.startswith("MCP "):
-            patch.notes.append(phrase("patch.mcp", server=source))
-            for original, wanted in pairs:
-                patch.notes += [_by_hand(source, original, change) for change in _changes(original, wanted)]
+            spelled = (_spelled(old, change) for old, new in pairs for change in _changes(old, new))
+            changes = [phrase("patch.set", field=name, text=text) for name, text in spelled]
+            patch.notes.append(phrase("patch.mcp", server=source, changes=changes))
         elif patcher := _patcher(pairs[0][0], python):
             try:
                 await _plan_source(patch, patcher, pairs)
             except InputError as error:
                 patch.notes.append(phrase("patch.unreadable", names=names, error=error))
-        else:
+        elif source in (OPENED, PROGRAM, ""):
             patch.notes.append(phrase("patch.not-loaded", names=names))
+        else:
+            patch.notes.append(phrase("patch.recorded-from", names=names, source=source))
     return patch
 
 
@@ -176,7 +186,12 @@ async def _plan_source(patch: Patch, patcher: _Patcher, pairs: list[tuple[Tool, 
                 break
         else:
             path, line = patcher.place(loaded[at], change)
-            patch.notes.append(_by_hand(f"{_shown(path)}:{line}", loaded[at], change))
+            place, file = f"{_shown(path)}:{line}", files.get(path)
+            name, text = _spelled(loaded[at], change)
+            if file and file.encoded(file.after + dumps(change.new)) is None:
+                patch.notes.append(phrase("patch.encoding", place=place, field=name, text=text, encoding=file.encoding))
+            else:
+                patch.notes.append(phrase("patch.by-hand", place=place, field=name, text=text))
     for path, text in texts.items():
         files[path].after = text
     patch.patched |= {old.name: new for old, new in zip(loaded, tools, strict=True) if new is not old}
@@ -218,10 +233,11 @@ def _descriptions_last(value: object) -> object:
     return {key: _descriptions_last(value[key]) for key in sorted(value, key=lambda key: key == "description")}
 
 
-def _by_hand(place: str, tool: Tool, change: Change) -> Phrase:
+def _spelled(tool: Tool, change: Change) -> tuple[str, str]:
+    """The field and its new value, for someone to set by hand."""
     path = change.path[2:] if change.path[:2] == ("parameters", "properties") and change.path[2:] else change.path
     text = change.new if isinstance(change.new, str) and change.new.strip() == change.new != "" else dumps(change.new)
-    return phrase("patch.by-hand", place=place, field=".".join((tool.name, *path)), text=text)
+    return ".".join((tool.name, *path)), text
 
 
 def _shown(path: Path) -> Path:

@@ -1,11 +1,13 @@
 """A tuning run and then its verdict; and a patch, to be read before it is applied."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 
 from ...base.catalogue import Words, tr
 from ...base.errors import InputError
 from ...base.text import shorten
+from ...core.bench.usage import usage_line
 from ...core.tune.outcome import Outcome, Verdict
 from ...core.tune.tuning import Tuning
 from ...core.tune.writer import conversation_of
@@ -36,13 +38,14 @@ class TuneScreen(Job):
             outcome = self._outcome = await self._tuning.run(progress=self.progress)
         finally:
             self.keys = {"w": tr("tune.exchanges")} if self._tuning.ledger.trials else {}
+        used = await asyncio.to_thread(usage_line, outcome.ledger.recordings())
         if outcome.rewritten:
             self.keys = {key: label for key, (label, _) in self._takings.items()} | self.keys
         gained, lost = outcome.pairing.gained[:_MOST_FLIPS], outcome.pairing.lost[:_MOST_FLIPS]
         self.remarks = []
         self.listing.blocks = [
             *_said([outcome.headline], f"{_VERDICTS.get(outcome.verdict, 'warning')} bold"),
-            *_said(outcome.details, "muted"),
+            *_said(filter(None, [*outcome.details, used]), "muted"),
             *_said(outcome.notes, "warning"),
             _gap(),
             *map(_diff_line, outcome.diff),

@@ -45,3 +45,21 @@ def test_any_reply_gives_a_printable_description(pieces):
     wording = read_reply("".join(pieces), TOOL)
     assert 0 < len(wording.description) <= LONGEST and printable(wording.description) == wording.description
     assert wording.parameters.keys() == {"topic"}
+
+
+@pytest.mark.parametrize(
+    "kept",
+    [
+        "\n\nIt moves real funds.\n\nNote:\n    Over 500 needs approval.",
+        "\nIRREVERSIBLE: it moves real funds.",
+        " Warning: slow.",
+        " Never call it unasked.",
+        "\n- only on weekdays",
+        "\n注意：不可撤销。",
+    ],
+)
+@pytest.mark.parametrize("repeats_it", [False, True])
+def test_only_the_opening_is_rewritten(kept, repeats_it):
+    old, new = f"Old,\nand wrapped.{kept}", f"{NEW} {' '.join(kept.split())}" if repeats_it else NEW
+    tool = Tool("kb", old, {"properties": {"topic": {"description": old}}})
+    assert read_reply(f"{new}\ntopic: {new}", tool) == Wording(NEW + kept, {"topic": NEW + kept})

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toolglass.base.errors import InputError
+from toolglass.base.files import write_file
 from toolglass.core.bench.suite_file import read_inline_tools
 from toolglass.tools.sources.loader import Sources
 from toolglass.tools.sources.patch import plan_patch
@@ -181,12 +182,36 @@ async def test_a_suites_own_tables_are_patched():
 
 
 @pytest.mark.parametrize(
-    ("source", "said"), [("built-in", "built into"), ("MCP depot", "is a server"), ("t.py", "from an opened file")]
+    ("source", "said"),
+    [
+        ("built-in", "built into"),
+        ("MCP depot", "is a server"),
+        ("t.py", "recorded from t.py"),
+        ("opened file", "from an opened file"),
+    ],
 )
 async def test_a_tool_with_no_loaded_file_gets_a_word_and_nothing_is_run(source, said):
     Path("t.py").write_text("open('ran', 'w')")
     patch = await plan_patch([edit(Tool("a", "Old.", {}, source=source), "New.")])
-    assert said in str(patch.notes[0]) and not patch.diff and not Path("ran").exists()
+    [note] = patch.notes
+    assert said in str(note) and not patch.diff and not Path("ran").exists()
+    assert str(note).endswith("\na.description: New.") is source.startswith("MCP")
+
+
+async def test_a_file_that_cannot_be_written_undoes_the_others(monkeypatch):
+    def write(path, *arguments):
+        if path.name == "b.json":
+            raise InputError("base.cannot-read", path=path, why="denied")
+        write_file(path, *arguments)
+
+    for name in "ab":
+        Path(f"{name}.json").write_text(json.dumps([{"name": name, "description": "Old.", "parameters": {}}]))
+    before = Path("a.json").read_bytes()
+    patch = await plan_patch([edit((await load(f"{name}.json"))[name], "New.") for name in "ab"])
+    monkeypatch.setattr("toolglass.tools.sources.patch.write_file", write)
+    with pytest.raises(InputError, match="denied"):
+        patch.apply()
+    assert len(patch.paths) == 2 and Path("a.json").read_bytes() == before
 
 
 @given(st.text(st.sampled_from("\"'\\\n\r\t\0 a中\u2028\ud800")), st.sampled_from(['"', "'", '"""', "'''"]))
