@@ -44,6 +44,7 @@ def why(
     from ..core.bench.context import BenchContext
     from ..core.bench.run import CONCURRENCY
     from ..core.bench.trial import observe
+    from ..core.bench.usage import usage_line
     from ..core.recordings.recorder import new_path
     from ..core.why.inquiry import BUDGET, Inquiry
     from ..core.why.report import Outcome, Report
@@ -89,6 +90,8 @@ def why(
         result_json(report.data() | {"recording": saved})
     else:
         _print(report, saved)
+    if used := usage_line(report.inquiry.recordings()):
+        diagnostic(used, dim=True)
     if report.outcome is Outcome.FAILED:
         if as_json:
             diagnostic(str(report.sentence), "red")

@@ -19,7 +19,7 @@ from ..protocols.convert import convert
 from ..protocols.parts import plain
 from ..protocols.protocol import endpoint
 from ..vendors.client import Client
-from ..vendors.request import STREAMING, Request, build_request
+from ..vendors.request import STREAMING, Request, build_request, with_own_secrets
 from ..vendors.sampling import CAP_FIELDS, sampling_in
 from ..vendors.switches import toggles_in
 from ..vendors.vendor import CUSTOM, LOCAL, Vendor, is_loopback
@@ -106,8 +106,7 @@ def _chat_body(exchange: Exchange, vendor: Vendor, config: Config) -> Json:
         if system:
             messages = [*CHAT.with_system([], system), *messages]
         body = build_request(settings, vendor, definitions, messages).body
-    # The recorded body has the vendor's own secrets masked.
-    body |= {key: value for key, value in vendor.extra_body.items() if body.get(key) == config.secrets.hide_in(value)}
+    body = with_own_secrets(body, vendor, config.secrets)
     return {key: value for key, value in body.items() if key not in (*STREAMING, "n", RENDER_ONLY)}
 
 

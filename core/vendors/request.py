@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from ...base.catalogue import Phrase, Words, phrase
 from ...base.jsontext import Json, as_dict, merge
+from ...base.redaction import Secrets
 from ..conversation.settings import Settings
 from ..protocols import PROTOCOLS
 from ..protocols.offer import MODES, Offer
@@ -27,6 +28,21 @@ class Request:
     notes: list[Phrase] = field(default_factory=list)
     adapted: bool = False
     """Whether it was changed to avoid a known conflict, so that sending it unchanged can be offered."""
+
+
+def with_own_secrets(body: Json, vendor: Vendor, secrets: Secrets) -> Json:
+    """For sending a recorded body again: in that, the secrets of the vendor's `extra_body` are masked."""
+
+    def restored(recorded: Json, own: Json) -> Json:
+        found = dict(recorded)
+        for key in own.keys() & recorded.keys():
+            if isinstance(own[key], dict) and isinstance(recorded[key], dict):
+                found[key] = restored(recorded[key], own[key])
+            elif recorded[key] == secrets.hide_in(own[key]) != own[key]:
+                found[key] = own[key]
+        return found
+
+    return restored(body, vendor.extra_body)
 
 
 def build_request(

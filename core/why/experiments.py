@@ -218,7 +218,7 @@ class Designer:
         return body | {self._protocol.history_field: list(map(in_message, self._messages))}
 
     def _system_follows(self, body: Json, names: Mapping[str, str]) -> Json:
-        """After a swap of names, "prefer X" would order the model to pick the other tool, and the name get the blame."""
+        """After a swap of names, "prefer X" would order the other tool, and the name would get the blame."""
         history, system = self._protocol.history_field, self._protocol.system_field
         messages = [_reworded(message, names) if _is_system(message) else message for message in body[history]]
         own = {system: _reworded(body[system], names)} if system and system in body else {}

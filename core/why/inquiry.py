@@ -143,6 +143,9 @@ class Inquiry:
             return Verdict.NO_EFFECT
         return Verdict.FAILED if series.failing else Verdict.UNDECIDED
 
+    def recordings(self) -> list[str]:
+        return [sample.recording for series in (self.unchanged, *self.tried.values()) for sample in series.samples]
+
     def other_picks(self, experiment: Experiment) -> list[Sample]:
         """The replies that were neither as expected nor the usual wrong pick."""
         return [sample for sample in self.tried[experiment].misses if not sample.repeats(self._wrong_pick)]

@@ -93,8 +93,8 @@ class Report:
             case Outcome.NO_SINGLE_CAUSE if self._diverted:
                 change = self._diverted[0]
                 instead, times = _usual_choice(inquiry.other_picks(change))
-                after = f"{times}/{inquiry.tried[change].tally.total}"
-                return phrase("why.diverted", did=self._did, change=change.change, instead=instead, after=after)
+                share = f"{times}/{inquiry.tried[change].tally.total}"
+                return phrase("why.diverted", did=self._did, change=change.change, instead=instead, after=share)
             case Outcome.NO_SINGLE_CAUSE if tally.hits:
                 return phrase("why.wavers", wanted=wanted, hits=tally.hits, total=tally.total)
             case Outcome.NO_SINGLE_CAUSE:

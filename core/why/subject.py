@@ -17,7 +17,7 @@ from ..protocols.convert import drop_reasoning
 from ..protocols.protocol import Protocol, ReasoningForm, endpoint
 from ..recordings.documents import read_document
 from ..recordings.file import choose_conversation
-from ..vendors.request import Request
+from ..vendors.request import Request, with_own_secrets
 from ..vendors.vendor import LOCAL, PRACTICE, Vendor
 
 NONE = "none"
@@ -144,7 +144,7 @@ async def address(context: BenchContext, subject: Subject, flags: SettingValues)
     if strict and not base.endswith(traits.strict_path) and (not subject.url or traits.strict_path in subject.url):
         base = endpoint(base.removesuffix("/v1"), traits.strict_path)
     body = body | {"model": settings.model, protocol.history_field: messages}
-    return Request(vendor, protocol, protocol.url(base), body, notes)
+    return Request(vendor, protocol, protocol.url(base), with_own_secrets(body, vendor, context.config.secrets), notes)
 
 
 def runs_at_vendor(request: Request) -> bool:

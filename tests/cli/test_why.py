@@ -1,16 +1,17 @@
 import json
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 from planted import PLANTED, RIGHT, Seen, body_in
 
-from support import answers, calls, change
+from support import answers, bench_context, calls, change
 from toolglass.cli.main import main
 from toolglass.core.protocols import CHAT, PROTOCOLS, protocol_at
 from toolglass.core.recordings.file import read_conversations
-from toolglass.core.why.subject import request_of_turn
+from toolglass.core.why.subject import address, request_of_turn, subject_of
 
 
 def run(*arguments):
@@ -108,3 +109,22 @@ async def test_the_turns_request_is_found_after_a_switch_of_protocol(chat):
     await session.send("What is 2+3?")
     change(session, protocol="anthropic")
     assert request_of_turn(session.conversation) is session.conversation.exchanges[0]
+
+
+def test_what_it_used_is_said(server):
+    reply = {"choices": [{"message": {"role": "assistant", "content": "Hi"}, "finish_reason": "stop"}]}
+    server.otherwise = lambda request: answers(reply | {"usage": {"prompt_tokens": 100, "completion_tokens": 3}})
+    assert "Used: 515 tokens" in why(body_in(), expect="none").stderr and len(server.received) == 5
+
+
+async def test_a_vendors_own_secret_is_sent_again_and_not_its_mask(server, chat):
+    secret, session = "sk-extra-0123456789abcdefghij", chat()
+    vendors, extra = session.config.vendors, {"auth": {"api_key": secret}}
+    vendors["custom"] = replace(vendors["custom"], extra_body=extra)
+    session.config.secrets.add(secret)
+    change(session, extra_body={"auth": {"user": "me"}})
+    await session.send("Hi")
+    subject = subject_of(session.conversation.exchanges[0])
+    assert secret not in str(subject.body)
+    assert (await address(bench_context(session), subject, {})).body == server.received[0].body
+    assert server.received[0].body["auth"] == {"api_key": secret, "user": "me"}

@@ -1,10 +1,12 @@
 """The experiments as they run, and then the finding. Enter on a row opens the exchanges behind it."""
 
+import asyncio
 from functools import partial
 
 from rich.cells import cell_len
 
 from ...base.catalogue import tr
+from ...core.bench.usage import usage_line
 from ...core.why.inquiry import Inquiry
 from ...core.why.report import Outcome, Report, Row
 from ..draw.lines import Block, Line, Span, Target, blank, fit, say, wrap
@@ -28,10 +30,11 @@ class WhyScreen(Job):
     async def _inquire(self) -> None:
         self._hear(0, self._inquiry.budget)
         await self._inquiry.run(progress=self._hear)
+        used = await asyncio.to_thread(usage_line, self._inquiry.recordings())
         self._draw(finished=True)
         self.remarks = []
         if self._rows:
-            self.remarks = [(tr("why.sent", count=self._inquiry.sent), "muted")]
+            self.remarks = [(f"{tr('why.sent', count=self._inquiry.sent)} {used}".strip(), "muted")]
             self.keys = {"enter": tr("why.open")}
             self.scene.selected = _target(min(1, len(self._rows) - 1))
 

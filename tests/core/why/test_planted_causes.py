@@ -1,4 +1,4 @@
-"""WHY_RUNS=1000 with `-n0 -s` prints the figures of docs/why.md."""
+"""WHY_RUNS=200 with `-n0 -s` prints the figures of docs/why.md."""
 
 import os
 import random
