@@ -50,6 +50,7 @@ class Sources:
         """What each JSON file held when it was last loaded."""
         self.mcp_given: dict[str, str] = {}
         """What --mcp said, by the source of each server that it named."""
+        self.toolbox = toolbox
         self._merger, self._report = Merger(toolbox), notify
         self._secrets = secrets or Secrets()
         self._files: dict[tuple[object, str], _File] = {}

@@ -192,7 +192,14 @@ class PythonFile:
         if "_API_KEY" in error:  # an SDK's client refuses to be made without one
             return InputError("project.wants-key", path=path, error=cause)
         if fault := loaded.get("no_schema"):
-            cause = phrase("tools.no-schema", line=fault["line"], name=fault["name"], why=fault["why"])
+            file, name = Path(fault["file"]), fault["name"]
+            place = "" if self._target.path and file == self._target.path.resolve() else f"{file.name}, "
+            others = "" if self._target.name else phrase("tools.leave-it-out", name=name, source=path)
+            cause = phrase(
+                "tools.no-json-type", file=place, line=fault["line"], name=name, why=fault["why"], others=others
+            )
+        elif loaded.get("not_in_python"):
+            cause = phrase("tools.not-in-python", name=self._target.name)
         elif loaded.get("no_such_name"):
             cause = phrase("project.no-such-name", name=self._target.name)
         return InputError("tools.in-file", path=path, error=cause)

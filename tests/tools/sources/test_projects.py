@@ -355,3 +355,45 @@ async def test_a_script_that_wants_a_key_is_told_that_any_will_do(chat):
     write({"demo.py": "import os\nos.environ['ACME_API_KEY']\ndef f(): ..."})
     with pytest.raises(InputError, match="set that variable to anything"):
         await chat(vendor="practice").load_tools([Path("demo.py")])
+
+
+FOR_CHECKERS = """
+from __future__ import annotations
+import dataclasses
+from typing import TYPE_CHECKING
+if TYPE_CHECKING:
+    import heavy, sqlite3
+    from datetime import date
+    from _typeshed import StrPath
+    Day = date | None
+@dataclasses.dataclass
+class Box:
+    size: int
+    label: Missing
+def f(day: Day, count: int, path: StrPath, db: sqlite3.Connection, odd: "not a type", box: Box) -> heavy.Thing:
+    return day.year + box.size
+"""
+
+
+async def test_an_annotation_that_only_a_checker_can_read_stops_nothing(load):
+    write({"pack/__init__.py": "from .inner import f", "pack/inner.py": FOR_CHECKERS, "heavy.py": "open('ran', 'w')"})
+    tool = (await load("pack"))["f"]
+    schemas = tool.parameters["properties"]
+    assert schemas["day"]["anyOf"][0]["format"] == "date" and schemas["count"] == {"type": "integer"}
+    assert schemas["path"] == schemas["db"] == schemas["odd"] == {} and not Path("ran").exists()
+    assert schemas["box"]["properties"] == {"size": {"type": "integer"}, "label": {}}
+    assert await call(tool, day="2020-01-02", count=1, path="a", db=0, odd=0, box={"size": 1, "label": 0}) == 2021
+
+
+@pytest.mark.parametrize(
+    ("target", "words"),
+    [
+        ("pack", r"inner\.py, line 2: the parameters of f .* as pack:NAME"),
+        ("pack:f", r"inner\.py, line 2: .*pydantic models\.$"),
+        ("math:sqrt", "sqrt is not written in Python"),
+    ],
+)
+async def test_a_function_that_gives_no_schema_is_named_with_a_way_out(load, target, words):
+    write({"pack/__init__.py": "from .inner import f", "pack/inner.py": "class Odd: pass\ndef f(x: Odd): pass"})
+    with pytest.raises(InputError, match=words):
+        await load(target)

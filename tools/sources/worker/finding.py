@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from functools import reduce
 from pathlib import Path
-from types import MethodType, ModuleType
+from types import BuiltinFunctionType, MethodType, ModuleType
 from typing import Any
 
 from .frameworks import reader_for
@@ -19,6 +19,10 @@ class NoSuchName(Exception):
     pass
 
 
+class NotInPython(Exception):
+    """The function is compiled, so it has no annotations to read."""
+
+
 class Finder:
     def __init__(self, module: ModuleType, wait: Callable[[Awaitable[Any]], Any]) -> None:
         self._module, self._wait = module, wait
@@ -30,6 +34,8 @@ class Finder:
             value = reduce(getattr, name.split("."), self._module)
         except AttributeError:
             raise NoSuchName from None
+        if isinstance(value, BuiltinFunctionType):
+            raise NotInPython
         return _distinct(self._read(value, name.rpartition(".")[2]))
 
     def everything(self) -> list[Found]:

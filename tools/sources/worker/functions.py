@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from types import SimpleNamespace
-from typing import Any, get_type_hints
+from typing import Any
 
+from .annotations import as_a_checker_sees, evaluated
 from .hints import Json, Shapes, converted, object_schema
 
 
@@ -36,18 +38,37 @@ def underlying(value: Any) -> Any:
     return value if inspect.isfunction(value) else None
 
 
+def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    options: Json = {}
+    if sys.version_info >= (3, 14):  # there, asking for a signature evaluates its annotations
+        from annotationlib import Format
+
+        options["annotation_format"] = Format.FORWARDREF
+    return list(inspect.signature(function, **options).parameters.values())
+
+
+def _hint(parameter: inspect.Parameter, function: Any) -> Any:
+    """An annotation that Python itself never evaluates must not stop the load: at worst, the parameter has no type."""
+    if parameter.annotation is parameter.empty:
+        return Any
+    with suppress(Exception):
+        return evaluated(parameter.annotation, function.__globals__)
+    with suppress(Exception):
+        hint = as_a_checker_sees(parameter.annotation, function.__globals__, function.__code__.co_filename)
+        Shapes().of(hint)  # raises if JSON has no such type
+        return hint
+    return Any
+
+
 class Function:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        every = inspect.signature(function).parameters.values()
+        every = _parameters(function)
         fixed = function.keywords if isinstance(function, partial) else {}
         named = [p for p in every if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD) and p.name not in fixed]
         self._positional = [p for p in named if p.kind is p.POSITIONAL_ONLY]
-        written = {p.name: Any if p.annotation is p.empty else p.annotation for p in named}
-        scope = underlying(function).__globals__
-        hints = get_type_hints(SimpleNamespace(__annotations__=written), scope, include_extras=True)
         shapes = Shapes()
-        self._fields = {p.name: shapes.field(hints[p.name], p.default) for p in named}
+        self._fields = {p.name: shapes.field(_hint(p, underlying(function)), p.default) for p in named}
         self.schema = object_schema(self._fields, is_open=any(p.kind is p.VAR_KEYWORD for p in every))
         if shapes.definitions:
             self.schema["$defs"] = shapes.definitions
@@ -62,7 +83,8 @@ class Function:
 class NoSchema(Exception):
     def __init__(self, name: str, function: Any, why: Exception) -> None:
         reason = str(why).partition("\n")[0].partition(". ")[0][:200]
-        self.values = {"name": name, "line": underlying(function).__code__.co_firstlineno, "why": reason}
+        code = underlying(function).__code__
+        self.values = {"name": name, "file": code.co_filename, "line": code.co_firstlineno, "why": reason}
 
 
 def from_function(name: str, function: Any) -> Found:
@@ -83,7 +105,7 @@ def from_definition(entry: Json, functions: Json) -> Found:
         return Found(name, {"entry": entry}, None)
     schema = fields.get("parameters") or fields.get("input_schema") or {}
     declared = schema.get("properties") or {} if isinstance(schema, dict) else {}
-    parameters = list(inspect.signature(function).parameters.values())
+    parameters = _parameters(function)
 
     def run(arguments: Json) -> Any:
         only = parameters[0] if len(parameters) == 1 else None

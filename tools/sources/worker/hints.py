@@ -10,6 +10,7 @@ import datetime
 import enum
 import inspect
 import pathlib
+import sys
 import types
 import typing
 import uuid
@@ -17,6 +18,7 @@ from collections import abc
 from contextlib import suppress
 from typing import Annotated, Any, Callable, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
+from .annotations import evaluated
 from .results import jsonable
 
 Json = dict[str, Any]
@@ -135,7 +137,7 @@ class Shapes:
         return self._classes[kind]
 
     def _record(self, kind: Any) -> Shape:
-        hints = get_type_hints(kind, include_extras=True)
+        hints = _hints_of(kind)
         fields: dict[str, tuple[Shape, bool]] = {}
         if dataclasses.is_dataclass(kind):
             for one in filter(lambda one: one.init, dataclasses.fields(kind)):
@@ -175,6 +177,19 @@ class Shapes:
     def _suffix(self, names: list[str]) -> str:
         """Two classes may have one name."""
         return f"_{len(self.definitions)}" if self.definitions.keys() & names else ""
+
+
+def _hints_of(kind: Any) -> Json:
+    """A field whose annotation cannot be evaluated has no type."""
+    with suppress(Exception):
+        return get_type_hints(kind, include_extras=True)
+    hints: Json = {}
+    for base in reversed(kind.__mro__):
+        for name, annotation in getattr(base, "__annotations__", {}).items():
+            hints[name] = Any
+            with suppress(Exception):
+                hints[name] = evaluated(annotation, vars(sys.modules[base.__module__]))
+    return hints
 
 
 def object_schema(fields: dict[str, tuple[Shape, bool]], is_open: bool = False) -> Json:

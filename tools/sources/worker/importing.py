@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import linecache
 import sys
 import sysconfig
 from importlib.machinery import PathFinder, SourceFileLoader
@@ -76,6 +77,8 @@ class Importer:
 
     def exec_module(self, module: ModuleType) -> None:
         self.module = module
+        # Whatever reads its source later, as for a TYPE_CHECKING block, gets the approved text too.
+        linecache.cache[str(self.path)] = (len(self._text), None, self._text.splitlines(True), str(self.path))
         exec(compile(self._text, str(self.path), "exec", dont_inherit=True), vars(module))
 
 

@@ -21,7 +21,7 @@ from collections.abc import Awaitable
 from pathlib import Path
 from typing import Any
 
-from .finding import Finder, NoSuchName
+from .finding import Finder, NoSuchName, NotInPython
 from .frameworks import Failed
 from .functions import Found, NoSchema, underlying
 from .hints import Json
@@ -89,6 +89,8 @@ class Worker:
                     tools = finder.named(request["name"]) if request["name"] else finder.everything()
         except NoSuchName:
             return {"error": "", "no_such_name": True, "stopped": stopped}
+        except NotInPython:
+            return {"error": "", "not_in_python": True}
         except NoSchema as error:
             return {"error": "", "no_schema": error.values}
         except BaseException as error:
