@@ -40,7 +40,7 @@ def bench(
     from ..base.catalogue import tr
     from ..base.errors import InputError
     from ..core.bench.gate import Gate
-    from ..core.bench.junit import check_destination, write_junit
+    from ..core.bench.junit import check_destination, write_error, write_junit
     from ..core.bench.loading import only_variant
     from ..core.bench.report import Report
     from ..core.bench.run import CONCURRENCY, prepare
@@ -68,7 +68,13 @@ def bench(
 
     try:
         report, gate = asyncio.run(measure())
+    except InputError as error:
+        if junit:
+            write_error(suite, str(error), junit)
+        raise
     except KeyboardInterrupt:
+        if junit:
+            write_error(suite, tr("bench.interrupted"), junit)
         diagnostic("\n" + tr("bench.interrupted"))
         raise SystemExit(1) from None
     drifts = gate.compare(report) if gate else []

@@ -21,7 +21,7 @@ class BenchContext:
     python: str | None = None
     """The one that the user has chosen for their tools."""
     sources: Sources | None = None
-    """Where the toolbox's own tools were loaded from."""
+    """What the user has loaded. Under `watch`, `toolbox` is the program's and not theirs."""
 
     async def reach(self, settings: Settings) -> tuple[Vendor, Settings]:
         return await self.client.reach(self.config.ready_vendor(settings.vendor), settings, self.reporter)

@@ -1,6 +1,7 @@
 """A report as JUnit XML, which CI systems show: a test suite for each variant, and a test for each case."""
 
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -26,6 +27,19 @@ def write_junit(report: Report, path: Path) -> None:
         title = _text(f"{report.bench.suite.path.stem}.{figures.arm.name}")
         suite = SubElement(root, "testsuite", name=title)
         suite.extend([_test(figures, case, title, name, report.bench.repeats) for case, name in names.items()])
+    _write(root, path)
+
+
+def write_error(suite: str, why: str, path: Path) -> None:
+    """For a run that gave no report. Otherwise CI would show the last run's as this one's."""
+    root, title = Element("testsuites", name="toolglass"), _text(Path(suite).stem)
+    test = SubElement(SubElement(root, "testsuite", name=title), "testcase", classname=title, name=title, time="0")
+    SubElement(test, "error", message=_text(why))
+    with suppress(InputError):  # `why` is what the user needs to hear
+        _write(root, path)
+
+
+def _write(root: Element, path: Path) -> None:
     for element in (root, *root):
         for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             element.set(attribute, str(len(element.findall(f".//{tag}"))))

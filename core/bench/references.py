@@ -8,6 +8,7 @@ from pathlib import Path
 from ...base.catalogue import Phrase, phrase
 from ...tools.sources.mcp_config import is_servers_file
 from ...tools.sources.mcp_target import McpTarget
+from ...tools.sources.patch import says_the_same
 from ...tools.sources.python_target import ToolsTarget
 from ...tools.tool import BUILT_IN, Tool
 from .context import BenchContext
@@ -33,12 +34,18 @@ def references(context: BenchContext, keys: Collection[str], suite: Path) -> Ref
     left = {key: toolbox.originals[key] for key in toolbox.originals if key in keys}
 
     def take(*sources: str) -> bool:
-        """A tool of an opened request may have the name, and the place, of one that a source has."""
-        provided = [tool for source in sources for tool in toolbox.provided_by(source)]
-        taken = [left.pop(tool.name) for tool in provided if left.get(tool.name) is tool]
-        if taken:
-            found.brought += [tool.name for tool in provided]
-        return bool(taken)
+        """A source stands for the tools of a watched or opened request too, if it gives the very same definitions."""
+        assert context.sources
+        provided = [tool for source in sources for tool in context.sources.toolbox.provided_by(source)]
+        shared = [tool for tool in provided if tool.name in left]
+        if unlike := [tool.name for tool in shared if not says_the_same(tool, left[tool.name])]:
+            found.notes.append(phrase("suite.source-differs", source=sources[0], names=unlike[:5]))
+        if unlike or not shared:
+            return False
+        for tool in shared:
+            left.pop(tool.name, None)
+        found.brought += [tool.name for tool in provided]
+        return True
 
     found.builtin = [tool.name for tool in toolbox.provided_by(BUILT_IN) if left.get(tool.name) is tool]
     left = {key: tool for key, tool in left.items() if key not in found.builtin}

@@ -10,13 +10,14 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import AoT, Array, Item
 
-from ...base.catalogue import Phrase, phrase, tr
+from ...base.catalogue import Phrase, Words, phrase, tr
 from ...base.errors import InputError
 from ...base.files import WouldReplace, decode, encode_like, parse_toml, read_raw, unchanged, write_file
 from ...base.jsontext import Json, as_dict, dicts_in, dumps, merge
 from ...base.text import printable, shorten
 from ...tools.tool import Tool
 from ..conversation.settings import Settings
+from .case_file import read_case
 from .context import BenchContext
 from .edits import EDITED, definition_edits, free_name
 from .loading import build_suite
@@ -31,6 +32,8 @@ class Added:
     count: int
     """Of the cases that the suite lacked."""
     notes: list[Phrase] = field(default_factory=list)
+    merged: int = 0
+    """Of those that it had, and that now also hold what the new one expects or forbids."""
 
 
 class _File:
@@ -71,22 +74,64 @@ async def add_cases(context: BenchContext, path: Path, cases: Iterable[Case], lo
             raise InputError("suite.no-folder", path=path.parent, why=error.strerror) from None
     text, notes = _new(context, path) if file.text is None else (file.text, [])
     suite = await file.suite_in(text)
-    known = {case.key: case.steps for case in suite.cases}
-    new_cases = []
+    known = {case.key: case for case in suite.cases}
+    new_cases, merged = [], []
     for case in cases:
         if case.key not in known:
             new_cases.append(case)
-        if known.setdefault(case.key, case.steps) != case.steps:
-            raise InputError("suite.has-this-prompt", path=path)
-    if not new_cases:
+        if (saved := known.setdefault(case.key, case)).steps != case.steps:
+            text = _merged(text, suite, saved, case)
+            merged.append(case)
+    if not (new_cases or merged):
         return Added(0)
-    named = {name for case in new_cases for name in (*case.expected_tools, *case.never)}
+    named = {name for case in (*new_cases, *merged) for name in (*case.expected_tools, *case.never)}
     if lacking := named - {tool.name for tool in suite.tools}:  # they were loaded after the suite was made
         text, notes = _with_tools(context, text, lacking, path)
     if suite.variants[0].settings.get("system", context.settings.system) != context.settings.system:
         notes.append(phrase("suite.other-system"))
+    notes += _other_sampling(context, suite)
     text = _with_tables(text, "cases", [_case_table(case) for case in new_cases], path)
-    return Added(len((await file.write(text)).cases) - len(suite.cases), notes)
+    return Added(len((await file.write(text)).cases) - len(suite.cases), notes, len(merged))
+
+
+def _merged(text: str, suite: Suite, saved: Case, new: Case) -> str:
+    """A `never` can share a case with anything that does not expect that tool. Any other two are at odds."""
+    document, tools = _layout(text, suite.path), {tool.name: tool for tool in suite.tools}
+    place = phrase("suite.case", path=suite.path, number=saved.id)  # never shown: these tables have just been read
+    written = dicts_in(parse_toml(text, suite.path).get("cases"))
+    places = [at for at, each in enumerate(written) if read_case(each, place, tools, suite.variants).key == new.key]
+    expected = {call.tool for case in (saved, new) for calls in case.steps[0].options for call in calls}
+    never = {*saved.never, *new.never}
+    if not (places and never) or never & expected or new.then:
+        raise InputError("suite.has-this-prompt", path=suite.path)
+    for at in places:
+        table, before = cast(Any, document["cases"])[at], written[at].get("never", [])
+        if new.never:
+            names = [before] if isinstance(before, str) else before
+            table["never"] = _inline(list(dict.fromkeys([*names, *new.never])))
+        else:
+            table.update(_step_table(new.steps[0]))
+    text, had_crlf = document.as_string(), 0 < text.count("\r\n") == text.count("\n")
+    return text.replace("\r\n", "\n").replace("\n", "\r\n") if had_crlf else text
+
+
+def _sampling(context: BenchContext) -> Json:
+    """The chat's settings that are not the usual ones, as a suite spells them."""
+    settings, plain = context.settings, Settings(context.settings.vendor)
+    chosen = {name: getattr(settings, name) for name in _SAMPLING if getattr(settings, name) != getattr(plain, name)}
+    if settings.tool_choice in context.toolbox.offered:
+        chosen["tool_choice"] = context.toolbox.key_of(settings.tool_choice)
+    return chosen
+
+
+def _other_sampling(context: BenchContext, suite: Suite) -> list[Phrase]:
+    ours, theirs, plain = _sampling(context), suite.variants[0].settings, vars(Settings(context.settings.vendor))
+    names = [name for name in _SAMPLING if ours.get(name, plain[name]) != theirs.get(name, plain[name])]
+
+    def spelled(values: Mapping[str, object]) -> list[Words]:
+        return [f"{n} = {dumps(values[n])}" if n in values else phrase("suite.unset", name=n) for n in names]
+
+    return [phrase("suite.other-sampling", ours=spelled(ours), theirs=spelled(theirs))] if names else []
 
 
 async def add_variant(
@@ -110,11 +155,7 @@ def _new(context: BenchContext, path: Path) -> tuple[str, list[Phrase]]:
     toolbox, settings = context.toolbox, context.settings
     keys = [key for key, tool in toolbox.tools.items() if tool.enabled]
     found = references(context, keys, path)
-    plain = Settings(settings.vendor)
-    top: Json = {name: getattr(settings, name) for name in _SAMPLING if getattr(settings, name) != getattr(plain, name)}
-    if settings.tool_choice in toolbox.offered:
-        top["tool_choice"] = toolbox.key_of(settings.tool_choice)
-    top |= {
+    top = _sampling(context) | {
         name: value
         for name, value in {
             "builtin": found.builtin,
@@ -134,13 +175,14 @@ def _new(context: BenchContext, path: Path) -> tuple[str, list[Phrase]]:
         changes = {key: _definition_table(edit) for key, edit in edits.items()}
         variants.append({"name": EDITED, "tools": merge(switched_on, changes)})
     text = tomlkit.dumps(document | {"tools": tools, "variants": variants})
-    notes = [*_about_copies(found.copies), *found.notes]
+    notes = [*_about_copies(found.copies, as_tables=not found.tools), *found.notes]
     return "".join(f"# {shorten(str(line), 400)}\n" for line in (tr("suite.opening"), *notes)) + "\n" + text, notes
 
 
-def _about_copies(copies: list[Tool]) -> list[Phrase]:
+def _about_copies(copies: list[Tool], as_tables: bool) -> list[Phrase]:
     names = shorten(printable(", ".join(tool.name for tool in copies)), 80)
-    return [phrase("suite.copied", names=names, count=len(copies))] if copies else []
+    steps = phrase("suite.follow-tables" if as_tables else "suite.follow-list")
+    return [phrase("suite.copied", names=names, count=len(copies), steps=steps)] if copies else []
 
 
 def _with_tools(context: BenchContext, text: str, keys: set[str], path: Path) -> tuple[str, list[Phrase]]:
@@ -150,19 +192,20 @@ def _with_tools(context: BenchContext, text: str, keys: set[str], path: Path) ->
         copies = [tool for key, tool in context.toolbox.originals.items() if key in keys]
         found = References(copies=copies)
         if isinstance(document.get("tools"), AoT):
-            return _with_tables(text, "tools", list(map(_tool_table, copies)), path), _about_copies(copies)
+            return _with_tables(text, "tools", list(map(_tool_table, copies)), path), _about_copies(copies, True)
+    switched_on = {key for key, tool in context.toolbox.tools.items() if tool.enabled}
     additions: dict[str, list[Any]] = {
         "tools": [*found.tools, *map(_tool_table, found.copies)],
         "builtin": found.builtin,
         "mcp": found.mcp,
-        "tools_off": [key for key in found.brought if not context.toolbox.tools[key].enabled],
+        "tools_off": [key for key in found.brought if key not in switched_on],
     }
     for key, entries in additions.items():
         if entries:
             if not isinstance(document.get(key), Array):
                 document[key] = _inline([document[key]] if key in document else [])
             cast(Array, document[key]).extend(map(_inline, entries))
-    return document.as_string(), [*_about_copies(found.copies), *found.notes]
+    return document.as_string(), [*_about_copies(found.copies, False), *found.notes]
 
 
 def _tool_table(tool: Tool) -> Json:

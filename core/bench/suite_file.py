@@ -2,11 +2,12 @@
 
 from copy import deepcopy
 from datetime import date, time
+from difflib import get_close_matches
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
 
-from ...base.catalogue import Phrase, Words
+from ...base.catalogue import Phrase, Words, phrase
 from ...base.errors import InputError
 from ...base.files import validated
 from ...base.jsontext import Json, as_dict, dumps, loads
@@ -129,5 +130,7 @@ def read_variant(table: Json, place: Phrase, shared: SettingValues, tools: dict[
 def tool_named(name: str, tools: dict[str, Tool], place: Phrase, advice: Words = "") -> Tool:
     alike = [tools[name]] if name in tools else [t for key, t in tools.items() if key.lower() == name.strip().lower()]
     if len(alike) != 1:
+        if nearest := get_close_matches(name, tools, 1):
+            advice = phrase("suite.renamed", name=nearest[0], advice=advice)
         raise InputError("suite.no-tool", place=place, name=name, tools=list(tools), advice=advice)
     return alike[0]

@@ -126,7 +126,9 @@ async def _servers_in_chat(context: BenchContext, server: str, root: Path) -> _B
 
 
 async def _refreshed(context: BenchContext, names: list[str]) -> _BySource:
+    found: _BySource = {}
     for name in names:
         assert context.sources
         await context.sources.refresh(name)
-    return {name: context.toolbox.provided_by(name) for name in names}
+        found[name] = context.sources.toolbox.provided_by(name)
+    return found

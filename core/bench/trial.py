@@ -10,6 +10,7 @@ from ..conversation.tree import Conversation
 from ..protocols.parts import Call, Part, Result, Text
 from ..protocols.reply import Reply
 from ..recordings.file import parse_recording, write_records
+from ..vendors.advice import wrong_path
 from ..vendors.client import Client
 from ..vendors.request import Request
 from .arm import Arm
@@ -154,9 +155,11 @@ async def _send(client: Client, request: Request, conversation: Conversation) ->
             )
     flaw = flaw_of(request.body, request.protocol, reply)
     exchange = conversation.exchanges[-1]
+    advice = client.secrets.hide_in(wrong_path(request, reply))
+    error = f"{reply.error}. {advice}" if advice else str(reply.error)
     observed = Observed(
         reply.calls,
-        None if flaw or not reply.error else str(reply.error),
+        None if flaw or not reply.error else error,
         reply.finish,
         reply.tokens_in,
         reply.tokens_out,

@@ -7,7 +7,7 @@ from ...base.jsontext import Json, as_dict, as_str
 from ..conversation.records import NoteKind
 from ..protocols.reply import Reply
 from ..vendors.adapting import adapt_reply
-from ..vendors.advice import advise
+from ..vendors.advice import advise, wrong_path
 from ..vendors.client import Client
 from ..vendors.vendor import PRACTICE
 from .approvals import Supervisor
@@ -46,7 +46,7 @@ class ChatModel:
             conversation.note(NoteKind.INFO, phrase("practice.ignores-descriptions"))
         reply = await self._client.send(request, conversation, partial(listen, conversation, traits))
         models = partial(self._client.models, self._vendor, settings.protocol)
-        if advice := await advise(self._vendor, settings.model, reply, models):
+        if advice := wrong_path(request, reply) or await advise(self._vendor, settings.model, reply, models):
             conversation.note(NoteKind.INFO, advice)
         if reply.error or reply.blank:
             return reply

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict, dataclass
+from difflib import unified_diff
 from enum import StrEnum
 from fractions import Fraction
 from functools import cached_property
@@ -116,8 +117,8 @@ class Outcome:
             texts += [(f"{tool.name}.{name}", old.parameters[name], text) for name, text in new.parameters.items()]
             for place, was, now in texts:
                 if was != now:
-                    lines += [f"@@ {place} @@", *(f"-{line}" for line in was.splitlines())]
-                    lines += [f"+{line}" for line in now.splitlines()]
+                    changed = list(unified_diff(was.splitlines(), now.splitlines(), n=len(was), lineterm=""))
+                    lines += [f"@@ {place} @@", *changed[3:]]  # after its own headings
         return lines
 
     @property

@@ -9,6 +9,7 @@ from ...base.catalogue import Phrase, phrase
 from ...base.errors import InputError
 from ...base.jsontext import as_str, dicts_in
 from ..protocols.reply import Reply
+from .request import Request
 from .vendor import Vendor, twins
 
 MOST_LISTED = 30
@@ -32,6 +33,13 @@ def refuses_model(reply: Reply) -> bool:
     if reply.error_details.get("code") == "model_not_found" or (reply.status == 404 and "model" in words.lower()):
         return True
     return reply.status in (400, 403, 404, 410, 422) and bool(_UNKNOWN_MODEL.search(words))
+
+
+def wrong_path(request: Request, reply: Reply) -> Phrase | None:
+    """A server says little of a path that it does not have. OpenRouter's 404 for a model without tools is no such."""
+    if reply.status not in (404, 405) or refuses_model(reply) or "tool" in as_str(reply.error).lower():
+        return None
+    return phrase("vendor.wrong-path", path=urlsplit(request.url).path, protocol=request.protocol.title)
 
 
 async def advise(vendor: Vendor, model: str, reply: Reply, models: Callable[[], Awaitable[list[str]]]) -> Phrase | None:

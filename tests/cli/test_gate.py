@@ -153,3 +153,22 @@ def test_the_report_is_in_chinese_and_its_json_keys_are_not(server):
     assert report["comparisons"][0]["verdict"] == "no clear difference"
     words = set(re.findall("[a-z]{4,}", bench("--lang", "zh", "--against", "old.json").output))
     assert words <= {"mock", "calculate", "token", "json", "against"}
+
+
+def test_a_run_that_cannot_start_leaves_an_error_and_not_the_last_report(server):
+    write_cases("a")
+    server.otherwise = lambda request: SUM
+    assert bench("--junit", "b.xml").exit_code == 0
+    Path("suite.toml").write_text(Path("suite.toml").read_text().replace("calculate", "calculator"))
+    assert bench("--junit", "b.xml").exit_code == 2
+    root = ElementTree.parse("b.xml").getroot()
+    assert (root.get("tests"), root.get("errors")) == ("1", "1")
+    assert "renamed to calculate?" in root.find(".//error").get("message")
+
+
+@pytest.mark.parametrize("command", [["bench", "suite.toml"], ["ask", "Hi"]])
+def test_a_path_that_the_server_lacks_is_named(server, command):
+    write_cases("abcde")
+    server.otherwise = lambda request: answers({"error": {"message": "no such path"}}, 404)
+    said = run(*command, "--protocol", "anthropic").stderr
+    assert server.received[0].path in said and "--protocol" in said

@@ -50,6 +50,7 @@ def test_an_unattended_patch_keeps_the_warnings_and_they_were_measured(server):
     done = tune("--budget", "70", "--patch", "--yes", "--save")
     assert done.exit_code == 0 and Path("tools.py").read_text() == before.replace("Handles things.", PLANTED)
     assert all(b"Holds a lock" in request.content for request in server.received if request.body.get("tools"))
+    assert "-IRREVERSIBLE" not in done.stdout and "\n IRREVERSIBLE" in done.stdout
     assert done.stderr.count("Your tools run in") == 1
 
 

@@ -33,6 +33,7 @@ from .arguments import file_path, whole_number
 
 T = TypeVar("T")
 SUITE = "suite.toml"
+EITHER = "either …"  # no tool can have this name
 OUTCOMES = {"obeyed": "ok", "ignored": "warning", "refused": "error", "inconclusive": "muted"}
 
 
@@ -129,8 +130,33 @@ async def _choose_case(app: Toolglass, toolbox: Toolbox, waiting: Moment | None 
     for name, key in keys.items():
         choices.append((tr("bench.never", name=name), tr("bench.never-about"), replace(in_words, never=[key])))
     options = [Option(label, label, detail) for label, detail, _ in choices]
-    picked = await app.push_screen_wait(Picker(question, options))
-    return next(case for label, _, case in choices if label == picked.value) if picked else None
+    options.append(Option(EITHER, tr("bench.either"), tr("bench.either-about")))
+    if not (picked := await app.push_screen_wait(Picker(question, options))):
+        return None
+    if picked.value != EITHER:
+        return next(case for label, _, case in choices if label == picked.value)
+    replies = {name: [Expected(key)] for name, key in keys.items()}
+    replies[tr("expectation.no-call")] = []
+    rows = [(label, "") for label in replies]
+    ticked = await _tick(app, question, rows, lambda count: tr("bench.either-done", count=count))
+    right = [calls for at, calls in enumerate(replies.values()) if at in (ticked or ())]
+    return replace(in_words, expect=right[0], alternatives=right[1:]) if right else None
+
+
+async def _tick(app: Toolglass, title: str, rows: list[tuple[str, str]], done: Callable[[int], str]) -> set[int] | None:
+    """Any number of the rows, each a label and a detail. None if the user leaves."""
+    ticked, at = set[int](), "0"
+    while True:
+        options = [
+            Option(str(n), f"{'[x]' if n in ticked else '[ ]'} {label}", detail)
+            for n, (label, detail) in enumerate(rows)
+        ]
+        keys = {"enter": tr("bench.draft-accept"), "ctrl+s": done(len(ticked))}
+        if not (picked := await app.push_screen_wait(Picker(title, options, at, keys=keys))):
+            return None
+        if picked.key == "ctrl+s":
+            return ticked
+        ticked ^= {int(at := picked.value)}
 
 
 async def _add(app: Toolglass, context: BenchContext, path: Path, cases: list[Case]) -> None:
@@ -138,7 +164,11 @@ async def _add(app: Toolglass, context: BenchContext, path: Path, cases: list[Ca
     command = "toolglass bench" if not app.mode.can_send else "/bench"
     if str(path) != SUITE or not app.mode.can_send:
         command += f" {path}"
-    said = [tr("bench.added", count=added.count, path=path, command=command), *map(str, added.notes)]
+    said = list(map(str, added.notes))
+    if added.merged:
+        said.insert(0, tr("bench.merged", path=path, command=command))
+    if added.count or not added.merged:
+        said.insert(0, tr("bench.added", count=added.count, path=path, command=command))
     app.flash(" ".join(said), "warning" if added.notes else "ok")
 
 
@@ -147,7 +177,7 @@ async def case(app: Toolglass, name: str, waiting: Moment | None = None) -> None
     path, feed = file_path(name or SUITE), app.scene.feed
     context = bench_context(app)
     if feed is not app.session:  # a watched program has settings and tools of its own
-        context = replace(context, settings=feed.settings, toolbox=feed.toolbox, sources=None)
+        context = replace(context, settings=feed.settings, toolbox=feed.toolbox)
     if chosen := await _choose_case(app, feed.toolbox, waiting):
         await _add(app, context, path, [chosen])
 
@@ -165,21 +195,13 @@ async def draft(app: Toolglass, name: str) -> None:
     app.flash(tr("bench.drafting"), "accent")
     finished = await app.session.perform(work)
     app.flash("")
-    accepted: set[int] = set()
-    at = "0"
-    while finished:
-        options = [
-            Option(str(n), f"{'[x]' if n in accepted else '[ ]'} {d.prompt}", str(d.expected))
-            for n, d in enumerate(drafts)
-        ]
-        keys = {"enter": tr("bench.draft-accept"), "ctrl+s": tr("bench.draft-add", count=len(accepted), name=path.name)}
-        if not (picked := await app.push_screen_wait(Picker(tr("bench.drafts"), options, at, keys=keys))):
-            return
-        if picked.key == "ctrl+s":
-            cases = [replace(chosen, group=chosen.own_group), *(drafts[n] for n in sorted(accepted))]
-            await _add(app, bench_context(app), path, cases)
-            return
-        accepted ^= {int(at := picked.value)}
+    if not finished:
+        return
+    rows = [(each.prompt, str(each.expected)) for each in drafts]
+    accepted = await _tick(app, tr("bench.drafts"), rows, lambda n: tr("bench.draft-add", count=n, name=path.name))
+    if accepted is not None:
+        cases = [replace(chosen, group=chosen.own_group), *(drafts[n] for n in sorted(accepted))]
+        await _add(app, bench_context(app), path, cases)
 
 
 async def bench(app: Toolglass, name: str) -> None:

@@ -6,6 +6,7 @@ from ...base.catalogue import phrase, tr
 from ...base.errors import InputError
 from ...base.jsontext import as_str
 from ...base.text import shorten
+from ...core.bench.moments import Moment
 from ...core.bench.trial import observe
 from ...core.chat.opened_request import next_request
 from ...core.conversation.entries import Exchange
@@ -33,18 +34,24 @@ async def why(app: Toolglass, argument: str) -> None:
 async def explain_trial(app: Toolglass, scene: Scene) -> None:
     """From a dialog that shows an exchange. The last request of a trial is the one that decided it."""
     if exchange := scene.selected_exchange or scene.conversation.last_exchange:
-        await _explain(app, subject_of(exchange), tr("why.request", number=exchange.number))
+        await _explain(app, *_sent(scene, exchange))
 
 
-def _on_screen(app: Toolglass) -> tuple[Subject, str]:
+def _sent(scene: Scene, exchange: Exchange) -> tuple[Subject, str, list[str]]:
+    replies = Moment.of_request(scene.conversation, exchange).replies
+    chosen = [call.name for reply in replies[:1] for call in reply.calls]
+    return subject_of(exchange), tr("why.request", number=exchange.number), chosen
+
+
+def _on_screen(app: Toolglass) -> tuple[Subject, str, list[str]]:
     """The selected request, or else the one that waits to be sent, or else the turn's. With its name."""
     scene, mode = app.scene, app.mode
     exchange = scene.selected_exchange
     if not exchange and (waiting := _held(mode) if isinstance(mode, WatchMode) and not mode.in_chat else _unsent(app)):
-        return waiting, tr("why.unsent")
+        return waiting, tr("why.unsent"), []
     if not (exchange := exchange or request_of_turn(scene.conversation)):
         raise InputError("why.nothing-sent")
-    return subject_of(exchange), tr("why.request", number=exchange.number)
+    return _sent(scene, exchange)
 
 
 def _held(mode: WatchMode) -> Subject | None:
@@ -65,7 +72,10 @@ def _unsent(app: Toolglass) -> Subject | None:
     return Subject(request.protocol, request.body)
 
 
-async def _explain(app: Toolglass, subject: Subject, name: str, typed: str = "", budget: int = BUDGET) -> None:
+async def _explain(
+    app: Toolglass, subject: Subject, name: str, chosen: list[str], typed: str = "", budget: int = BUDGET
+) -> None:
+    """`chosen` are the tools that the model called, which are hardly what was expected."""
     subject.check()
     if not typed:
         options = [
@@ -74,7 +84,8 @@ async def _explain(app: Toolglass, subject: Subject, name: str, typed: str = "",
             if (tool := as_str(definition.get("name")))
         ]
         options.append(Option(NONE, NONE, tr("why.in-words")))
-        if not (picked := await app.push_screen_wait(Picker(tr("why.ask", request=name), options))):
+        start = next((option.value for option in options if option.value not in chosen), "")
+        if not (picked := await app.push_screen_wait(Picker(tr("why.ask", request=name), options, start))):
             return
         typed = picked.value
     expected = subject.expected(typed)

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -166,3 +167,39 @@ def test_any_case_reads_back_as_it_was_saved(text, arguments, count):
     suite = asyncio.run(round_trip())
     assert (suite.cases[0].messages, suite.cases[0].expect) == (saved.messages, saved.expect)
     assert (suite.tools[-1].definition, suite.variants[0].settings) == (tool.definition, {"system": text})
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("saved", "new", "written"),
+    [
+        ('expect = "calculate"  # why', case("Hi", never=["get_weather"]), {"never": ["get_weather"]}),
+        ('never = "calculate"', case("Hi", never=["get_weather"]), {"never": ["calculate", "get_weather"]}),
+        ('never = "get_weather"', case("Hi", Expected("calculate")), {"expect": "calculate"}),
+        (
+            'expect = "calculate"\nresult = "2"\n[[cases.then]]\nexpect = []',
+            case("Hi", never=["get_weather"]),
+            {"never": ["get_weather"]},
+        ),
+    ],
+)
+async def test_never_joins_the_case_that_has_its_prompt(chat, saved, new, written, newline):
+    text = f'# mine\n[[cases]]\nprompt = "Hi"\n{saved}\n\n# next\n[[cases]]\nprompt = "Bye"\nexpect = []\n'
+    PATH.write_text(text, newline=newline)
+    context, (first, second) = bench_context(chat(vendor="practice")), tomllib.loads(text)["cases"]
+    assert (await add_cases(context, PATH, [new])).merged == 1
+    after = PATH.read_bytes().decode()
+    assert tomllib.loads(after)["cases"] == [first | written, second]
+    assert after.count("#") == text.count("#") and after.count(newline) == after.count("\n")
+
+
+async def test_never_does_not_join_a_case_that_expects_that_tool(chat):
+    await add_cases(context := bench_context(chat(vendor="practice")), PATH, [case("Hi", SUM)])
+    with pytest.raises(InputError, match="has this prompt already"):
+        await add_cases(context, PATH, [case("Hi", never=["calculate"])])
+
+
+async def test_settings_that_the_suite_does_not_share_are_named(server, chat):
+    assert not (await add_cases(bench_context(chat(temperature=0.5)), PATH, [case("Hi")])).notes
+    (note,) = (await add_cases(bench_context(chat(temperature=0.0, max_tokens=77)), PATH, [case("Bye")])).notes
+    assert "temperature = 0.0, max_tokens = 77, and the suite has temperature = 0.5, no max_tokens" in str(note)

@@ -1,6 +1,7 @@
 """A saved suite names where its tools come from."""
 
 import json
+import re
 import shlex
 import shutil
 import sys
@@ -118,3 +119,14 @@ async def test_the_suite_offers_just_what_is_on_in_the_chat(chat):
     await add_cases(context := bench_context(session), PATH, [case("a")])
     (arm,) = (await prepare(context, await load_suite(context, PATH))).arms
     assert written()["mcp"] == ["../my servers.json"] and arm.toolbox.definitions == session.toolbox.definitions
+
+
+async def test_a_source_that_defines_a_tool_otherwise_is_not_named_and_the_steps_work(chat):
+    Path("mine.json").write_text('[{"name": "kb", "description": "Mine."}, {"name": "same"}]')
+    await (session := chat(vendor="practice")).load_tools([Path("mine.json")])
+    session.toolbox.provide("a request", [Tool("kb", "As sent.", {"type": "object"})])
+    copied, why = map(str, (await add_cases(bench_context(session), PATH, [case("kb")])).notes)
+    assert "delete every [[tools]] table" in copied and "mine.json is not named, since it defines kb" in why
+    rest = re.sub(r"(?sm)^\[\[tools]].*?(?=\[\[variants]])", "", PATH.read_text("utf-8"))
+    PATH.write_text(f'tools = "../mine.json"\n{rest}', "utf-8")
+    assert "Mine." in [tool.description for tool in (await load_suite(bench_context(session), PATH)).tools]

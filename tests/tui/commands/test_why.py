@@ -52,5 +52,6 @@ async def test_a_missed_trial_of_the_bench_is_explained(server):
         await user.sees("open the exchanges")
         await user.press("enter", "w")
         await user.sees("Which tool did you expect")
+        await user.sees("▸ get_weather")
         await user.enter("get_weather")
         await user.sees("because of the order of the tools")

@@ -216,6 +216,19 @@ async def test_a_watched_request_becomes_a_case_with_a_copy_of_its_tools():
     assert suite["cases"] == [{"prompt": "Weather in Oslo?", "expect": "get_weather"}] and "builtin" not in suite
 
 
+async def test_a_watched_case_names_a_loaded_source_that_gives_the_same_definitions():
+    async with watched(step=True) as user:
+        await user.session.load_tools([Path("agent.py:tools")])
+        await user.enter("Weather in Oslo?")
+        await user.sees("is held")
+        await user.press("ctrl+s")
+        await user.enter("either")
+        await user.press("enter", "down", "enter", "ctrl+s")
+        await user.sees("Added 1 new case")
+    suite = tomllib.loads(Path("suite.toml").read_text())
+    assert suite["tools"] == ["agent.py:tools"] and suite["cases"][0]["either"] == [[{"tool": "get_weather"}], []]
+
+
 async def test_on_a_slide_page_down_lets_a_held_request_go():
     async with watched(step=True) as user:
         await user.enter("Weather in Oslo?")
