@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from .options import FILE, Command, Flags, chat_options
+from .flags import Flags
+from .options import FILE, Command, chat_options
 
 
 @click.command(cls=Command)

@@ -17,7 +17,7 @@ from ..base.text import bar, printable
 from ..core.chat.approvals import Supervisor
 from ..core.chat.session import Session
 from ..core.config.config import Config
-from .options import Flags
+from .flags import Flags
 
 CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)  # the second is what Windows reports
 ANSWERS = {"y": True, "yes": True, "n": False, "no": False, "": False}

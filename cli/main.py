@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from itertools import pairwise, takewhile
-from typing import Any, NoReturn
+from typing import Any
 
 import click
 
 from ..base.catalogue import LANGUAGES, tr, use_language
 from ..base.errors import InputError
 from ..core.config.language import usual_language
-from .options import Command, Flags, chat_options
+from .flags import Flags
+from .options import Command, chat_options
+from .start import fail
 
 COMMANDS = (
     "watch",
@@ -62,7 +64,7 @@ class _Commands(Command, click.Group):
                 with writing_stdout():
                     raise
             except InputError as error:
-                _fail(error)
+                fail(error)
 
     def invoke(self, ctx: click.Context) -> object:
         with _reporting(ctx):
@@ -81,7 +83,7 @@ def _reporting(ctx: click.Context) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        _fail(error)
+        fail(error)
     except click.UsageError as error:
         from ..base.text import printable
         from .usage import usage_error
@@ -91,13 +93,6 @@ def _reporting(ctx: click.Context) -> Iterator[None]:
     except (click.Abort, KeyboardInterrupt):
         click.echo(f"\n{tr('usage.aborted')}", err=True)
         sys.exit(1)
-
-
-def _fail(error: InputError) -> NoReturn:
-    from ..base.text import printable
-
-    click.echo(printable(tr("usage.error", error=error)), err=True)
-    sys.exit(2)
 
 
 @click.group(

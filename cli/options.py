@@ -1,18 +1,15 @@
 """The options that every chat-like command shares, before or after its name."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from ..base.catalogue import LANGUAGES, tr
-from ..core.conversation.settings import RULES, SettingValues
-
-if TYPE_CHECKING:
-    from ..core.chat.session import Session
+from ..core.conversation.settings import RULES
+from .flags import Flags
 
 FILE = click.Path(dir_okay=False, path_type=Path, allow_dash=True)
 
@@ -58,24 +55,6 @@ _OPTIONS = [
     click.option("--theme", metavar="NAME"),
     click.option("--present", is_flag=True, default=None),
 ]
-
-
-@dataclass(frozen=True)
-class Flags:
-    settings: SettingValues
-    """The Settings fields that were given."""
-    tools: tuple[Path, ...]
-    mcp: tuple[str, ...]
-    theme: str | None
-    present: bool
-    python: str | None = None
-    no_builtin: bool = False
-
-    async def load_tools(self, session: "Session") -> None:
-        session.setup.python = self.python
-        if self.no_builtin:
-            session.setup.leave_out_builtin()
-        await session.load_tools(self.tools, self.mcp)
 
 
 def chat_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -8,11 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import click
-
 from ..base.catalogue import tr, use_language
 from ..base.errors import InputError
-from .options import Flags
+from .flags import Flags
+from .start import fail
 
 if TYPE_CHECKING:
     from ..core.config.config import Config
@@ -113,6 +112,5 @@ def launch(
 
     status = asyncio.run(run())
     if session.lost:
-        click.echo(tr("usage.error", error=tr("command.lost")), err=True)
-        sys.exit(1)
+        fail(tr("command.lost"), status=1)
     sys.exit(status)

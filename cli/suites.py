@@ -4,7 +4,7 @@ from ..core.bench.context import BenchContext
 from ..core.bench.loading import load_suite
 from ..core.bench.suite import Suite
 from ..core.chat.session import Session
-from .options import Flags
+from .flags import Flags
 
 
 async def open_suite(

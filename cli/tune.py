@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from ..base.catalogue import tr
-from .options import Command, Flags, chat_options
+from .flags import Flags
+from .options import Command, chat_options
 
 if TYPE_CHECKING:
     from ..base.redaction import Secrets

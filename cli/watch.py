@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .options import FILE, Command, Flags, chat_options
+from .flags import Flags
+from .options import FILE, Command, chat_options
 
 if TYPE_CHECKING:
     from ..core.watch.watch import Watch, WatchPlan
@@ -37,7 +38,6 @@ def watch(
     flags: Flags,
 ) -> None:
     import asyncio
-    from dataclasses import replace
 
     from ..base.errors import InputError
     from ..core.watch.watch import WatchPlan
@@ -55,7 +55,7 @@ def watch(
         raise SystemExit(asyncio.run(_headless(plan, flags, check, yes)))
     if not in_terminal():
         raise InputError("watch.no-terminal")
-    launch(replace(flags, settings=flags.settings | {"step": hold}), watching=plan)
+    launch(flags._replace(settings=flags.settings | {"step": hold}), watching=plan)
 
 
 async def _headless(plan: "WatchPlan", flags: Flags, check: bool, yes: bool) -> int:

@@ -7,7 +7,8 @@ import click
 
 from ..base.catalogue import tr
 from ..base.errors import InputError
-from .options import FILE, Command, Flags, chat_options, which_conversation
+from .flags import Flags
+from .options import FILE, Command, chat_options, which_conversation
 
 if TYPE_CHECKING:
     from ..core.why.report import Report

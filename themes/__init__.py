@@ -1,8 +1,8 @@
 """Palettes, named for what they colour. A user's theme is a TOML file that changes any part of a shipped one."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ..base.errors import InputError
 from ..base.files import read_toml
@@ -13,8 +13,7 @@ SHIPPED = ("dark", "light", "projector", "colorblind")
 GROUNDS = ("background", "surface", "selection")
 
 
-@dataclass(frozen=True)
-class Theme:
+class Theme(NamedTuple):
     name: str
     dark: bool
     colours: dict[str, str]

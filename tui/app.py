@@ -7,6 +7,7 @@ import time
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -20,7 +21,7 @@ from ..base.errors import InputError
 from ..base.files import our_own, write_file
 from ..base.text import printable, shorten
 from ..core.chat.session import Session
-from ..core.conversation.records import ChunkReceived, Record, ViewChanged
+from ..core.conversation.records import ChunkReceived, ExchangeEnded, Record, ViewChanged
 from ..core.conversation.tree import Conversation
 from ..themes import FOLDER, Theme
 from .commands import COMMANDS
@@ -34,6 +35,7 @@ from .modes.keys import PAGE_KEYS, REPLAY_KEYS
 from .pauses import Pauses
 from .views.view import Scene
 from .widgets.contained import Contained
+from .widgets.covered import CoveredScreen
 from .widgets.field import Field
 from .widgets.panes import Panes
 from .widgets.prompt import Prompt
@@ -42,9 +44,10 @@ from .widgets.surface import Bar, Surface
 if TYPE_CHECKING:
     from .slides.stage import Stage
 
-STREAM_FRAME = 1 / 20
+STREAM_FRAME = 1 / 15
 SPINNER_FRAME = 1 / 8
 SOON = 0.002  # long enough for a burst of records to share one frame
+UNHURRIED = 0.01  # a quick server's first words share the frame that shows the prompt
 SECOND_PRESS = 2.0
 
 
@@ -85,6 +88,9 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
         use_language(session.settings.lang)
         self.use_theme(theme)
 
+    def get_default_screen(self) -> CoveredScreen:
+        return CoveredScreen(id="_default")
+
     def compose(self) -> ComposeResult:
         stage = [self.stage] if self.stage else []
         yield from (self._bars[0], *stage, self.panes, self._bars[1], self.prompt, self._footer)
@@ -104,7 +110,7 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
         if self.mode.can_send:
             with suppress(InputError):  # the first message will report it
                 await session.client.connect(session.vendor, session.settings.protocol)
-        await asyncio.to_thread(_import_the_rest)
+        await asyncio.to_thread(import_module, ".warm_up", __package__)
         gc.freeze()
         gc.enable()
         while session.busy:  # an import would slow the stream
@@ -120,7 +126,7 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
     def touch(self, delay: float = SOON) -> None:
         """Ask for a repaint within `delay`. Requests merge, and a slow frame pushes the next one back."""
         loop = asyncio.get_running_loop()
-        due = loop.time() + max(delay, self._frame_cost if delay <= SOON else 3 * self._frame_cost)
+        due = loop.time() + max(delay, self._frame_cost if delay <= UNHURRIED else 3 * self._frame_cost)
         if self._frame is None or due < self._frame.when():
             if self._frame:
                 self._frame.cancel()
@@ -131,7 +137,7 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
             opening = len(self._heard.requests[record.exchange].chunks) <= 3  # the first words should not wait
             self.touch(SOON if opening else STREAM_FRAME)
         else:
-            self.touch()
+            self.touch(SOON if isinstance(record, ExchangeEnded) else UNHURRIED)
 
     def paint(self) -> None:
         started = time.perf_counter()
@@ -182,7 +188,7 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
     def flash(self, words: Words, style: str = "ok") -> None:
         """Show a notice until the next command."""
         self.notice = (self.session.config.secrets.hide(str(words)), style)
-        self.touch()
+        self.touch(SOON if words else UNHURRIED)
 
     def use_theme(self, theme: Theme) -> None:
         self.palette = Palette(theme)
@@ -339,16 +345,3 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
         # Textual's own report prints every local variable, and one of them could hold a key.
         self._exit_renderables.append(Text(printable(self.session.config.secrets.hide(traceback.format_exc()))))
         self._close_messages_no_wait()
-
-
-def _import_the_rest() -> None:
-    from ..core import loop  # noqa: F401
-    from ..core.chat import calls, model  # noqa: F401
-    from ..core.doctor import live  # noqa: F401
-    from ..core.protocols.captured import requests  # noqa: F401
-    from ..tools.schemas.validate import violation
-    from .commands import chat  # noqa: F401
-    from .draw.markdown import markdown_lines
-
-    markdown_lines("*warm*", 10)
-    violation({}, {})

@@ -5,7 +5,7 @@ This is the only list of them. The flags, `config.toml`, suites and recordings a
 
 from dataclasses import MISSING, dataclass, field, fields
 from enum import Flag, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...base.catalogue import LANGUAGES, phrase
 from ...base.errors import InputError
@@ -27,8 +27,7 @@ class Scope(Flag):
 EVERYWHERE = Scope.CONFIG | Scope.SUITE | Scope.REQUEST
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     scope: Scope = Scope.CHAT
     choices: tuple[str, ...] = ()
     least: int | None = None

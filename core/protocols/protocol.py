@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from ...base.catalogue import Phrase
@@ -41,8 +42,7 @@ class ReasoningForm(StrEnum):
     BLOCK = "block"
 
 
-@dataclass(frozen=True)
-class PairingRules:
+class PairingRules(NamedTuple):
     """What a strict server demands of calls and their results."""
 
     reply_spans_messages: bool = False
@@ -55,8 +55,7 @@ class PairingRules:
     """If set, an id must match it and be used once in the whole history, whoever the vendor is."""
 
 
-@dataclass(frozen=True)
-class DefinitionRules:
+class DefinitionRules(NamedTuple):
     """What a strict server demands of a tool's definition."""
 
     schema_key: str = "parameters"

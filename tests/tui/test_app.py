@@ -17,7 +17,7 @@ from toolglass.base.redaction import MASK
 FIRST_PAINT = """
 import sys
 from toolglass.cli import screen
-from toolglass.cli.main import main
+from toolglass.cli.start import start
 from toolglass.tui.app import Toolglass
 
 paint, run = Toolglass.paint, Toolglass.run_async
@@ -29,9 +29,9 @@ def first_paint(app):
 
 Toolglass.paint, Toolglass.run_async = first_paint, lambda app: run(app, headless=True)
 screen.in_terminal = lambda: True
-main()
+start()
 """
-LATER = "openai httpx httpx2 pydantic jsonschema jinja2 tomlkit dotenv anyio mcp regex charset_normalizer"
+LATER = "click openai httpx httpx2 pydantic jsonschema jinja2 tomlkit dotenv anyio mcp regex charset_normalizer"
 
 
 def test_only_textual_loads_before_the_first_paint(server):

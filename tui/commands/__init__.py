@@ -7,9 +7,8 @@ Its help is in `catalogue/help.toml`.
 
 import keyword
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...base.catalogue import LANGUAGES, Phrase, phrase
 from ...core.protocols import PROTOCOLS
@@ -20,8 +19,7 @@ if TYPE_CHECKING:
 Handler = Callable[["Toolglass", str], Awaitable[None]]
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(NamedTuple):
     group: str
     name: str
     usage: str = ""

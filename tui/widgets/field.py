@@ -3,7 +3,10 @@
 from textual import events
 from textual.binding import Binding
 from textual.content import Content
+from textual.geometry import Region
 from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
 from textual.widgets import TextArea
 
 from ...base.text import printable
@@ -30,9 +33,21 @@ class Field(Contained, TextArea):
         super().__init__(printable(text), highlight_cursor_line=False, id=id, classes="editor" if editor else None)
         self.cursor_blink = False  # an idle app should not repaint
         self._editor = editor
+        self._restyled = True
         self.hint(placeholder)
         if not editor or "\n" not in text:
             self.move_cursor(self.document.end)
+
+    def notify_style_update(self) -> None:
+        self._restyled = True
+        super().notify_style_update()
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """TextArea works out its colours anew for every frame of the screen. Once after each change is enough."""
+        if self._restyled:
+            self._restyled = False
+            return super().render_lines(crop)
+        return ScrollView.render_lines(self, crop)
 
     def hint(self, text: str) -> None:
         if str(self.placeholder) != (text := printable(text)):

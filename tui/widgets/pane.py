@@ -79,9 +79,11 @@ class Pane(Surface, can_focus=True):
         self._screen_lines = [*top, *header, *body, *bottom]
         self.show(
             [self.palette.strip([Span("╭─", edge), *line.spans, Span("╮", edge)], width) for line in top]
-            + [self._strip(line, edge, False, None) for line in header]
+            + [self._strip(line, width, edge, False, None) for line in header]
             + [
-                self._strip(line, edge, y == thumb, current.get(self._rows[y][0][0]) if y < len(self._rows) else None)
+                self._strip(
+                    line, width, edge, y == thumb, current.get(self._rows[y][0][0]) if y < len(self._rows) else None
+                )
                 for y, line in enumerate(body)
             ]
             + [self.palette.strip([Span("╰─", edge), *line.spans, Span("╯", edge)], width) for line in bottom]
@@ -114,9 +116,9 @@ class Pane(Surface, can_focus=True):
         group, block, _ = self._rows[0][0]
         return int(room * (group + block / len(self.view.group(group))) / self.view.count())
 
-    def _strip(self, line: Line, edge: str, thumb: bool, current: bool | None) -> Strip:
+    def _strip(self, line: Line, width: int, edge: str, thumb: bool, current: bool | None) -> Strip:
         """In presenter mode a line is of the `current` step, or dimmed. A bar marks it, since colour may be lacking."""
-        selected, target, palette, width = self.view.scene.selected, line.target, self.palette, self.size.width
+        selected, target, palette = self.view.scene.selected, line.target, self.palette
         exact = target is not None and target == selected
         marked = exact or bool(target and selected and target.pair and target.pair is selected.pair)
         look = (palette, width, edge, thumb, current, marked, exact)

@@ -5,7 +5,6 @@ from importlib import import_module
 
 from rich.cells import cell_len
 from textual.app import ComposeResult
-from textual.widget import Widget
 
 from ...base.catalogue import language, tr
 from ...core.conversation.tree import Conversation
@@ -13,6 +12,7 @@ from ..draw.lines import Span, width_of
 from ..views.chat import ChatView
 from ..views.view import Scene, View
 from .contained import Contained
+from .covered import Covered
 from .pane import Pane
 
 VIEWS = ("messages", "wire", "timeline", "tools", "compare", "diagram", "prompt")
@@ -23,7 +23,7 @@ def _title(view: str) -> str:
     return tr(f"screen.view-{view}")
 
 
-class Panes(Contained, Widget):
+class Panes(Contained, Covered):
     def __init__(self, scene: Scene) -> None:
         super().__init__(id="panes")
         self.scene = scene

@@ -46,19 +46,21 @@ class Surface(Contained, Widget):
         old, self.strips = self.strips, strips
         changed = [y for y, strip in enumerate(strips) if y >= len(old) or (strip is not old[y] and strip != old[y])]
         if changed:
-            self.refresh(*(Region(0, y, self.size.width, 1) for y in changed))
+            width = self.size.width
+            self.refresh(*(Region(0, y, width, 1) for y in changed))
 
     def render_line(self, y: int) -> Strip:
-        width = self.size.width
-        return (
-            self.strips[y]
-            if y < len(self.strips) and self.strips[y].cell_length == width
-            else self.palette.blank(width)
-        )
+        return self._row(y, self.size.width)
+
+    def _row(self, y: int, width: int) -> Strip:
+        if y < len(self.strips) and self.strips[y].cell_length == width:
+            return self.strips[y]
+        return self.palette.blank(width)
 
     def render_lines(self, crop: Region) -> list[Strip]:
         # Textual's own version would copy each strip to add a border and padding that we never have.
-        strips = [self.render_line(y).crop(crop.x, crop.right) for y in crop.line_range]
+        width = self.size.width
+        strips = [self._row(y, width).crop(crop.x, crop.right) for y in crop.line_range]
         if self.app.no_color:
             for line_filter in self.get_line_filters():
                 strips = [strip.apply_filter(line_filter, self.background_colors[1]) for strip in strips]
