@@ -76,7 +76,9 @@ class Pane(Surface, can_focus=True):
         current = {g: bool((spotlight or set()).intersection(items)) for g in groups if (items := view.items_of(g))}
         thumb = self._thumb(room)
         top, bottom = self._frame(edge) if edges else ([], [])
-        self._screen_lines = [*top, *header, *body, *bottom]
+        before, self._screen_lines = self._screen_lines, [*top, *header, *body, *bottom]
+        for line in set(before).difference(self._screen_lines):
+            line.drawn = None  # a strip is many times the size of its line, and most never come back into sight
         self.show(
             [self.palette.strip([Span("╭─", edge), *line.spans, Span("╮", edge)], width) for line in top]
             + [self._strip(line, width, edge, False, None) for line in header]
