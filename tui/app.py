@@ -112,6 +112,7 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
                 await session.client.connect(session.vendor, session.settings.protocol)
         await asyncio.to_thread(import_module, ".warm_up", __package__)
         gc.freeze()
+        gc.set_threshold(700)  # Python's own, since drawing does make garbage
         gc.enable()
         while session.busy:  # an import would slow the stream
             await asyncio.sleep(0.2)

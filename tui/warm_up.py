@@ -8,11 +8,9 @@ from ..core.conversation import costs  # noqa: F401
 from ..core.doctor import live  # noqa: F401
 from ..core.protocols import recorded  # noqa: F401
 from ..core.protocols.captured import requests  # noqa: F401
-from ..tools.schemas.validate import violation
 from .commands import chat  # noqa: F401
 from .draw.markdown import markdown_lines
 
 for section in ("view", "summary"):
     sections()[section]()
 markdown_lines("*warm*", 10)
-violation({}, {})
