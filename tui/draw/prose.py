@@ -47,7 +47,11 @@ class Prose:
 
     def __init__(self, target: Target | None = None) -> None:
         self.target = target
+        self._text = ""
         self._restart()
+
+    def whole_text(self) -> str:
+        return self._text
 
     def _restart(self) -> None:
         self._settled_text = ""
@@ -56,6 +60,7 @@ class Prose:
         self._gap = False
 
     def blocks(self, text: str) -> list[Block]:
+        self._text = text
         if not text.startswith(self._settled_text):
             self._restart()
         start = at = len(self._settled_text)

@@ -156,7 +156,8 @@ class ChatView(View):
             target = Target(("chat", key, at), message=message)
             if isinstance(part, Text):
                 prose = Prose() if growing is None else growing.setdefault((key, at), Prose())
-                prose.target = replace(target, value=part.text)
+                # While it grows, each line would otherwise keep its own copy of all the text so far.
+                prose.target = replace(target, value=part.text if growing is None else prose.whole_text)
                 blocks += prose.blocks(part.text)
             elif isinstance(part, Thought):
                 blocks += self._thought(
