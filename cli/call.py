@@ -17,7 +17,6 @@ def call(tool: str, arguments: str, flags: Flags) -> None:
     import asyncio
 
     from ..base.files import parse_json, read_text
-    from ..core.conversation.glance import error_gloss
     from ..tools.runner import run_tool
     from .headless import diagnostic, open_session, result
 
@@ -28,11 +27,10 @@ def call(tool: str, arguments: str, flags: Flags) -> None:
     async def run() -> bool:
         async with open_session(flags, needs_model=False) as session:
             outcome = await run_tool(session.toolbox.tools[session.toolbox.key_of(tool)], arguments)
+            outcome = outcome.worded(session.settings.lang)
             if outcome.printed:
                 diagnostic(session.config.secrets.hide(outcome.printed).rstrip("\n"), dim=True)
             result(session.config.secrets.hide(outcome.content))
-            if gloss := error_gloss(session.config.secrets.hide(outcome.content)):
-                diagnostic(gloss, "red")
             return not outcome.status.failed
 
     if not asyncio.run(run()):

@@ -11,7 +11,6 @@ from ..base.text import shorten
 from ..core.chat.session import Session
 from ..core.conversation.costs import load_prices, may_be_billed, needs_prices
 from ..core.conversation.entries import Exchange, Message, Run, SideRequest
-from ..core.conversation.glance import error_gloss
 from ..core.conversation.records import (
     ExchangeEnded,
     ExchangeStarted,
@@ -88,8 +87,6 @@ class TracePrinter:
                 number = run.pair.number if run.pair else ""
                 result = f"{run_summary(run)}{manner} {shorten(record.result, 500)}"
                 self._print(f"  {tr('summary.result', number=number, result=result)}")
-                if gloss := error_gloss(record.result):
-                    self._print(f"    {gloss}", "red")
                 for line in record.printed.splitlines():
                     self._print(f"    {tr('project.printed')}{line}", dim=True)
                 if record.status is RunStatus.UNREACHABLE:

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from ..base import limits
@@ -46,11 +46,19 @@ class Outcome:
     status: RunStatus = RunStatus.OK
     printed: str = ""
     """For the user alone. The model does not get it."""
+    error: str = field(default="", compare=False)
+    """For a failure of our wording, that in English."""
+
+    def worded(self, lang: str) -> "Outcome":
+        """For a chat in that language. What a user's tool returned is never reworded."""
+        from ..base.catalogue.glosses import glossed
+
+        return replace(self, content=dumps({"error": glossed(self.error, lang, "toolerror")})) if self.error else self
 
 
 def failure(message: str, status: RunStatus = RunStatus.ERROR) -> Outcome:
     """Failures are results too: a model that reads one can often correct its call."""
-    return Outcome(dumps({"error": message}), status)
+    return Outcome(dumps({"error": message}), status, error=message)
 
 
 def reports_error(result: str) -> bool:

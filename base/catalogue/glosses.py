@@ -1,7 +1,7 @@
 """Words that reach us already in English, such as the system's or a parser's, put into the user's language.
 
 In `cause.toml`, `toolerror.toml` and `refusal.toml`, an entry's English is the very text that arrives, with holes
-where it varies. A gloss is only ever shown: the English is what is stored and sent.
+where it varies. A gloss is only shown, and the English is stored. But `toolerror.toml` is what a Chinese chat sends.
 Text that no entry fits stays as it is.
 """
 
@@ -15,11 +15,13 @@ NUMBERS = ("line", "column", "offset", "number")
 """The holes that only digits fill."""
 LONGEST = 600
 """Anything longer is no message of theirs, and would be slow to match."""
+LONGEST_FOR_A_MODEL = 4000
+"""Ours may list fifty tools."""
 
 
 def glossed(text: str, lang: str | None = None, section: str = "cause") -> str:
     lang = lang or language()
-    if lang != LANGUAGES[0] and len(text) <= LONGEST:
+    if lang != LANGUAGES[0] and len(text) <= (LONGEST_FOR_A_MODEL if section == "toolerror" else LONGEST):
         for name, pattern in _patterns(section).items():
             if found := pattern.fullmatch(text):
                 return Phrase(f"{section}.{name}", found.groupdict()).text(lang)

@@ -80,7 +80,7 @@ async def repeat(session: Session, times: int) -> bool:
             conversation.move_to(home)
             session.history.check_vendor()
             if replies:
-                conversation.note(NoteKind.INFO, distribution(replies), "repeat")
+                conversation.note(NoteKind.INFO, distribution(replies))
         return True
 
     return await session.perform(work)

@@ -188,6 +188,7 @@ class ChatTools:
         return run
 
     def _end(self, run: Run, outcome: Outcome) -> None:
+        outcome = outcome.worded(self._setup.settings.lang)
         self._conversation.apply(
             ToolEnded(run=run.record.id, status=outcome.status, result=outcome.content, printed=outcome.printed)
         )

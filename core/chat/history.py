@@ -62,12 +62,12 @@ class ChatHistory:
 
     def close_calls(self, reason: str) -> None:
         """Give every open call exactly one result, in call order. Vendors refuse a history that lacks one."""
-        results = []
+        results, lang = [], str(self.conversation.settings.get("lang", "en"))
         for pair in self.conversation.open_calls:
             if pair.run and (ended := pair.run.ended):
                 results.append(Result(pair.call.id, ended.result, ended.status.failed))
             else:
-                results.append(Result(pair.call.id, failure(reason).content, failed=True))
+                results.append(Result(pair.call.id, failure(reason).worded(lang).content, failed=True))
         self.add_results(results)
 
     # Moving to another branch

@@ -112,7 +112,7 @@ def end_unfinished(history: ChatHistory) -> None:
             conversation.apply(ExchangeEnded(exchange=key, outcome=ExchangeOutcome.ERROR, error=lost, at=at))
     for run in conversation.runs:
         if not run.ended:
-            result = failure(lost.text("en")).content
+            result = failure(lost.text(str(conversation.settings.get("lang", "en")))).content
             conversation.apply(ToolEnded(run=run.record.id, status=RunStatus.CANCELLED, result=result, at=at))
     history.close_calls(NOT_RUN)
 

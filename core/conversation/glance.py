@@ -1,8 +1,7 @@
 """A tool's result at a glance: `18.3°C · clear`. The chat, the diagram, the trace and the exports share this rule.
 
 It chooses and orders, and never computes: each value shown is in the result. The answer comes first, then the other
-members with their keys, then bookkeeping. What only repeats an argument is left out. An error in our own words is
-put into the user's language.
+members with their keys, then bookkeeping. What only repeats an argument is left out.
 """
 
 import re
@@ -13,8 +12,7 @@ from enum import IntEnum
 from itertools import islice
 
 from ...base.catalogue import tr
-from ...base.catalogue.glosses import glossed
-from ...base.jsontext import Json, as_str, dumps, loads, parse_object
+from ...base.jsontext import Json, dumps, loads, parse_object
 from ...base.text import shorten
 from ...tools.runner import reports_error
 
@@ -65,15 +63,6 @@ def result_glance(result: str, arguments: str = "", length: int = 60) -> str:
     return shorten(BETWEEN.join(map(str, facts)), length)
 
 
-def error_gloss(result: str) -> str:
-    """An error that we or a built-in tool wrote for the model, in the user's language. "" if that adds nothing."""
-    if len(result) > MOST_PARSED or not reports_error(result):
-        return ""
-    error = as_str(loads(result)["error"])
-    gloss = glossed(error, section="toolerror")
-    return "" if gloss == error else gloss
-
-
 def headline(facts: list[Fact]) -> list[Fact]:
     """The leading facts that are worth a line by themselves."""
     least = Rank.STATE if facts[0].rank is Rank.ANSWER else max(facts[0].rank, Rank.SUBJECT)
@@ -94,7 +83,7 @@ def result_facts(result: str, arguments: str = "") -> list[Fact]:
     if not isinstance(value, dict):
         return [Fact((), "", _spelled(value))] if isinstance(value, str) else as_text
     if reports_error(result):
-        error = error_gloss(result) or value["error"]
+        error = value["error"]
         said = error.get("message", error) if isinstance(error, dict) else error
         return [Fact(("error",), "", tr("summary.error", error=_spelled(said)))]
     asked = parse_object(arguments) if len(arguments) < MOST_PARSED else None

@@ -11,7 +11,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ...base.catalogue import LANGUAGES, language, tr
+from ...base.catalogue import LANGUAGES, language, phrase, tr
 from ...base.errors import InputError
 from ...base.jsontext import Json
 from ...base.redaction import MASK
@@ -63,6 +63,8 @@ def python_script(conversation: Conversation, config: Config) -> str:
     echo = [*STANDARD_FIELDS[:3], *(field for field in traits.echo or () if field.startswith("reasoning"))]
     return _fill(
         protocol=protocol,
+        chat_lang=settings.lang,
+        phrase=phrase,
         language=language() if language() != LANGUAGES[0] else "",
         to=to,
         secrets=secrets,

@@ -165,7 +165,7 @@ def builtin(name: str, lang: str = "en", offline: bool = False) -> Function:
         urls = {variable: variables.get(variable) for variable in WEATHER_URLS}
         tools = builtin_tools(lang, offline or bool(_watch().get("offline")), urls)
         tool = next(tool for tool in tools if tool.name == name)
-        return json.loads(asyncio.run(run_checked(tool, arguments)).content)
+        return json.loads(asyncio.run(run_checked(tool, arguments)).worded(lang).content)
 
     return run
 

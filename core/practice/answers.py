@@ -4,10 +4,12 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ...base.catalogue.glosses import glossed
+from ...base.errors import ToolError
 from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps, parse_object
 from ...base.text import shorten
 from ...tools.builtin.weather.report import CONDITIONS
+from ...tools.runner import parse_arguments
+from ...tools.tool import Tool
 from ..protocols.parts import Call, Result
 from .questions import Question
 from .words import has
@@ -22,6 +24,7 @@ class Done:
 
     call: Call
     result: Result
+    schema: Json
 
     @cached_property
     def data(self) -> Json:
@@ -33,10 +36,16 @@ class Done:
             return as_str(error) or dumps(error)
         return self.result.content if self.result.failed and "error" not in self.data else ""
 
-    @property
+    @cached_property
     def rejected(self) -> bool:
-        """Whether the arguments never reached the tool."""
-        return has(r"\barguments\b.*\b(?:json|schema)\b|\b(?:invalid|bad) (?:json|arguments)", self.error[:200])
+        """Whether it failed with arguments that do not parse or do not fit, in whatever words the error says so."""
+        if not self.error:
+            return False
+        try:
+            parse_arguments(Tool(self.call.name, "", self.schema), self.call.arguments)
+        except ToolError:
+            return True
+        return False
 
     @property
     def number(self) -> object:
@@ -87,9 +96,6 @@ class Writer:
 
     # Results
 
-    def _error(self, done: Done) -> str:
-        return as_code(glossed(done.error, "zh", "toolerror") if self.chinese else done.error)
-
     def _sky(self, weather: Json) -> str:
         """The tool words it in the language of the city's name, which may not be the question's."""
         given = weather.get("condition")
@@ -98,7 +104,7 @@ class Writer:
     def result(self, done: Done) -> str:
         name, content = as_code(done.call.name), done.result.content
         if done.error:
-            error = self._error(done)
+            error = as_code(done.error)
             return self.say(f"{name} gave an error: {error}", f"{name} 返回了错误：{error}")
         if done.number is not None:
             sign = "≈" if done.data.get("approximate") else "="
@@ -192,7 +198,7 @@ class Writer:
     # Remarks
 
     def corrected(self, done: Done) -> str:
-        name, error = as_code(done.call.name), self._error(done)
+        name, error = as_code(done.call.name), as_code(done.error)
         return self.say(
             f"My first call to {name} failed, so I corrected it. The error was: {error}",
             f"我第一次调用 {name} 失败了，于是改正后重试。当时的错误是：{error}",

@@ -71,9 +71,10 @@ def _spoil(arguments: Json, how: str) -> str:
     return dumps(arguments | {key: dumps(value) if isinstance(value, list) else [value]})
 
 
-def _pair(parts: Sequence[Part]) -> list[Done]:
+def _pair(parts: Sequence[Part], tools: Toolset) -> list[Done]:
     results = {part.call_id: part for part in parts if isinstance(part, Result)}
-    return [Done(part, results[part.id]) for part in parts if isinstance(part, Call) and part.id in results]
+    calls = [part for part in parts if isinstance(part, Call) and part.id in results]
+    return [Done(c, results[c.id], as_dict(tools.by_name.get(c.name, {}).get("parameters"))) for c in calls]
 
 
 def _operand(number: object) -> str:
@@ -93,7 +94,7 @@ class _Turn:
             rest = "".join(clause for clause in clauses(self.question.text) if not tools.asked_for(clause))
             self.question = replace(read_question([rest]), text=self.question.text, spoil=self.question.spoil)
         self.write = Writer(is_chinese(next(worded, "")), self.question)
-        self.earlier, self.done = _pair(history[:start]), _pair(history[start:])
+        self.earlier, self.done = _pair(history[:start], tools), _pair(history[start:], tools)
         self.unclaimed = list(self.done)
         self.wanted: list[Want] = []
         self.pending: list[Want] = []

@@ -9,14 +9,13 @@ import pytest
 from pydantic import TypeAdapter
 
 from support import ROOT
-from toolglass.base.catalogue import in_language, phrase, sections
+from toolglass.base.catalogue import phrase, sections
 from toolglass.base.catalogue.glosses import glossed
 from toolglass.base.errors import InputError, ToolError
 from toolglass.base.files import parse_json, parse_toml, read_text, validated
 from toolglass.base.jsontext import encode
-from toolglass.core.conversation.glance import result_glance
 from toolglass.tools.builtin.calculator import calculate
-from toolglass.tools.runner import failure, run_tool
+from toolglass.tools.runner import failure, judged, run_tool
 from toolglass.tools.tool import Tool
 
 TWO_ENGLISH_WORDS = re.compile("[A-Za-z]{2,} [a-z]{2,}")
@@ -70,16 +69,17 @@ def test_every_gloss_of_a_tool_error_is_of_words_that_the_source_has():
         assert all(piece in source for piece in pieces), name
 
 
-async def test_the_model_gets_an_error_in_english_and_the_glance_says_it_in_chinese():
+async def test_the_model_gets_our_errors_in_the_chats_language():
     results = []
     for expression in ["1/0", "", "3万", "2 3", "x", "sqrt(-1)", "9**9**9", "1,2", "(1", "sin", "5%", "factorial(-1)"]:
         with pytest.raises(ToolError) as caught:
             calculate(expression)
-        results.append(failure(str(caught.value)).content)
+        results.append(failure(str(caught.value)))
     schema = {"type": "object", "properties": {"a": {"type": "string"}}, "required": ["a"]}
     tool = Tool("f", "", schema)
-    results += [(await run_tool(tool, given)).content for given in ["{", "[]", "{}", '{"a": 1}', '{"a": ""}']]
-    with in_language("zh"):
-        for result in results:
-            assert TWO_ENGLISH_WORDS.search(result) and not TWO_ENGLISH_WORDS.search(result_glance(result, length=200))
-        assert result_glance(failure("No such order.").content) == "错误：No such order."
+    results += [await run_tool(tool, given) for given in ["{", "[]", "{}", '{"a": 1}', '{"a": ""}']]
+    for result in results:
+        assert result.worded("en").content == result.content and TWO_ENGLISH_WORDS.search(result.content)
+        assert not TWO_ENGLISH_WORDS.search(result.worded("zh").content)
+    assert failure("No such order.").worded("zh").content == '{"error": "No such order."}'
+    assert judged('{"error": "Division by zero."}').worded("zh").content == '{"error": "Division by zero."}'

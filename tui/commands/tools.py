@@ -187,6 +187,7 @@ async def run(app: Toolglass, name: str) -> None:
     async def work() -> bool:
         await app.session.setup.refresh_tool(tool.name)
         outcome = await run_tool(app.session.toolbox.tools.get(chosen[0], tool), arguments)
+        outcome = outcome.worded(app.session.settings.lang)
         hide = app.session.config.secrets.hide
         printed = "".join(f"{tr('project.printed')}{line}\n" for line in hide(outcome.printed).splitlines())
         await show_value(app, printed + hide(outcome.content), hide(f"{tool.name} {arguments}"))

@@ -14,12 +14,12 @@ from toolglass.tools.runner import run_tool
 TOOLS = {tool.name: tool for tool in builtin_tools("en", True, {})}
 
 
-async def answer(prompt, names=tuple(TOOLS)):
+async def answer(prompt, names=tuple(TOOLS), lang="en"):
     history, offer = [Text("user", prompt)], Offer([TOOLS[name].definition for name in names])
     while (plan := decide(history, offer)).calls:
         for name, arguments in plan.calls:
             call_id, outcome = f"c{len(history)}", await run_tool(TOOLS[name], arguments)
-            history += [Call(call_id, name, arguments), Result(call_id, outcome.content)]
+            history += [Call(call_id, name, arguments), Result(call_id, outcome.worded(lang).content)]
     return plan.text
 
 
@@ -70,7 +70,7 @@ def test_everyday_spellings_are_read_and_the_prompt_is_kept_as_typed(prompt, cit
     ],
 )
 async def test_a_chinese_answer_holds_no_english_phrase(prompt):
-    assert not re.search("[A-Za-z]{2,} [a-z]{2,}", await answer(prompt))
+    assert not re.search("[A-Za-z]{2,} [a-z]{2,}", await answer(prompt, lang="zh"))
 
 
 def test_an_argument_that_cannot_be_found_is_asked_for_in_a_form_that_works():

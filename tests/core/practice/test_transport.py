@@ -110,7 +110,7 @@ async def test_tool_choice_is_obeyed(talk):
 
 @pytest.mark.parametrize("prompt", ["6 * 7, with bad arguments", "Use broken JSON: 6 * 7", "用错误的参数计算 6 * 7"])
 async def test_bad_arguments_are_corrected_from_the_error(talk, prompt):
-    replies, answer = await talk(prompt)
+    replies, answer = await talk(prompt, lang="en" if prompt.isascii() else "zh")
     assert replies == [["calculate"], ["calculate"]]
     assert "**42**" in answer and ("arguments" if prompt.isascii() else "参数不符合") in answer
 
