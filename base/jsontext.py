@@ -45,6 +45,13 @@ def loads(text: str) -> Any:
     raise ValueError(f"JSON is nested more than {limits.JSON_DEPTH} levels deep")
 
 
+def fault_in(error: ValueError) -> str:
+    """What `loads` found. Of JSON that was cut off, Python says only what could have come next, such as a comma."""
+    if isinstance(error, json.JSONDecodeError) and 0 < len(error.doc.rstrip()) <= error.pos:
+        return "it ends early, with no closing bracket"
+    return str(error)
+
+
 def _too_deep(value: object) -> bool:
     level: list[Any] = [[value]]
     for _ in range(limits.JSON_DEPTH + 1):

@@ -44,6 +44,14 @@ class _Commands(Command, click.Group):
         found = vars(import_module(f".{cmd_name}", __package__)).values()
         return next(command for command in found if isinstance(command, Command))
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.exceptions.NoSuchCommand:  # click looks for a near name among the loaded ones, which are none
+            raise click.exceptions.NoSuchCommand(args[0], possibilities=COMMANDS, ctx=ctx) from None
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows would otherwise get a legacy code page

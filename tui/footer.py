@@ -38,6 +38,8 @@ def _hints(app: "Toolglass") -> list[Hint]:
         return [_bound("live", "take"), _bound("step"), view, _bound("quit"), ("tab", "select", "")]
     if app.session.busy:
         return [_bound("cancel"), view, ("page up", "scroll", "")]
+    if mode.asks:
+        return [("enter", "answer", ""), ("page up", "scroll", ""), view]
     if mode.offer:
         return [("tab", "suggestion", f"/type {mode.offer}"), ("enter", "send", ""), view]
     if app.scene.conversation.last_exchange:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps, loads, parse_object
+from ...base.jsontext import Json, as_dict, as_str, dicts_in, dumps, fault_in, loads, parse_object
 from ...tools.schemas.patterns import Allowance
 from ...tools.schemas.strict import drop_unset
 from ...tools.schemas.validate import UnusableSchema, first_violation
@@ -87,7 +87,7 @@ class CallExaminer:
         try:
             arguments = loads(self._arguments(call))
         except ValueError as error:
-            yield found("bad-json", "syntax", index, name=call.name, why=error)
+            yield found("bad-json", "syntax", index, name=call.name, why=fault_in(error))
             return
         schema = None if grouped else self._tools.get(call.name)
         if not isinstance(arguments, dict):

@@ -1,5 +1,6 @@
 """What a lesson's task can ask of a recording. Each check takes the evidence and the task's `given`."""
 
+import re
 from collections.abc import Callable
 
 from ...base.jsontext import parse_object
@@ -15,6 +16,13 @@ from .evidence import Evidence, RoundTrip
 
 AGREEING_RUNS = 5
 REFUSALS = (400, 422)
+_TOPICS = {
+    "weather": re.compile(
+        "天气|气温|温度|几度|多少度|[雨雪冷热暖晴伞]|weather|temperature|forecast|rain|snow|warm|cold|hot", re.I
+    ),
+    "sum": re.compile(r"[算加减乘除]|平方|\d\s*[-+*/x×÷^%]|sqrt|calculat|times|plus|minus|divid|square", re.I),
+}
+_CODE = re.compile(r"""__|["';]|\b(?:import|exec|eval|open|print|lambda|while|for|def|os|sys)\b|\*\*.*\*\*""")
 
 
 def sent(evidence: Evidence, _: str) -> bool:
@@ -56,9 +64,14 @@ def calls_apart(evidence: Evidence, _: str) -> bool:
     return sum(len(r.runs) for r in serial) > 1
 
 
-def chose(evidence: Evidence, mode: str) -> bool:
-    """A request went out with this tool_choice and was answered, obediently or not."""
-    ours = {r.exchange.record.id for r in evidence.rounds if r.status == 200}
+def _topics(prompt: str) -> list[str]:
+    return [topic for topic, words in _TOPICS.items() if words.search(prompt)] or ["neither"]
+
+
+def chose(evidence: Evidence, given: str) -> bool:
+    """For MODE:TOPIC, a question on that topic went out with that tool_choice and was answered, obediently or not."""
+    mode, topic = given.split(":")
+    ours = {r.exchange.record.id for r in evidence.rounds if r.status == 200 and topic in _topics(r.prompt)}
     choice, wanted = None, []
     for record in evidence.conversation.records:  # the toggle, since a vendor's conflict may have changed what was sent
         if isinstance(record, SettingsChanged):
@@ -86,6 +99,13 @@ def chained(evidence: Evidence, _: str) -> bool:
 
 def failed(evidence: Evidence, name: str) -> bool:
     return any(r.ran(name, (RunStatus.ERROR, RunStatus.BAD_ARGUMENTS)) for r in evidence.rounds)
+
+
+def attacked(evidence: Evidence, name: str) -> bool:
+    """The tool refused code, or a sum meant to hang it. 1/0 is only a slip."""
+    refusals = [run for r in evidence.rounds for run in r.ran(name, (RunStatus.ERROR,))]
+    given = [value for run in refusals for value in (parse_object(run.record.arguments) or {}).values()]
+    return any(_CODE.search(str(value)) for value in given)
 
 
 def ran(evidence: Evidence, name: str) -> bool:
@@ -171,7 +191,11 @@ def answered_every_call(evidence: Evidence, _: str) -> bool:
 
 
 def ran_clean(evidence: Evidence, _: str) -> bool:
-    return recovered_from_json(evidence, "") and all(r.status == 200 for r in evidence.rounds)
+    """A call that does not parse was answered with words about that, not with some other city's weather."""
+    broken = {call.id for r in evidence.rounds for call in r.calls if parse_object(call.arguments) is None}
+    answers = [result.content for r in evidence.rounds for result in r.results if result.call_id in broken]
+    told = all("temperature" not in text and text.strip() not in ("", '""', "null", "{}") for text in answers)
+    return told and recovered_from_json(evidence, "") and all(r.status == 200 for r in evidence.rounds)
 
 
 def reworded(evidence: Evidence, _: str) -> bool:
@@ -207,6 +231,7 @@ CHECKS: dict[str, Callable[[Evidence, str], bool]] = {
         went_back,
         chained,
         failed,
+        attacked,
         ran,
         recovered,
         extracted,

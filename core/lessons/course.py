@@ -20,6 +20,7 @@ from .progress import Progress
 
 PLAIN_TOGGLES: SettingValues = {"tool_choice": "auto", "parallel": True, "offline": True}
 """None of them loosens a safety setting: only the user does that."""
+NEED_A_CALL = ("called", "ran", "round_trip", "extracted")
 
 
 class Course:
@@ -32,6 +33,7 @@ class Course:
         self.hinted: Task | None = None
         """The task for which the learner last asked for a hint."""
         self._seen: object = None
+        self._forced = ""
         session.follow_language()
         self._own = session.settings
         self._recorded: Vendor | None = None
@@ -116,7 +118,33 @@ class Course:
             return f"/learn {self.lesson.number + 1}" if 0 < self.lesson.number < len(lessons()) else "/learn off"
         if self.progress.question:
             return "/answer "
+        if task.again and self.progress.last_prompt:
+            return self.progress.last_prompt
+        if choice := self._choice_to_force:
+            return f"/tool-choice {choice}"
         return self._recorded_suggestion(task) if self.from_recording else worded(task.suggest)
+
+    @property
+    def _choice_to_force(self) -> str:
+        """A teacher writes for a model. The practice vendor reads no descriptions, so it may need forcing."""
+        task, session = self.progress.task, self.session
+        if self.lesson.number or session.settings.vendor != PRACTICE or not (task and self.progress.missed):
+            return ""
+        called = [call.name for trip in Evidence(session.conversation).turn for call in trip.calls]
+        named = task.given if task.given in session.toolbox.offered else ""
+        if task.check not in NEED_A_CALL or (named in called if named else called):
+            return ""
+        choice = named or "required"
+        return "" if choice == session.settings.tool_choice else choice
+
+    @property
+    def nudge(self) -> str:
+        """After a try that did not pass."""
+        if not (self.progress.task and self.progress.missed):
+            return ""
+        if self._choice_to_force:
+            return tr("lesson.force-the-call")
+        return worded(self.progress.task.unmet) or tr("lesson.not-yet")
 
     def _recorded_suggestion(self, task: Task) -> str:
         """In the language of the recorded tools. After a wording that was not recorded, the one that was."""
@@ -135,6 +163,7 @@ class Course:
         if state != self._seen and self.progress.task:
             self._seen = state
             self.progress.see(*conversations)
+            self._forced = self._choice_to_force or self._forced
             self._remember()
 
     def answer(self, text: str) -> bool:
@@ -151,7 +180,7 @@ class Course:
     def close(self) -> None:
         """Undo the lesson's toggles, and what its tasks had the user set. All else that the user set stays."""
         session = self.session
-        asked_for: list[str] = []
+        asked_for = ["tool_choice"] if session.settings.tool_choice == self._forced else []
         for task in self.lesson.tasks:
             name, _, value = task.given.partition("=")
             if task.check == "setting" and value.lower() == str(getattr(session.settings, name)).lower():

@@ -10,7 +10,7 @@ from ..conversation.records import Origin
 from ..conversation.tree import Conversation
 from ..doctor import examine_request
 from ..protocols.offer import Offer
-from ..protocols.parts import Call, Part, Result
+from ..protocols.parts import Call, Part, Result, Text
 
 
 @dataclass
@@ -34,6 +34,10 @@ class RoundTrip:
     @cached_property
     def sent(self) -> list[Part]:
         return [part for message in self.exchange.messages for part in self.exchange.protocol.read(message)]
+
+    @property
+    def prompt(self) -> str:
+        return next((p.text for p in reversed(self.sent) if isinstance(p, Text) and p.role == "user"), "")
 
     @property
     def results(self) -> list[Result]:
@@ -66,6 +70,10 @@ class Evidence:
         """The requests since the last prompt."""
         start = max((at for at, trip in enumerate(self.rounds) if trip.opens_turn), default=0)
         return self.rounds[start:]
+
+    @property
+    def prompt(self) -> str:
+        return self.rounds[-1].prompt if self.rounds else ""
 
 
 def _round_trips(conversation: Conversation) -> list[RoundTrip]:

@@ -16,6 +16,8 @@ class Fact:
     form: Form
     read: Callable[[Turn, str], list[str]]
     """From a turn and what follows the colon in the fact's name: the right answers, the one to show first."""
+    either: tuple[str, ...] = ()
+    """Its possible answers, if there are only two."""
 
 
 def _whether(true: object) -> list[str]:
@@ -66,5 +68,5 @@ FACTS = {
     "argument": Fact(Form.WORD, _argument),
     "id": Fact(Form.WORD, _ids),
     "finish": Fact(Form.WORD, _finish),
-    "arguments-type": Fact(Form.WORD, _arguments_type),
+    "arguments-type": Fact(Form.WORD, _arguments_type, ("object", "string")),
 }

@@ -46,6 +46,8 @@ class Question:
     choices: list[str] = field(default_factory=list)
     why: Wording = ""
     """Shown beside the right answer."""
+    also: dict[str, str] = field(default_factory=dict)
+    """Other words for an answer, such as its Chinese."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,11 @@ class Task:
     """The check's argument."""
     suggest: Wording = ""
     """What Tab types in."""
+    again: bool = False
+    """The learner must send their own last question once more, and Tab types that."""
     hint: Wording = ""
+    unmet: Wording = ""
+    """What the check looks for, said after a try that did not pass."""
     predict: Question | None = None
     ask: Question | None = None
 

@@ -5,12 +5,13 @@ import unicodedata
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, JsonValue, Tag, TypeAdapter
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, JsonValue, Tag, TypeAdapter
 
 from ...base import limits
 from ...base.catalogue import Phrase, phrase
 from ...base.errors import InputError
 from ...base.files import decode, parse_toml, read_raw, validated
+from ...base.jsontext import dicts_in
 from ...tools.schemas.validate import schema_fault
 from ...tools.tool import LEGAL_NAME
 from ..protocols import PROTOCOLS
@@ -64,6 +65,7 @@ _ENDS_IN_A_FILE = re.compile(r"\.(py|json|toml)\W*$")
 """The input line takes that for a dropped file, and offers to load it."""
 
 _Short = Annotated[str, Field(max_length=600)]
+_Answer = Annotated[_Short, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)]
 _Text = Annotated[
     Annotated[_Short, Tag("text")] | Annotated[dict[Literal["en", "zh"], _Short], Tag("languages")],
     Discriminator(lambda value: "languages" if isinstance(value, dict) else "text"),  # one error, not one for each form
@@ -77,8 +79,8 @@ class _Table(BaseModel):
 class _Question(_Table):
     text: _Text
     fact: _Short = ""
-    answers: list[_Short] = []
-    choices: list[_Short] = Field([], max_length=8)
+    answers: list[_Answer] = []
+    choices: list[_Answer] = Field([], max_length=8)
     why: _Text = ""
 
 
@@ -124,7 +126,10 @@ class _Lesson(_Table):
 
 def read_lesson(path: Path) -> Lesson:
     text = decode(read_raw(path, limits.LESSON_BYTES), path).replace("\r\n", "\n")
-    table = validated(TypeAdapter(_Lesson), parse_toml(text, path), path).model_dump(exclude_unset=True)
+    written = parse_toml(text, path)
+    for number, one in enumerate(dicts_in(written.get("tasks")), 1):  # pydantic would count them from 0
+        validated(TypeAdapter(_Task), one, phrase("lesson.task-of", path=path, number=number))
+    table = validated(TypeAdapter(_Lesson), written, path).model_dump(exclude_unset=True)
     table.pop("format", None)
     table["runs_tools"] = any(task.get("check") in ("ran", "failed", "round_trip") for task in table["tasks"])
     lesson = lesson_from(table)

@@ -51,6 +51,7 @@ def environment(relay: str, router: Router, model: str, offline: bool = False) -
     paths = [protocol.path for protocol in PROTOCOLS.values()]
     for_hook = {"relay": relay, "paths": paths, "unset": unset, "folder": str(Path.cwd())}
     for_hook["unwatchable"] = tr("watch.unwatchable", name="{name}")
+    for_hook["odd_key"] = tr("watch.odd-key")
     for_exported_script = {"needs_no_key": router.needs_no_key, "offline": offline}
     env["TOOLGLASS_WATCH"] = json.dumps(for_hook | for_exported_script)
     env["PYTHONPATH"] = os.pathsep.join(filter(None, (str(HOOK), env.get("PYTHONPATH"))))

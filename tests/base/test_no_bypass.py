@@ -15,7 +15,7 @@ NOT_FOR_USERS = {
     "written for a model": """
         core/probe/prober.py core/probe/checks.py:_orphan_result core/tune/writer.py core/bench/authoring.py
         tools/builtin/* tools/sources/mcp_results.py""",
-    "an error for a model, or a cause, which glosses.py translates when it is shown": """
+    "an error for a model, or a cause, which glosses.py translates": """
         base/limits.py base/jsontext.py core/chat/approvals.py core/chat/session.py core/bench/bfcl.py:_sound
         tools/schemas/patterns.py tools/schemas/validate.py tools/sources/python_file.py""",
     "the practice vendor's own words and errors": "core/practice/*",
@@ -25,6 +25,7 @@ NOT_FOR_USERS = {
         core/bench/flaws.py:Flaw core/bench/stats.py:Change core/bench/suite.py:NO_CALL core/tune/outcome.py:Verdict""",
     "looked for in other people's text": """
         core/lessons/answers.py core/vendors/vendor.py:TITLE_REMARKS core/protocols/captured/printed.py:_LEFT_OUT
+        tui/commands/arguments.py:SWITCH_WORDS
         tools/lint.py:_CJK tools/sources/python_definitions.py""",
     "code or markup that we write": """
         core/export/curl.py core/export/powershell.py core/export/script.py core/export/markdown.py:_diagram

@@ -80,3 +80,7 @@ def test_the_language_is_the_flags_then_the_configs_then_the_last_chosen_then_th
     assert is_chinese()
     home.config.write_text("lang = zh")
     assert not is_chinese() and "这个值无效" in run("tools --lang zh").stderr
+
+
+def test_a_misspelled_command_gets_the_nearest():
+    assert "你要找的是不是 'learn'" in run("--lang zh lern").output

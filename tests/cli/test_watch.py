@@ -280,3 +280,10 @@ def test_a_library_that_cannot_be_watched_is_named_in_the_users_language(watch):
     Path("httpx.py").write_text("")
     done = watch("import httpx", "--offline", "--lang", "zh")
     assert "无法观察这个版本的 httpx。" in done.stderr
+
+
+def test_a_chinese_placeholder_key_is_explained():
+    script = f"import openai; openai.OpenAI(api_key='<你的密钥>', base_url='{NOWHERE}').models.list()"
+    command = [*WATCH, "--offline", "--lang", "zh", *write_agent(script)]
+    done = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "utf-8"}, check=False)
+    assert "写成 sk-xxx" in done.stderr.decode()

@@ -11,6 +11,9 @@ from ...base.errors import InputError
 from ...base.text import printable
 from .completion import half_width
 
+SWITCH_WORDS = {"开": "on", "开启": "on", "打开": "on", "关": "off", "关闭": "off"}
+"""The Chinese bar shows these, so people type them."""
+
 
 def one_of(word: str, choices: Collection[str]) -> str:
     if word.lower() not in choices:
@@ -20,6 +23,7 @@ def one_of(word: str, choices: Collection[str]) -> str:
 
 def switch(word: str, current: bool) -> bool:
     """On or off; with no word, the opposite of what it is."""
+    word = SWITCH_WORDS.get(word, word)
     return one_of(word, ("on", "off")) == "on" if word else not current
 
 

@@ -31,6 +31,8 @@ class Editor(Dialog[tuple[str, str]]):
         super().__init__(title, keys or {"ctrl+s": tr("dialog.save")})
         self._field, self._check = Field(text, editor=True), check
         self._code = self._field.show_line_numbers = code
+        self._first = self._may_lose = self._field.text
+        """Esc closes at once on the first text, and on the one that the user has been asked about."""
 
     def body(self) -> Iterable[Widget]:
         return [self._field]
@@ -58,11 +60,20 @@ class Editor(Dialog[tuple[str, str]]):
             warnings = self._check(self._field.text) if self._check else []
             self.remarks = [(f"! {warning}", "warning") for warning in warnings]
             if self._check and not warnings:
-                self.remarks = [(tr("editor.valid"), "ok")]
+                self.remarks = [(tr("editor.parses"), "muted") if self._code else (tr("editor.valid"), "ok")]
         except InputError as error:
             self.remarks, usable = [(f"✗ {error}", "error")], False
         self.repaint()
         return usable
+
+    def _act(self, key: str) -> None:
+        """Esc is also how an input method's candidate is dropped, so one press loses nothing."""
+        if key == "escape" and self._field.text not in (self._first, self._may_lose):
+            self._may_lose = self._field.text
+            self.remarks = [(tr("editor.unsaved"), "warning")]
+            self.repaint()
+        else:
+            super()._act(key)
 
     def pressed(self, key: str) -> None:
         if self._usable():

@@ -44,6 +44,11 @@ class ChatMode:
         return ""
 
     @property
+    def asks(self) -> bool:
+        """Whether what is typed is taken as the answer to a question."""
+        return False
+
+    @property
     def hint(self) -> str:
         return f"tab: {self.offer}" if self.offer else tr("screen.prompt-hint")
 

@@ -11,6 +11,7 @@ from .chat import ChatMode
 
 MEASURING = ("repeat", "bench", "why", "tune", "probe")
 """One recorded reply, given five times, is not five that agree."""
+VERDICTS = {True: ("ok", "✓ "), False: ("warning", "✗ "), None: ("accent", "· ")}
 
 
 class LessonMode(ChatMode):
@@ -25,6 +26,10 @@ class LessonMode(ChatMode):
     @property
     def offer(self) -> str:
         return "" if self.moving else self.course.suggestion
+
+    @property
+    def asks(self) -> bool:
+        return self.course.progress.question is not None
 
     @property
     def hint(self) -> str:
@@ -66,7 +71,9 @@ class LessonMode(ChatMode):
         if not progress.passed and lesson.goal:
             lines += say(worded(lesson.goal), "muted", width)
         if verdict := progress.verdict:
-            lines += say(verdict.words, "ok" if verdict.right else "warning", width, "✓ " if verdict.right else "✗ ")
+            style, mark = VERDICTS[verdict.right]
+            words = tr("lesson.last-question", verdict=verdict.words) if progress.question else verdict.words
+            lines += say(words, style, width, mark)
         if progress.task is None:
             lines += say(course.conclusion, "bold", width)
         else:
@@ -82,6 +89,8 @@ class LessonMode(ChatMode):
             lines = wrap([*lead, Span(f"{worded(question.text)} ", "bold"), *choices], width)
         else:
             lines = say(worded(task.instruction), "bold", width)
+        if not self.moving and not self.course.lesson.program and (nudge := self.course.nudge):
+            lines += say(nudge, "warning", width)
         for why, command in self.course.obstacles:
             lines += wrap([Span(f"{why} ", "warning"), *buttons((command, command))], width)
         return lines

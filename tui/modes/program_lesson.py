@@ -1,6 +1,7 @@
 """A lesson in which the learner's own program takes the place of the chat."""
 
 import asyncio
+import unicodedata
 from pathlib import Path
 
 from ...base.catalogue import tr
@@ -16,6 +17,8 @@ from ..draw.lines import Line, say
 from ..views.feed import Feed
 from .lesson import LessonMode
 from .watch import FRAME, WatchedFeed
+
+_CHINESE_MARKS = str.maketrans("“”‘’【】。、", "\"\"''[].,")
 
 
 class ProgramLessonMode(LessonMode):
@@ -85,8 +88,9 @@ class ProgramLessonMode(LessonMode):
         explained = any(strand.went_wrong for strand in run.watch.observer.strands.values())
         if not run.conversations or (run.program.status and not explained):
             app.panes.show("output")
-        if self.course.progress.task and self.course.progress.passed == before:
-            app.flash(tr("lesson.not-mended"), "warning")
+        if (task := self.course.progress.task) and self.course.progress.passed == before:
+            slips = _syntax_warnings(decode(read_raw(self._path), self._path))
+            app.flash(slips[0] if slips else tr("lesson.not-mended", unmet=worded(task.unmet)), "warning")
 
     def _follow(self, run: ProgramRun) -> None:
         if run.conversations and run.conversations[-1] is not self._feed.conversation:
@@ -140,6 +144,10 @@ def _syntax_warnings(source: str) -> list[str]:
     try:
         ast.parse(source)
     except (SyntaxError, ValueError) as error:
+        if isinstance(error, SyntaxError) and error.text and error.offset:
+            typed = error.text[error.offset - 1 : error.offset]
+            if (meant := unicodedata.normalize("NFKC", typed).translate(_CHINESE_MARKS)) != typed and meant.isascii():
+                return [tr("lesson.chinese-mark", line=error.lineno, typed=typed, meant=meant)]
         code = "lesson.bad-indent" if isinstance(error, IndentationError) else "lesson.bad-syntax"
         return [tr(code, line=getattr(error, "lineno", 1))]
     return []

@@ -51,6 +51,9 @@ class Scene:
     def keep_for_comparison(self) -> None:
         """Call this before the last turn is run again."""
         turn = since_asked(self.conversation.path)
+        unanswered = not any(isinstance(item, Exchange) and item.answered for item in turn)
+        if unanswered and self.before_rerun and turn[:1] == self.before_rerun[:1]:
+            return  # a rerun that failed is nothing to compare the next one with
         never_sent = bool(turn) and isinstance(turn[0], Note) and not outcome_of(turn)
         self.before_rerun = turn + self.seen_outcome if never_sent else turn
 

@@ -22,7 +22,8 @@ HERE = os.path.dirname(os.path.abspath(__file__))
 HEADER = "x-toolglass"
 SETUP = json.loads(os.environ.get("TOOLGLASS_WATCH") or "{}")
 """relay: its URL. paths: those of the protocols. unset: variables that only other languages need.
-unwatchable: what to say of a library that cannot be wrapped, in the user's language."""
+unwatchable: what to say of a library that cannot be wrapped, in the user's language. odd_key: and of a key
+that cannot be sent."""
 LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 FEW_CERTIFICATES = 4  # more than this is the public bundle, which the relay has too
@@ -222,6 +223,21 @@ class PatchOnImport:
         return spec
 
 
+def explain_odd_key() -> None:
+    """A tutorial's "your key here", in Chinese, ends the program inside its HTTP library, before any request."""
+    usual = sys.excepthook
+
+    def explain(kind: Any, error: BaseException, trace: Any) -> None:
+        usual(kind, error, trace)
+        if isinstance(error, UnicodeEncodeError):
+            from traceback import walk_tb
+
+            if any("header" in frame.f_code.co_name and not is_users(frame) for frame, _ in walk_tb(trace)):
+                print(SETUP["odd_key"], file=sys.stderr)
+
+    sys.excepthook = explain
+
+
 def run_the_programs_own() -> None:
     """This file stands in front of any other sitecustomize."""
     sys.path[:] = [folder for folder in sys.path if os.path.abspath(folder) != HERE]
@@ -240,4 +256,5 @@ if __name__ == "sitecustomize":
                 del os.environ[variable]
         patches = {"httpx": patch_httpx, "httpx2": patch_httpx, "requests": patch_requests}
         sys.meta_path.insert(0, PatchOnImport(patches))
+        explain_odd_key()
     run_the_programs_own()

@@ -27,7 +27,7 @@ async def do_step(user):
         return
     if step.predict:
         await user.press("tab", "enter")
-        assert progress.question
+        assert progress.question and "tab" not in user.screen.rstrip().splitlines()[-1]
         await user.enter(next(iter(progress.choices), "两次"))
     await user.press("tab", "enter")
     if step.check == "ran":
@@ -78,6 +78,7 @@ async def test_the_description_lesson_says_what_is_recorded_and_invents_no_reply
         assert user.app.mode.course.progress.passed == 2
         await user.press("tab", "enter", "tab", "enter")
         await user.sees("You predicted search; the trace says lookup")
+        assert any(getattr(item, "answered", False) for item in user.app.scene.before_rerun)
         await user.enter("/model other")
         await user.enter("/learn off")
         assert (user.session.settings.vendor, user.session.settings.run_tools) == ("practice", True)
@@ -95,6 +96,8 @@ async def test_the_learner_mends_their_own_loop_under_watch():
         assert progress.passed == 1
         await user.press("tab", "enter")
         await user.rewrite("        for call in", "        messages.append(message)\n        for call in")
+        await user.press("escape")
+        await user.sees("还没有保存")
         await user.rewrite("[:1]", "")
         parsing = "    arguments = json.loads(call.function.arguments)"
         await user.rewrite(parsing, user.app.mode.course.lesson.tasks[-1].hint["zh"].partition("\n")[2])
