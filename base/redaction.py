@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
+from pathlib import Path
 from typing import Any, TypeVar, cast
 from urllib.parse import quote, unquote, unquote_plus
 
@@ -69,6 +70,39 @@ def _is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name)) and not _ABOUT_THE_MODEL.search(name)
 
 
+def home_spellings() -> list[str]:
+    """The home folder, which often holds the user's name. JSON escapes its letters, and doubles its backslashes."""
+    home = str(Path.home())
+    plain = [home.replace("\\", separator) for separator in ("\\", "/")] if len(home) > 1 else []
+    once = [json.dumps(each, ensure_ascii=only)[1:-1] for each in plain for only in (False, True)]
+    return list(dict.fromkeys([*plain, *once, *(each.replace("\\", "\\\\") for each in once)]))
+
+
+def without_home(text: str, spellings: Iterable[str], measure: Callable[[str], int] = len) -> str:
+    """The mask is as long as what it hides, so that nothing shifts."""
+    for spelling in spellings:
+        text = text.replace(spelling, "~".rjust(measure(spelling), "•"))
+    return text
+
+
+def with_strings(value: T, change: Callable[[str], str]) -> T:
+    """JSON, a phrase or a record, with each string changed. If none differs, the very same object."""
+    changed: Any
+    if isinstance(value, str):
+        changed = change(value)
+    elif isinstance(value, dict):
+        changed = {change(name): with_strings(item, change) for name, item in value.items()}
+    elif isinstance(value, list):
+        changed = [with_strings(item, change) for item in value]
+    elif is_dataclass(value):
+        members = {member.name: getattr(value, member.name) for member in fields(value)}
+        changed = {name: with_strings(item, change) for name, item in members.items()}
+        return cast(T, value if changed == members else cast(Any, type(value))(**changed))
+    else:
+        return value
+    return cast(T, value if changed == value else changed)
+
+
 class Secrets:
     def __init__(self, keys: Iterable[str] = ()) -> None:
         self._keys: set[str] = set()
@@ -96,23 +130,7 @@ class Secrets:
 
     def hide_in(self, value: T) -> T:
         """JSON, a phrase or a record, with no key in any string. If it holds none, the very same object."""
-        return cast(T, self._hidden(value)) if self._spellings else value
-
-    def _hidden(self, value: Any) -> Any:
-        hidden: Any
-        if isinstance(value, str):
-            hidden = self.hide(value)
-        elif isinstance(value, dict):
-            hidden = {self.hide(name): self._hidden(item) for name, item in value.items()}
-        elif isinstance(value, list):
-            hidden = [self._hidden(item) for item in value]
-        elif is_dataclass(value):
-            members = {member.name: getattr(value, member.name) for member in fields(value)}
-            masked = self._hidden(members)
-            return value if masked is members else cast(Any, type(value))(**masked)
-        else:
-            return value
-        return value if hidden == value else hidden
+        return with_strings(value, self.hide) if self._spellings else value
 
     def refuse(self, value: object) -> None:
         """For what the user types: turned away at once, it can still be mended."""

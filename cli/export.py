@@ -39,6 +39,7 @@ def export(
 ) -> None:
     from ..core import export as core
     from ..core.config.config import Config
+    from ..core.export.handout import handout
     from ..core.recordings.file import choose_conversation, read_conversations
     from ..core.recordings.talk import TalkFile, recording_at
     from .headless import diagnostic
@@ -63,7 +64,7 @@ def export(
     if others:
         diagnostic(str(others), "yellow")
     if talk and kind == core.PICTURE:
-        _pictures(core.masked_talk(talk.parts, config), beat, theme, output, config)
+        _pictures(handout(talk, config), beat, theme, output, config)
     else:
         _deliver(core.export(chosen, kind, config, request, talk), output, config)
 

@@ -8,7 +8,6 @@ import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from rich.text import Text
@@ -19,6 +18,7 @@ from textual.worker import WorkerFailed
 from ..base.catalogue import Words, phrase, tr, use_language
 from ..base.errors import InputError
 from ..base.files import our_own, write_file
+from ..base.redaction import home_spellings
 from ..base.text import printable, shorten
 from ..core.chat.session import Session
 from ..core.conversation.records import ChunkReceived, ExchangeEnded, Record, ViewChanged
@@ -215,7 +215,7 @@ class Toolglass(Contained, App[None], inherit_bindings=False):
             self.stage.remove()
             self.stage, self.scene.spotlight, self.panes.display = None, None, True
             self.panes.zoom(self.panes.zoomed)
-        lines.concealed[:] = lines.spellings(str(Path.home())) if on and len(str(Path.home())) > 1 else []
+        lines.concealed[:] = home_spellings() if on else []
         self.panes.reset()
 
     # Commands

@@ -73,12 +73,23 @@ class Pauses(Supervisor):
         if (pause := self.current) is None:
             return []
         above = say(self._question(pause), "warning bold", width, "‖ ")
-        below = wrap(buttons(*_choices(pause)), width, [Span("  ")])
+        below = wrap(buttons(*_choices(pause, self._app.mode.clicker_in_use)), width, [Span("  ")])
         if pause.call:
-            above.append(Line(fit([Span("  "), Span(pause.call.name, "tool bold")], width)))
+            above.append(Line(fit([Span("  "), *self._place(pause.call), Span(pause.call.name, "tool bold")], width)))
             rows = self._app.size.height // 2 - taken - len(above) - len(below)
             above += pause.argument_lines(width, max(rows, 1))
         return [Line(line.spans, ground="selection") for line in above + below]
+
+    def _place(self, call: Call) -> list[Span]:
+        """Two calls to one tool look alike, so that going on to the second would look like nothing happening."""
+        pairs = self._app.session.conversation.turn_pairs
+        number = next((pair.number for pair in pairs if pair.call.id == call.id), None)
+        if number is None or len(pairs) == 1:
+            return []
+        return [
+            Span(f" {tr('slide.call-of', number=number, count=len(pairs))} ", f"pair{number} bold reverse"),
+            Span(" "),
+        ]
 
     def _question(self, pause: Pause) -> str:
         session = self._app.session
@@ -88,18 +99,18 @@ class Pauses(Supervisor):
         if tool is None or not session.settings.run_tools:
             return tr("pause.switched-off")
         if pause.reason is Reason.STEP:
-            later = any(pair.run for pair in session.conversation.open_calls)
+            later = any(pair.run for pair in session.conversation.turn_pairs)
             return tr("pause.later" if later else "beat.calls")
         if session.approvals.lapsed(session.toolbox.key_of(tool.name), tool):
             return tr("pause.changed")
         return tr(f"pause.{pause.reason}")
 
 
-def _choices(pause: Pause) -> list[tuple[str, str]]:
+def _choices(pause: Pause, clicker: bool) -> list[tuple[str, str]]:
     refuse = (tr("pause.refuse"), "/refuse")
     for_a_call = [(tr("pause.args"), "/args"), (tr("pause.result"), "/result"), refuse] if pause.call else []
     if pause.reason is Reason.APPROVE:
         return [(tr("pause.run-once"), "/continue"), (tr("pause.always"), "/always"), *for_a_call]
     if pause.reason is Reason.NO_CODE:
         return [(tr("pause.type-result"), "/result"), refuse]
-    return [(tr("pause.continue"), "/continue"), *for_a_call]
+    return [(tr("slide.continue" if clicker else "pause.continue"), "/continue"), *for_a_call]

@@ -56,8 +56,9 @@ def open_file(
         return open_found(session, document, path.name, flags or {}, number)
     conversation, others = choose_conversation(document.conversations, path, number)
     loan = take_up(session, conversation, flags or {})
-    if others:
-        session.report(others)
+    if len(document.conversations) > 1:
+        copy = phrase("recording.goes-on-alone")
+        session.report(phrase("recording.which-alone", which=others, copy=copy) if others else copy)
     # A program's recording may be what its tests answer from, so the chat goes on in a copy.
     if path.is_file() and len(document.conversations) == 1 and not conversation.watched:
         session.record(path, document.data)

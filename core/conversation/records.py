@@ -115,6 +115,8 @@ class ExchangeStarted(Entry):
     attempt: int = 1
     caller: str | None = None
     """For a watched program's request: the file and line that sent it, or "" if those are not known."""
+    number: int | None = None
+    """Given where requests before it are left out, as in a talk, so that it keeps its number. Otherwise the next."""
 
 
 class SideRequestStarted(Record):

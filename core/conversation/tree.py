@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from ...base.catalogue import Words
+from ...base.errors import InputError
 from ...base.jsontext import Json, shared_length
 from ...base.redaction import Secrets
 from ...base.text import shorten
@@ -201,6 +202,18 @@ class Conversation:
         parents = {item.record.parent for item in self.items.values()}
         return [item for key, item in self.items.items() if key not in parents]
 
+    def exchange_numbered(self, number: int) -> Exchange:
+        """A talk, and a copy of one, lacks the requests that it leaves out."""
+        if found := next((exchange for exchange in self.exchanges if exchange.number == number), None):
+            return found
+        if 0 < number < self.last_number:
+            raise InputError("talk.request-left-out", number=number)
+        raise InputError("export.no-request", number=number, count=self.last_number)
+
+    @property
+    def last_number(self) -> int:
+        return self.exchanges[-1].number if self.exchanges else 0
+
     def path_to(self, head: int | None) -> list[Item]:
         path = []
         while head is not None:
@@ -233,7 +246,8 @@ class Conversation:
             fields = {key: known[key] for key in record.fields if key != PROTOCOLS[record.protocol].history_field}
             self.last_sent[record.keep :] = record.added
             self.last_text = None
-            item = self.requests[record.id] = Exchange(record, len(self.exchanges) + 1, previous, fields)
+            number = record.number or self.last_number + 1
+            item = self.requests[record.id] = Exchange(record, number, previous, fields)
             self.exchanges.append(item)
         elif isinstance(record, ToolStarted):
             self.runs.append(item := Run(record))

@@ -7,6 +7,7 @@ from ..config.config import Config
 from ..conversation.records import ChunkReceived
 from ..conversation.tree import Conversation
 from ..recordings.talk import Talk
+from .handout import handout
 
 FORMATS = {
     "messages": ".json",
@@ -37,7 +38,7 @@ def export(
     if request is not None and format not in ONE_REQUEST:
         raise InputError("export.request-needs-curl")
     if format in WHOLE_TALK:
-        text = _document(masked_talk(talk.parts if talk else [conversation], config), format)
+        text = _document(handout(talk or Talk([conversation]), config), format)
     elif not conversation.path:
         raise InputError("export.empty")
     elif format in ONE_REQUEST:
@@ -47,14 +48,6 @@ def export(
         records = (record for record in conversation.records if not isinstance(record, ChunkReceived))
         text = _branch(Conversation(records, config.secrets), format, config)
     return printable(config.secrets.hide(text).rstrip("\n")) + "\n"
-
-
-def masked_talk(parts: list[Conversation], config: Config) -> Talk:
-    """A key may have been set since this was recorded. Once quoted or escaped, it could no longer be recognised."""
-    talk = Talk([Conversation(part.records, config.secrets) for part in parts])
-    if not talk.beats:
-        raise InputError("export.all-cut" if talk.all_beats else "export.empty")
-    return talk
 
 
 def _document(talk: Talk, format: str) -> str:

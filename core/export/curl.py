@@ -103,14 +103,11 @@ def _word(pieces: Pieces) -> str:
 
 
 def _chosen(conversation: Conversation, number: int | None) -> Exchange:
-    every = conversation.exchanges
     if number is None:
         if last := next((s.item for s in reversed(conversation.story) if isinstance(s.item, Exchange)), None):
             return last
         raise InputError("export.nothing-sent")
-    if not 1 <= number <= len(every):
-        raise InputError("export.no-request", number=number, count=len(every))
-    return every[number - 1]
+    return conversation.exchange_numbered(number)
 
 
 def _quoted(text: str) -> str:

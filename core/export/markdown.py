@@ -13,11 +13,11 @@ from ..conversation.records import ExchangeOutcome
 from ..conversation.summaries import repair_lines, request_summary, response_summary, run_summary
 from ..recordings.talk import Talk
 from .labels import label, role_label
+from .prose import escaped, fenced, quoted_prose
 from .telling import Called, Changed, Converted, Heard, Piece, Remark, Returned, Said, Sent, Told, call_gist, tell
 
 MOST_ARROWS = 200
 """Then the next question starts another diagram: Mermaid draws none of over 50,000 characters."""
-_MARKUP = re.compile(r"[\\`*\[\]<>&|~#$]|(?<![^\W_])_|_(?![^\W_])|^[-+=:]|(?<=\d)[.)](?= |$)|(?<=\w):(?=//)|(?<=www)\.")
 
 
 def transcript(talk: Talk) -> str:
@@ -45,19 +45,9 @@ def transcript(talk: Talk) -> str:
     return "\n\n".join(filter(None, [*blocks, *_diagram(arrows, level)]))
 
 
-def escaped(line: str) -> str:
-    text = _MARKUP.sub(r"\\\g<0>", printable(line).expandtabs(4).rstrip(" "))
-    return re.sub("^ +", lambda indent: "&nbsp;" * len(indent[0]), text)
-
-
 def _quote(text: str) -> str:
     lines = re.split(r"\r?\n", text)
     return "\n".join(f"> {line}  " if line else ">" for line in map(escaped, lines)).rstrip(" ")
-
-
-def _fenced(text: str, language: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def _line(text: str) -> str:
@@ -66,6 +56,8 @@ def _line(text: str) -> str:
 
 def _blocks(piece: Piece) -> Iterator[str]:
     match piece:
+        case Said("assistant", text):
+            yield from (f"*{role_label('assistant')}*", quoted_prose(text))
         case Said(role, text):
             yield from (f"*{_line(role_label(role)) or '?'}*", _quote(text))
         case Sent(exchange):
@@ -78,21 +70,19 @@ def _blocks(piece: Piece) -> Iterator[str]:
                 yield from (f"*{label('error')}*", _quote(str(exchange.ended.error)))
         case Called(pair, arguments):
             yield f"*{label('call')} {pair.number}* · {_line(pair.call.name)} · {_line(pair.call.id)}"
-            yield _fenced(arguments, "json")
+            yield fenced(arguments, "json")
         case Returned(pair, call_id, content, _, run):
             facts = [piece.glance, run_summary(run) if run else "", call_id]
             yield f"*{label('result')} {pair.number if pair else '?'}* → {_line(' · '.join(filter(None, facts)))}"
-            yield _fenced(content, "json" if content.startswith(("{", "[")) else "text")
-            if piece.printed:
-                yield from (f"*{label('printed')}*", _fenced(piece.printed, "text"))
+            yield fenced(content, "json" if content.startswith(("{", "[")) else "text")
         case Changed(subject, changes):
             sides = [side for place, old, new in changes for side in (("-", place, old), ("+", place, new))]
             lines = [f"{sign} {place}: {text}" if place else f"{sign} {text}" for sign, place, text in sides if text]
-            yield from (_line(subject), _fenced("\n".join(lines), "diff"))
+            yield from (_line(subject), fenced("\n".join(lines), "diff"))
         case Remark(text):
             yield _quote(text)
         case Converted(messages):
-            yield from (_fenced(dumps(message.record.message, indent=2), "json") for message in messages)
+            yield from (fenced(dumps(message.record.message, indent=2), "json") for message in messages)
 
 
 def _diagram(arrows: list[str], level: str) -> list[str]:
@@ -101,7 +91,7 @@ def _diagram(arrows: list[str], level: str) -> list[str]:
         return []
     lanes = [f"    participant {key[0].upper()} as {label(key)}" for key in ("model", "program", "tool")]
     lines = ["sequenceDiagram", f"    actor U as {label('role_user')}", *lanes, *arrows]
-    return [f"{level} {label('sequence')}", _fenced("\n".join(lines), "mermaid")]
+    return [f"{level} {label('sequence')}", fenced("\n".join(lines), "mermaid")]
 
 
 def _arrow(way: str, text: str) -> str:

@@ -9,22 +9,20 @@ import base64
 import hashlib
 import html
 import re
-from itertools import starmap
+from itertools import groupby, starmap, takewhile
 from pathlib import Path
 from string import Template
-
-from markdown_it import MarkdownIt
 
 from ...base.catalogue import language, tr
 from ...base.jsontext import Json, dumps
 from ...base.text import shorten
 from ..conversation.entries import Exchange, Item, Message, Pair, Run
-from ..conversation.records import Entry
 from ..conversation.summaries import manner_of, repair_lines, request_summary, response_summary, run_summary
 from ..conversation.tree import Conversation
 from ..protocols import ID_KEYS
 from ..recordings.talk import Talk
 from .labels import label, role_label
+from .prose import PROSE
 from .telling import Called, Changed, Heard, Piece, Remark, Returned, Said, Sent, Told, call_gist, tell
 
 PAIR_COLOURS = 5
@@ -33,8 +31,6 @@ PINNED_LENGTH = 160
 SHORT_LINE = 72
 LONG_STRING = 240
 """It shows three lines until it is clicked."""
-# A model's emphasis, lists and tables are drawn. Its HTML, links and images stay text.
-_MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable(["link", "image", "autolink", "reference", "entity"])
 
 
 def html_page(talk: Talk) -> str:
@@ -65,7 +61,7 @@ def _beat(told: Told, head: str) -> str:
     about = [
         _tag("h3", "chapter opens" if beat.opens_chapter else "chapter", _text(beat.chapter)),
         _tag("p", "answerer", _text(told.answered_by)),
-        _tag("p", "question", _text(shorten(beat.question.text, PINNED_LENGTH) if beat.question else "")),
+        _tag("p", "question", _text(shorten(beat.pinned, PINNED_LENGTH))),
         _tag("p", "signs", *([_text(tr("slide.changed")), *signs] if signs else [])),
         _tag("p", "caption", _text(beat.words)),
     ]
@@ -104,7 +100,7 @@ def _card(classes: str, heading: str, body: str) -> str:
 def _piece(piece: Piece) -> str:
     match piece:
         case Said("assistant", text):
-            prose = re.sub(' style="[^"]*"', "", _MARKDOWN.render(text))  # the policy forbids a column's alignment
+            prose = re.sub(' style="[^"]*"', "", PROSE.render(text))  # the policy forbids a column's alignment
             return _tag("div", "card assistant", _tag("div", "who", label("model")), _tag("div", "prose", prose))
         case Said(role, text):
             return _card("user" if role == "user" else "quiet", _text(role_label(role)), text)
@@ -146,17 +142,17 @@ def _result(result: Returned) -> str:
     heading = _tag("div", "who", _badge(pair), label("result"), " ", subject, _tag("span", "status", _text(status)))
     glance = _tag("summary", "failed" if result.failed else "", _text(result.glance))
     raw = _tag("details", "", glance, _tag("div", "body", _text(result.content)))
-    printed = _card("quiet printed", label("printed"), result.printed) if result.printed else ""
-    return _tag("div", f"card tool result {_colour(pair)}", heading, raw, printed)
+    return _tag("div", f"card tool result {_colour(pair)}", heading, raw)
 
 
 class _Array:
-    """Every entry that a beat stands on, as the Messages view has them."""
+    """Every entry that a beat stands on, as the Messages view has them. Those of cut turns are only counted."""
 
     def __init__(self) -> None:
         self.entries: list[str] = []
         self._conversation: Conversation | None = None
-        self._part = self._read = 0
+        self._part = 0
+        self._written: set[int] = set()
         self._fields: Json | None = None
 
     def key(self, entry: int | None) -> str:
@@ -165,12 +161,18 @@ class _Array:
     def catch_up(self, told: Told) -> None:
         conversation = told.conversation
         if conversation is not self._conversation:  # each appended recording numbers its entries afresh
-            self._conversation, self._part, self._read = conversation, self._part + 1, 0
-        for record in conversation.records[self._read :]:
-            if isinstance(record, Entry):
+            self._conversation, self._part, self._written = conversation, self._part + 1, set()
+        fresh = list(takewhile(lambda item: item.record.id not in self._written, reversed(conversation.path)))
+        for is_cut, group in groupby(reversed(fresh), lambda item: item.record.id in told.beat.withheld):
+            items = list(group)
+            count = sum(isinstance(item, Message) for item in items)
+            counted = _tag("div", "cut", tr("page.cut-messages", count=count)) if count else ""
+            for item in items:
+                record = item.record
+                content = self._entry(item) if not is_cut else counted if item is items[-1] else ""
                 place = f'id="{self.key(record.id)}" data-parent="{self.key(record.parent)}" data-beat="{told.number}"'
-                self.entries.append(f'<div class="entry" {place}>{self._entry(conversation.items[record.id])}</div>')
-        self._read = len(conversation.records)
+                self.entries.append(f'<div class="entry" {place}>{content}</div>')
+                self._written.add(record.id)
 
     def _entry(self, item: Item) -> str:
         if isinstance(item, Message):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 from ...base.catalogue import tr
 from ...base.jsontext import as_str
@@ -64,10 +64,6 @@ class Returned:
     @property
     def glance(self) -> str:
         return result_glance(self.content, self.pair.call.arguments if self.pair else "", GLANCE_LENGTH)
-
-    @property
-    def printed(self) -> str:
-        return self.run.ended.printed.rstrip() if self.run and self.run.ended else ""
 
 
 @dataclass(frozen=True)
@@ -138,8 +134,7 @@ def _pieces(beat: Beat, conversation: Conversation) -> Iterator[Piece]:
     elif beat.kind is BeatKind.CONVERSION:
         yield from (_remark(item) for item in items if isinstance(item, Note))
         yield from (piece for piece in _contents(messages) if isinstance(piece, Said) and piece.role == "system")
-        turn = takewhile(lambda message: not message.is_prompt, reversed(messages))
-        yield Converted([message for message in turn if message.pairs][::-1])
+        yield Converted([message for message in beat.last_round(messages) if message.pairs])
     elif beat.kind is BeatKind.EDIT and isinstance(note := items[0], Note) and note.record.source in conversation.items:
         yield from (_remark(item) for item in items if isinstance(item, Note))
         yield from _edit(conversation, note)
@@ -225,7 +220,7 @@ def call_gist(pair: Pair) -> str:
 
 def _look(beat: Beat, conversation: Conversation) -> Iterator[Piece]:
     """The views are the terminal's. What the Timeline is turned to for, the cost of each turn, is given in figures."""
-    view = "chat" if beat.view.zoom == "chat" else beat.view.view
+    view = beat.view_name
     yield Remark(tr("page.view", name=tr(f"screen.view-{view}")))
     if view != "timeline":
         return

@@ -4,6 +4,7 @@ A story follows one branch. Beats follow the speaker, who may break the history,
 """
 
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from ...base.catalogue import Phrase, Words, phrase
 from ...base.jsontext import as_str
@@ -27,16 +28,18 @@ from ..conversation.records import (
 from ..conversation.settings import SettingValues
 from ..conversation.toggles import changed_toggles
 from ..conversation.tree import Conversation
-from ..protocols.parts import Call
+from ..protocols.parts import Call, Result
 from ..vendors.vendor import PRACTICE
 
 GLANCE_SECONDS = 2.0
 """A view that was left sooner was only passed on the way to another."""
 JUMPS = (BeatKind.RETURN, BeatKind.RERUN)
 FAILED = (BeatKind.REFUSAL, BeatKind.FAILURE)
-_BEGIN_A_TAKE = (BeatKind.PROMPT, BeatKind.EDIT, BeatKind.CONVERSION)
+_BEGIN_A_TAKE = (BeatKind.PROMPT, BeatKind.EDIT, BeatKind.CONVERSION, BeatKind.LOOK)
 _LEAD_TO_A_REQUEST = (BeatKind.PROMPT, BeatKind.RERUN, BeatKind.REQUEST)
 _USUAL_VIEW = ViewChanged()
+_OWN_SETUP = ("toggled.tools-on", "toggled.tools-off", "toggled.tools-edited", "toggled.system")
+_EXPLAINED_VIEWS = ("chat", "messages", "wire", "timeline", "tools", "compare", "diagram", "prompt")
 _TRY_LATER = (408, 429)
 
 
@@ -72,6 +75,25 @@ class Beat:
     chapter: str = ""
     """The title of the chapter that it is in."""
     opens_chapter: bool = False
+    starts_afresh: bool = False
+    """Whether it leads to the first request of an appended recording."""
+    withheld: set[int] = field(default_factory=set, repr=False)
+    """The entries of its conversation's cut turns. A slide or a handout counts them, and does not quote them."""
+
+    @property
+    def pinned(self) -> str:
+        """The question to show above it."""
+        return self.question.text if self.question and self.question.record.id not in self.withheld else ""
+
+    def last_round(self, messages: list[Message]) -> list[Message]:
+        """The latest turn's calls and results, where protocols differ most; if it has none, its words."""
+        turn: list[Message] = []
+        for message in reversed(messages):
+            if message.record.id not in self.withheld:
+                turn.insert(0, message)
+                if message.is_prompt:
+                    break
+        return [message for message in turn if message.pairs] or turn
 
     @property
     def items(self) -> list[Item]:
@@ -86,7 +108,10 @@ class Beat:
         """The toggles that its request has changed, until that request has been sent."""
         if self.request is None or self.kind not in _LEAD_TO_A_REQUEST:
             return []
-        return changed_toggles(self.request_before, self.request)
+        changes = changed_toggles(self.request_before, self.request)
+        if self.starts_afresh:  # it brings its own tools and system prompt, and nobody edited those
+            return [phrase("slide.new-conversation"), *(each for each in changes if each.code not in _OWN_SETUP)]
+        return changes
 
     @property
     def answered_by(self) -> Words:
@@ -103,6 +128,10 @@ class Beat:
             return phrase("beat.cancelled")
         if self.kind is BeatKind.REQUEST and self.request and not self.request.fields.get("tools"):
             return phrase("beat.request-without-tools")
+        if self.kind is BeatKind.CALLS and self._follows_results:
+            return phrase("beat.more-calls")
+        if self.kind is BeatKind.LOOK and self.view_name in _EXPLAINED_VIEWS:
+            return phrase(f"beat.look-{self.view_name}")
         if self.kind is BeatKind.RESULTS:
             return _results_caption([item for item in self.items if isinstance(item, Run)])
         if self.kind is BeatKind.EDIT and self.left is None:
@@ -110,6 +139,21 @@ class Beat:
         if self.kind is BeatKind.EDIT and any(isinstance(item, Note) and item.record.code for item in self.items):
             return phrase("beat.mistake")
         return self.kind.meaning
+
+    @property
+    def view_name(self) -> str:
+        return "chat" if self.view.zoom == "chat" else self.view.view
+
+    @property
+    def _follows_results(self) -> bool:
+        """Whether an earlier call of its turn has been answered."""
+        key = self.head
+        while key is not None:
+            item = self.recorded.items[key]
+            if isinstance(item, Message) and not item.from_model:
+                return any(isinstance(part, Result) for part in item.parts)
+            key = item.record.parent
+        return False
 
     @property
     def words(self) -> str:
@@ -191,15 +235,24 @@ class BeatReader:
         beat.question = self._questions[self._head]
         if self._beats:
             last = self._beats[-1]
-            happened = next(each.kind for each in reversed(self._beats) if each.kind is not BeatKind.LOOK)
-            new_try = kind is BeatKind.REQUEST and happened in (*FAILED, BeatKind.DIAGNOSIS, BeatKind.PROMPT)
             beat.turn = last.turn + 1 if kind is BeatKind.PROMPT else last.turn
-            beat.take = last.take + 1 if kind in _BEGIN_A_TAKE or last.kind in JUMPS or new_try else last.take
+            self._give_take(beat)
             beat.request, beat.request_before = last.request, last.request_before
             if kind is BeatKind.PROMPT:
                 beat.request, beat.request_before = None, last.request or last.request_before
         self._beats.append(beat)
         return beat
+
+    def _give_take(self, beat: Beat) -> None:
+        """A view is a take of its own, unless the take before it goes on afterwards."""
+        looks = list(takewhile(lambda each: each.kind is BeatKind.LOOK, reversed(self._beats)))
+        happened = self._beats[-len(looks) - 1]
+        new_try = beat.kind is BeatKind.REQUEST and happened.kind in (*FAILED, BeatKind.DIAGNOSIS, BeatKind.PROMPT)
+        if beat.kind in _BEGIN_A_TAKE or happened.kind in JUMPS or new_try:
+            beat.take = self._beats[-1].take + 1
+        else:
+            for each in (*looks, beat):
+                each.take = happened.take
 
     def _hear(self, record: ChunkReceived | ExchangeEnded, last: Beat) -> None:
         if record.exchange not in self.conversation.items:

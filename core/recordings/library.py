@@ -1,6 +1,7 @@
 """The user's recordings as a collection: list, search, rename, delete."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,6 +62,16 @@ def _summarise(path: Path) -> Summary:
     title = title or shorten(prompts[0], 60) if prompts or title else path.stem
     copy = b'\n{"type":"copy","at"' in data
     return Summary(path, title, path.stat().st_mtime, len(prompts), vendor, "\n".join(texts), copy)
+
+
+def recordings_in(folder: Path) -> list[Path]:
+    """Any folder of the user's: other `.jsonl` files may be huge, so only the start of each is read."""
+    found = []
+    for path in sorted(filter(Path.is_file, folder.glob("*.jsonl"))):
+        with suppress(OSError), path.open("rb") as file:
+            if is_recording(file.read(4096)):
+                found.append(path)
+    return found
 
 
 def append_records(path: Path, records: Iterable[Record], conversation: int = 0) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..conversation.beats import BeatKind
-from ..conversation.entries import Exchange, Note
+from ..conversation.entries import Exchange, Message, Note
 from ..conversation.patches import Patch, text_of
 from ..conversation.records import (
     ChunkReceived,
@@ -17,6 +17,7 @@ from ..conversation.records import (
     Record,
     ToolEnded,
 )
+from ..conversation.story import Story
 from ..conversation.tree import Conversation
 from .beats import JUMPS, Beat
 
@@ -76,6 +77,28 @@ def _with_what_led_there(recorded: Conversation, tips: list[int | None], beats: 
     return found
 
 
+def entries_of_cut_turns(recorded: Conversation, beats: list[Beat]) -> set[int]:
+    """With the copies that a later conversion or edit made of them. The system prompt belongs to no turn."""
+    played = {beat.turn for beat in beats if not beat.cut and beat.kind not in (BeatKind.LOOK, BeatKind.CONVERSION)}
+    found: set[int] = set()
+    story = Story(recorded.path_to)
+    for beat in beats:
+        if beat.turn not in played and beat.kind is not BeatKind.CONVERSION:
+            others = (Origin.SYSTEM, Origin.COPY)
+            found |= {i.record.id for i in beat.items if not (isinstance(i, Message) and i.record.origin in others)}
+        if not (found and beat.left and beat.entries):
+            continue
+        in_cut_turn = False
+        for step in story.of(recorded.path_to(beat.head)):
+            if isinstance(message := step.item, Message):
+                is_cut = not found.isdisjoint(step.ids)
+                in_cut_turn = is_cut if message.is_prompt else in_cut_turn
+                untraced = len(step.ids) == 1 and message.record.origin in (Origin.COPY, Origin.CONVERTED)
+                if is_cut or (in_cut_turn and untraced):
+                    found.add(message.record.id)
+    return found
+
+
 def script_of(recorded: Conversation, beats: list[Beat]) -> Iterator[tuple[int, Record]]:
     """The records to play, each with its index in the recording.
 
@@ -119,4 +142,5 @@ def _told_against(exchange: Exchange, kept: set[int]) -> ExchangeStarted:
         keep = min(keep, previous.record.keep)
         previous = previous.previous
     whole: Patch | None = None if record.content is None else [text_of(exchange.content)]
-    return replace(record, changed=exchange.fields, keep=keep, added=exchange.messages[keep:], content=whole)
+    added = exchange.messages[keep:]
+    return replace(record, changed=exchange.fields, keep=keep, added=added, content=whole, number=exchange.number)

@@ -11,14 +11,16 @@ from ...base import limits
 from ...base.catalogue import language
 from ...base.errors import InputError
 from ...base.files import nothing, write_file
+from ...base.text import shorten
 from ..conversation.beats import BeatKind
-from ..conversation.records import BeatsCut, Captioned, ChapterTitled, Joined, Record
+from ..conversation.entries import Message
+from ..conversation.records import BeatsCut, Captioned, ChapterTitled, Joined, Record, Titled
 from ..conversation.tree import Conversation
 from .beats import Beat, BeatReader
 from .file import HEADER, choose_conversation, line_of, read_conversations
 from .library import append_records
 from .recorder import new_path
-from .takes import fluffed, script_of
+from .takes import entries_of_cut_turns, fluffed, script_of
 
 OPENING = "0"
 """The key of the caption that is shown before the first beat."""
@@ -45,7 +47,15 @@ class Talk:
 
     @property
     def title(self) -> str:
-        return self.parts[0].title
+        """The speaker's own, or else the first question that is played."""
+        first = self.parts[0]
+        if any(isinstance(record, Titled) for record in first.records):
+            return first.title
+        for beat in self.beats:
+            asked = [item for item in beat.items if isinstance(item, Message) and item.is_prompt]
+            if beat.pinned:  # a history that was opened has several
+                return shorten(asked[0].text if asked and beat.left is None else beat.pinned, 60)
+        return ""
 
     @property
     def opening(self) -> str:
@@ -112,11 +122,15 @@ class Talk:
                 if not beat.cut:
                     self.beats.append(beat)
                     fresh = False
+            withheld = entries_of_cut_turns(part, beats)
+            for beat in beats:
+                beat.withheld, beat.starts_afresh = withheld, False
         self._link_requests()
 
     def _link_requests(self) -> None:
         """A question leads to the first request that is played, and a change is one from what the audience last saw."""
         seen, leading = None, []
+        part: Conversation | None = None
         for beat in self.beats:
             if beat.kind in (BeatKind.PROMPT, BeatKind.RERUN):
                 leading = [beat]
@@ -124,7 +138,8 @@ class Talk:
                 for each in [*leading, beat]:
                     if each.turn == beat.turn:
                         each.request, each.request_before = beat.request, seen
-                seen, leading = beat.request, []
+                        each.starts_afresh = part is not None and part is not beat.recorded
+                seen, leading, part = beat.request, [], beat.recorded
 
 
 def _edits_in(part: Conversation) -> tuple[dict[str, bool], dict[str, str]]:
@@ -167,6 +182,9 @@ class TalkFile(Talk):
         """None is the opening. No text brings the default caption back."""
         self._append(beat.recorded if beat else self.parts[0], Captioned(beat=beat.key if beat else OPENING, text=text))
 
+    def set_title(self, title: str) -> None:
+        self._append(self.parts[0], Titled(title=title))
+
     def set_chapter(self, beat: Beat, title: str) -> None:
         self._append(beat.recorded, ChapterTitled(beat=beat.key, title=title))
 
@@ -179,7 +197,10 @@ class TalkFile(Talk):
         return [other for other in self.all_beats if other.take == beat.take]
 
     def turn_of(self, beat: Beat) -> list[Beat]:
-        return [other for other in self.all_beats if other.turn == beat.turn]
+        """Without a switch of protocol after its last request, which sets up the next turn."""
+        beats = [other for other in self.all_beats if other.turn == beat.turn]
+        last = max((at for at, other in enumerate(beats) if other.kind is BeatKind.REQUEST), default=0)
+        return [other for at, other in enumerate(beats) if at <= last or other.kind is not BeatKind.CONVERSION]
 
     def restore_turn(self, beat: Beat) -> None:
         """Its fluffed takes stay out, unless it has nothing else."""

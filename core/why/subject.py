@@ -71,10 +71,10 @@ def subject_in_file(path: Path, conversation: int | None, request: int | None) -
             notes.append(phrase("why.reply-left-out"))
         return Subject(found.protocol, found.body | {found.protocol.history_field: messages}, notes=notes)
     chosen, others = choose_conversation(document.conversations, path, conversation)
-    count = len(chosen.exchanges)
+    count = chosen.last_number
     if request and request > count:
         raise InputError("reading.no-such-request", path=path, number=request, count=count)
-    exchange = chosen.exchanges[request - 1] if request else request_of_turn(chosen)
+    exchange = chosen.exchange_numbered(request) if request else request_of_turn(chosen)
     if exchange is None:
         raise InputError("why.none-recorded", path=path)
     notes = [others] if others else []

@@ -155,7 +155,7 @@ TASKS = {
     ],
     "keep": [
         Command("recordings", "open", "[FILE]", key="ctrl+o", in_replay=True),
-        Command("recordings", "rename", "TITLE"),
+        Command("recordings", "rename", "TITLE", in_replay=True),
         Command("export", "export", "[html|markdown|svg|python|curl|powershell|messages] [FILE]", in_replay=True),
     ],
     "talk": [

@@ -4,10 +4,12 @@ from pathlib import Path
 
 from ...base.catalogue import tr
 from ...core.conversation.tree import Conversation
-from ...core.export import ENDINGS, ONE_REQUEST, PICTURE, masked_talk
+from ...core.export import ENDINGS, ONE_REQUEST, PICTURE
 from ...core.export import export as render
+from ...core.export.handout import handout
 from ...core.export.saving import save_export
 from ...core.recordings.replay import Replay
+from ...core.recordings.talk import Talk
 from ...tools.tool import BUILT_IN
 from ..app import Toolglass
 from ..dialogs.picker import Option, Picker, write_or_ask
@@ -47,7 +49,7 @@ def _text(app: Toolglass, kind: str) -> str:
 def _picture(app: Toolglass) -> tuple[str, str]:
     """Of the beat on screen, which in a chat is the latest; and a name for its file."""
     replay = _replay(app)
-    talk = masked_talk(replay.talk.parts if replay else [app.scene.conversation], app.session.config)
+    talk = handout(replay.talk if replay else Talk([app.scene.conversation]), app.session.config)
     number = min(replay.position, len(talk.beats)) if replay else len(talk.beats)
     return picture(slide_of(talk, talk.beats[number - 1] if number else None), app.palette.theme), f"beat-{number:02}"
 

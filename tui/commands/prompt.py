@@ -13,7 +13,7 @@ async def prompt(app: Toolglass, number: str) -> None:
     conversation = scene.conversation
     exchange = scene.selected_exchange or opening_request(scene)
     if number and conversation.exchanges:
-        exchange = conversation.exchanges[whole_number(number, 1, len(conversation.exchanges)) - 1]
+        exchange = conversation.exchange_numbered(whole_number(number, 1, conversation.last_number))
     app.panes.show("prompt")
     if exchange is None:
         return

@@ -101,8 +101,14 @@ async def _browse(app: Toolglass) -> Path | None:
 async def rename(app: Toolglass, title: str) -> None:
     if not title:
         raise InputError("recorder.no-title")
-    app.session.conversation.apply(Titled(title=title))
-    app.flash(tr("talk.renamed"))
+    if app.mode.can_send:
+        app.session.conversation.apply(Titled(title=title))
+        app.flash(tr("talk.renamed"))
+        return
+    talk = _replaying(app).replay.talk
+    path = talk.path
+    talk.set_title(app.session.config.secrets.hide(title))
+    app.flash(tr("talk.renamed") if talk.path == path else tr("talk.in-a-copy", path=talk.path))
 
 
 async def present(app: Toolglass, word: str) -> None:

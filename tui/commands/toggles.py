@@ -142,13 +142,12 @@ async def adapt(app: Toolglass, word: str) -> None:
 
 
 async def unadapted(app: Toolglass, number: str) -> None:
-    exchanges = app.session.conversation.exchanges
-    adapted = [exchange for exchange in exchanges if exchange.record.adapted]
+    conversation = app.session.conversation
+    adapted = [exchange for exchange in conversation.exchanges if exchange.record.adapted]
     if not adapted:
         raise InputError("vendor.none-adapted")
-    await resend_unadapted(
-        app.session, exchanges[whole_number(number, 1, len(exchanges)) - 1] if number else adapted[-1]
-    )
+    asked = conversation.exchange_numbered(whole_number(number, 1, conversation.last_number)) if number else None
+    await resend_unadapted(app.session, asked or adapted[-1])
 
 
 async def offline(app: Toolglass, word: str) -> None:

@@ -162,8 +162,14 @@ class BeatEditor(Dialog[Beat]):
     async def _append(self) -> None:
         app = self.toolglass
         found = await asyncio.to_thread(library.summaries, app.session.config.home.recordings)
-        options = [recording_option(entry, app.presenting) for entry in found if entry.path != self._talk.path]
-        if picked := await app.push_screen_wait(Picker(tr("talk.append"), options, takes_typed=True)):
+        nearby = await asyncio.to_thread(library.recordings_in, Path())
+        listed_already = {path.resolve() for path in (self._talk.path, *(entry.path for entry in found))}
+        options = [
+            Option(str(path), path.name, tr("talk.here")) for path in nearby if path.resolve() not in listed_already
+        ]
+        options += [recording_option(entry, app.presenting) for entry in found if entry.path != self._talk.path]
+        picker = Picker(tr("talk.append"), options, takes_typed=True, hint=tr("talk.search-or-path"))
+        if picked := await app.push_screen_wait(picker):
             listed = any(option.value == picked.value for option in options)
             other = await asyncio.to_thread(TalkFile, Path(picked.value) if listed else file_path(picked.value))
             first = len(self._talk.all_beats)
@@ -204,6 +210,6 @@ def _gist(beat: Beat, width: int) -> str:
     if beat.kind in FAILED and request and request.ended:
         return shorten(f"{request.ended.status or ''} {request.ended.error or ''}", width)
     if beat.kind is BeatKind.LOOK:
-        return tr(f"screen.view-{'chat' if beat.view.zoom == 'chat' else beat.view.view}")
+        return tr(f"screen.view-{beat.view_name}")
     notes = [item.record for item in items if isinstance(item, Note)]
     return shorten(f"{notes[0].code} {notes[0].text}", width) if notes else ""

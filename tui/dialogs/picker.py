@@ -52,10 +52,11 @@ class Picker(Dialog[Picked]):
         current: str = "",
         takes_typed: bool = False,
         keys: dict[str, str] | None = None,
+        hint: str = "",
     ) -> None:
         super().__init__(title, keys or {"enter": tr("dialog.choose")})
         self._options, self._current, self._takes_typed = options, current, takes_typed
-        self._search = _Search(placeholder=tr("dialog.search-or-type" if takes_typed else "dialog.search"))
+        self._search = _Search(placeholder=hint or tr("dialog.search-or-type" if takes_typed else "dialog.search"))
         self._list = Bar(self._lines, most=1.0)
         self._query: str | None = None
         self._filter()

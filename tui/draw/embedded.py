@@ -1,6 +1,6 @@
 """A string that holds JSON, as arguments and results do. It stays a string, with its quotes and every backslash.
 
-The backslashes recede and the telling values stand out. It breaks and folds between members, never inside one.
+The backslashes recede and the telling values stand out. It breaks and folds between members, if it has several.
 """
 
 import re
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from ...base.jsontext import dumps, loads
 from ...base.text import printable
 from ...core.conversation.glance import Path, Rank, headline, result_facts
-from .lines import Span, width_of
+from .lines import Span, fit, width_of
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[{}\[\],:]|\s+|[^\s"{}\[\],:]+')
 GAP = Span("⋯ ", "accent", "/fold")
@@ -33,6 +33,10 @@ def embedded_pieces(text: str, style: str, cells: int, arguments: str | None = N
     telling = {fact.path for fact in headline(facts) if fact.rank <= Rank.STATE} if facts else set()
     pieces = _pieces(text, style, telling)
     kept = _kept(pieces, [fact.path for fact in facts], cells)
+    members = [at for at, piece in enumerate(pieces) if not piece.bracket]
+    if members == [1] and 1 not in kept:  # a lone member, such as an error: its start says more than a gap
+        pieces[1].spans = [*fit(pieces[1].spans, max(cells - 6, 1)), GAP]
+        kept.add(1)
     runs: list[list[Span]] = []
     for at, piece in enumerate(pieces):
         if at in kept:

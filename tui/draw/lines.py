@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rich.cells import cell_len, chop_cells, set_cell_size
 from textual.strip import Strip
 
+from ...base.redaction import without_home
 from ...base.text import printable
 from ...core.conversation.entries import Message, Pair
 
@@ -85,14 +86,9 @@ concealed: list[str] = []
 """Text that is kept off the screen in presenter mode."""
 
 
-def spellings(folder: str) -> list[str]:
-    """A Windows path also appears with slashes, and with its backslashes doubled by each layer of JSON."""
-    return list(dict.fromkeys(folder.replace("\\", separator) for separator in ("\\", "/", "\\" * 2, "\\" * 4)))
-
-
 def clean(text: str) -> str:
-    for private in concealed:
-        text = text.replace(private, "~".rjust(cell_len(private), "•"))
+    if concealed:
+        text = without_home(text, concealed, cell_len)
     return printable(text.replace("\r\n", "\n")).expandtabs(4)
 
 

@@ -1,5 +1,6 @@
 """The ordinary chat. The other modes start from it."""
 
+import time
 from typing import TYPE_CHECKING
 
 from textual.keys import key_to_character
@@ -8,11 +9,14 @@ from ...base.catalogue import tr
 from ...base.errors import InputError
 from ...core.chat.approvals import Reason
 from ...core.chat.loan import Loan
+from ...core.conversation.entries import Item, Note
+from ...core.conversation.records import NoteKind
 from ..bars import toggle_lines
 from ..commands import Command, Handler
 from ..draw.lines import Line
 from ..views.feed import Feed
-from .keys import BLANK_SCREEN
+from ..widgets.prompt import CHINESE_SLASHES
+from .keys import BLANK_SCREEN, PAGE_KEYS, WITHIN_A_WORD
 
 if TYPE_CHECKING:
     from ..app import Toolglass
@@ -26,6 +30,7 @@ class ChatMode:
         """`loan` holds the settings and tools of a file that was opened."""
         self.app = app
         self._loan = loan
+        self._last_key_at = 0.0
         if loan:
             app.prompt.set_history([node.text for node in app.session.conversation.nodes if node.is_prompt])
 
@@ -50,6 +55,8 @@ class ChatMode:
 
     @property
     def hint(self) -> str:
+        if self.clicker_in_use and any(map(_is_mistake, self.app.session.conversation.path)):
+            return tr("slide.broken")
         return f"tab: {self.offer}" if self.offer else tr("screen.prompt-hint")
 
     def handler_for(self, command: Command) -> Handler:
@@ -88,10 +95,25 @@ class ChatMode:
 
     def takes(self, key: str) -> bool:
         """Act on a key before the input line does, and say so."""
+        self._drop_strays(key)
         if command := self.command_for(key):
             self.app.command(command)
             return True
         return not self.app.prompt.text and self.is_stray(key_to_character(key) or "")
+
+    def _drop_strays(self, key: str) -> None:
+        """A `b` may be a clicker's or the start of a word. Only the next key can tell."""
+        if not self.clicker_in_use:
+            return
+        prompt, before, self._last_key_at = self.app.prompt, self._last_key_at, time.monotonic()
+        text, character = prompt.text, key_to_character(key) or ""
+        if not text or text.strip("".join(BLANK_SCREEN)):
+            return
+        starts_anew = key in (*PAGE_KEYS, "enter") or character in ("/", *CHINESE_SLASHES)
+        # "BBC" and "B.C." are words. "bW" and "b." are not.
+        no_word = text.islower() and (character == "." or (character.isalpha() and not character.islower()))
+        if starts_anew or no_word or self._last_key_at - before > WITHIN_A_WORD:
+            prompt.clear()
 
     def command_for(self, key: str) -> str:
         """What one of a talk's keys does just now, if anything."""
@@ -144,3 +166,7 @@ class ChatMode:
         """Undo what this mode changed."""
         if self._loan:
             self._loan.give_back()
+
+
+def _is_mistake(item: Item) -> bool:
+    return isinstance(item, Note) and item.record.kind is NoteKind.EDIT and bool(item.record.code)

@@ -14,3 +14,5 @@ PAGE_KEYS = ("pageup", "pagedown")
 """What a clicker sends. They work whatever is in the input line."""
 BLANK_SCREEN = (".", "b", "B")
 """What its other button types."""
+WITHIN_A_WORD = 2.0
+"""Seconds. A letter that has stood alone for longer was not the start of a word."""

@@ -3,6 +3,8 @@
 import asyncio
 from dataclasses import replace
 
+from textual.keys import key_to_character
+
 from ...base.catalogue import language, phrase, tr
 from ...core.chat.opening import take_up
 from ...core.conversation.records import ViewChanged
@@ -72,6 +74,18 @@ class ReplayMode(ChatMode):
         if view.compare in PROTOCOLS:
             self.app.scene.compare_with = view.compare
 
+    def takes(self, key: str) -> bool:
+        character = key_to_character(key) or ""
+        if not self.live and character in ("/", *CHINESE_SLASHES):
+            # At once, and not by a command: the letters that follow are already on their way.
+            self.playing = False
+            self._type("")
+            if self._task:
+                self._task.cancel()
+        elif self._typing and key not in REPLAY_KEYS and (character or key == "enter"):
+            return True  # the line holds the recording's question, which is not to be changed or sent
+        return super().takes(key)
+
     def command_for(self, key: str) -> str:
         """The other keys of a replay work in the input line only until the user starts typing."""
         if self.live:
@@ -133,6 +147,9 @@ class ReplayMode(ChatMode):
         if self.live:
             super().leave()
             self._loan = None
+            if (prompt := self.app.prompt).text:  # it would stay under every slide; the up arrow brings it back
+                prompt.set_history([*prompt.sent, prompt.text])
+                prompt.clear()
             self._show_recording()
             return
         wanted = session.config.vendor(vendor or session.settings.vendor).name
@@ -175,9 +192,9 @@ class ReplayMode(ChatMode):
                 task.result()
 
     def _type(self, text: str) -> None:
-        if text or self._typing:
+        if self._typing or (text and not self.app.prompt.text):  # never over what the speaker is typing
             self.app.prompt.fill(text)
-        self._typing = bool(text)
+            self._typing = bool(text)
 
     def slide(self) -> Slide | None:
         if self.live:

@@ -30,6 +30,7 @@ CALLS_END = 18
 ONE_LINE = 400
 """A width at which a value's first line fills any screen."""
 LONGEST_ANSWER = 4000
+MOST_FOLDED_ROWS = 12
 
 
 def body_lines(slide: Slide, width: int, height: int) -> list[Line]:
@@ -131,7 +132,7 @@ class _Body:
         if kind is BeatKind.RESULTS:
             return self._json(self.messages, room - len(notes)) + notes
         if kind is BeatKind.CONVERSION:
-            return [*notes, blank(), *self._json(self._last_round(), room - len(notes) - 1)]
+            return [*notes, blank(), *self._json(self.beat.last_round(self.conversation.nodes), room - len(notes) - 1)]
         first = self.items[0] if self.items else None
         if isinstance(first, Note) and first.record.source:
             notes += [blank(), *edit_lines(edit_of(self.conversation, first), self.width)]
@@ -143,7 +144,7 @@ class _Body:
         room = max(room, 1)
         shown = messages[:room]
         share = room // max(len(shown), 1)
-        for rows in (room, max(share - 2, 1), 1):
+        for rows in (room, *range(min(share + 1, room - 1, MOST_FOLDED_ROWS), 0, -1)):
             laid_out = [self._value(m.record.message, m, self._gutter(m.index), rows) for m in shown]
             if sum(map(len, laid_out)) <= room:
                 break
@@ -191,15 +192,6 @@ class _Body:
         ]
         return lines + translation_lines(exchange, self.width)
 
-    def _last_round(self) -> list[Message]:
-        """The latest calls and their results, where protocols differ most."""
-        turn: list[Message] = []
-        for message in reversed(self.conversation.nodes):
-            turn.append(message)
-            if message.is_prompt:
-                break
-        return [message for message in reversed(turn) if message.pairs] or turn[::-1]
-
     def _request(self, exchange: Exchange, room: int) -> list[Line]:
         """The body in outline: a line for each message, and one for each tool if there is room."""
         protocol, fields = exchange.protocol, dict(exchange.fields)
@@ -230,6 +222,8 @@ class _Body:
         start = max(next(asked, 0), len(messages) - max(1, room - 3))
         if start == 1:  # it takes a line either way
             start = 0
+        cut = (node.index + 1 for node in nodes[start : len(messages)] if node.record.id in self.beat.withheld)
+        start = max(cut, default=start)
         lines = [Line([*_key(name), Span("[", "muted")])]
         if start:
             lines.append(Line([Span(f"   {tr('slide.earlier', count=start)}", "muted italic")]))

@@ -16,6 +16,7 @@ CAPTION_ROWS = 2
 """Always taken, so that nothing moves between a short caption and a long one."""
 MOST_CAPTION_ROWS = 4
 QUESTION_ROWS = 2
+SIGN_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,7 @@ def banner_line(slide: Slide, width: int, samples: bool = False) -> Line:
 
 def question_lines(slide: Slide, width: int) -> list[Line]:
     """The question, and a row for the signs."""
-    question = slide.beat.question if slide.beat else None
-    text = " ".join(question.text[: width * 8].split()) if question else ""
+    text = " ".join(slide.beat.pinned[: width * 8].split()) if slide.beat else ""
     lines = say(text, "user bold", width, "❯ ") if text else [blank()]
     samples = [Span(f" {tr('screen.samples')}", "muted")] if slide.samples else []
     room = width - width_of(samples)
@@ -98,7 +98,7 @@ def sign_lines(slide: Slide, width: int) -> list[Line]:
     if not signs:
         return []
     spaced = [span for sign in signs for span in (sign, Span(" "))]
-    return _cut(wrap(spaced, width, [Span(f"{tr('slide.changed')} ", "warning bold")]), 2, width)
+    return _cut(wrap(spaced, width, [Span(f"{tr('slide.changed')} ", "warning bold")]), SIGN_ROWS, width)
 
 
 def caption_lines(slide: Slide, width: int, least: int = 1) -> list[Line]:

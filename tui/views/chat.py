@@ -211,7 +211,8 @@ class ChatView(View):
         if run:
             if not (target.message and target.message.record.origin is Origin.EDIT):  # the edit shows its own change
                 lines += argument_lines(pair, width, "  ✎ ", target)
-            lines += printed_lines(run, width, 3, target)
+            if self.scene.spotlight is None:  # it was never sent, and is not for an audience
+                lines += printed_lines(run, width, 3, target)
         if (result := result_of(pair)) is None:
             return lines
         ended = run.ended if run else None

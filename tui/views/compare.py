@@ -11,7 +11,7 @@ from ...core.protocols.convert import convert
 from ...core.protocols.offer import Offer
 from ...core.protocols.protocol import Protocol
 from ..draw.json import nodes_in
-from ..draw.lines import Block, Line, Span, Target, beside, rule, say
+from ..draw.lines import Block, Line, Span, Target, beside, rule, say, width_of
 from .view import View
 
 MOST_TOOLS = 20
@@ -45,6 +45,8 @@ class CompareView(View):
             Span(f" {tr('compare.own')}  ", "muted"),
             Span(tr("compare.marked"), MARKED),
         ]
+        if width_of(left) > (width - 3) // 2:
+            left[1] = Span("  ")
         right = [Span(f"{other.title} ▾", "accent bold", "/compare"), Span(f" {tr('compare.converted')}", "muted")]
         return beside(lambda _: [Line(left)], lambda _: [Line(right)], width)
 

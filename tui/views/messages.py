@@ -168,7 +168,8 @@ class MessagesView(View):
             Span(f" · {manner_of(run)}" if manner_of(run) else "", "tool"),
         ]
         value = {"name": record.name, "arguments": record.arguments, "result": ended.result if ended else None}
-        if ended and ended.printed:
+        private = self.scene.spotlight is None  # what a tool printed was never sent, and is not for an audience
+        if ended and ended.printed and private:
             value["printed"] = ended.printed
         target = Target(("run", record.id), value, run.pair)
         lines = rule(spans, "tool", width, target)
@@ -176,4 +177,4 @@ class MessagesView(View):
             from .changes import argument_lines
 
             lines += argument_lines(run.pair, width, "  ✎ ", target)
-        return lines + printed_lines(run, width, 12, target)
+        return lines + printed_lines(run, width, 12, target) if private else lines

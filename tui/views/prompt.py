@@ -45,7 +45,7 @@ class PromptView(View):
             self.rewind()
             self.go_to(turn)
         if self._focus and self.top == self._placed:
-            self.top = (self._focus.number - 1, 0, 0)
+            self.top = (sum(each.number < self._focus.number for each in self.scene.conversation.exchanges), 0, 0)
         else:
             self._focus = None  # the user has scrolled
         rows = super().rows(width, height)
@@ -68,7 +68,7 @@ class PromptView(View):
     def _blocks(self, exchange: Exchange, asides: Sequence[SideRequest]) -> Iterator[Block]:
         key = exchange.record.id
         title = [Span(tr("prompt.request", number=exchange.number), "accent bold")]
-        if exchange.number == 1 and not asides:
+        if exchange.previous is None and not asides:
             yield Block(lambda width: [*say(tr("prompt.intro"), "muted", width), blank()])
         yield Block(lambda width: rule(title, "accent", width))
         if why := why_not_asked(exchange):

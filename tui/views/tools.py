@@ -136,7 +136,8 @@ class ToolsView(View):
             facts = [tr("toolview.yours") if self._is_public else tool.place or tool.source]
         if self.scene.feed.toolbox.edited(key):
             facts.append(tr("toolview.edited"))
-        if tool.run is None and not self.scene.conversation.watched:
+        known = self.scene.live or tool.canned is not None  # a recording holds no code, whatever its tools had
+        if tool.run is None and known and not self.scene.conversation.watched:
             facts.append(tr("toolview.no-code" if tool.canned is None else "toolview.canned"))
         return facts
 

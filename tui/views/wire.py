@@ -190,9 +190,9 @@ def _bare(text: str) -> Block:
 def _opening(exchange: Exchange, key: str, again: int, closing: str, target: Target, width: int) -> list[Line]:
     """A list's key, and a fold for the members that the request before had too."""
     spans = [Span(dumps(key), "key"), Span(": [ ", "muted")]
-    if again:
+    if again and exchange.previous:
         code = "view.messages-again" if key == exchange.protocol.history_field else "view.items-again"
-        spans.append(Span(tr(code, count=again, number=exchange.number - 1), "muted italic", "/fold"))
+        spans.append(Span(tr(code, count=again, number=exchange.previous.number), "muted italic", "/fold"))
     return wrap([*spans, Span(f" {closing}", "muted")], width, [INDENT], [Span("    ")], target)
 
 

@@ -79,14 +79,16 @@ async def test_both_have_the_beats_chapters_and_captions_of_the_replay(chat, see
         captions = [beat.words for beat in talk.beats]
     chapters = [beat.chapter for beat in talk.beats if beat.opens_chapter]
     assert found('<p class="caption">(.*?)</p>', page)[1:] == captions
-    assert found("<strong>(.*?)</strong>", rendered) == [f"{at} · {words}" for at, words in enumerate(captions, 1)]
+    assert found("(?<!<blockquote>\n)<p><strong>(.*?)</strong>", rendered) == [
+        f"{at} · {words}" for at, words in enumerate(captions, 1)
+    ]
     assert found('<h3 class="chapter opens">(.*?)</h3>', page) == found("<h2>(Chapter.*?)</h2>", rendered) == chapters
     assert list(arrays_in(page)) == [list(conversation.messages) for _, conversation in talk.walk()]
     assert markdown.count("P->>M") == sum(isinstance(item, Exchange) for beat in talk.beats for item in beat.items)
     assert markdown.count("M--xP: 400") == sum(beat.kind == "refusal" for beat in talk.beats)
 
 
-async def test_a_result_is_one_line_with_its_string_and_what_was_printed_and_a_long_talk_grows_evenly(server, chat):
+async def test_a_result_is_one_line_with_its_string_but_not_what_was_printed_and_a_long_talk_grows_evenly(server, chat):
     session, sizes = chat(), []
     for _ in range(3):
         server.script = [calls(("calculate", {"expression": "6*7"})), says("So.")] * 3
@@ -96,8 +98,8 @@ async def test_a_result_is_one_line_with_its_string_and_what_was_printed_and_a_l
     assert sizes[2] - sizes[1] < 1.05 * (sizes[1] - sizes[0])
     next(record for record in session.conversation.records if isinstance(record, ToolEnded)).printed = "<busy>\n"
     page, markdown = (export(session.conversation, kind, session.config) for kind in ("html", "markdown"))
-    assert "<summary>42</summary>" in page and "&quot;result&quot;: 42" in page and "&lt;busy&gt;" in page
-    assert "→ 42 · " in markdown and '"result": 42' in markdown and "```text\n<busy>\n```" in markdown
+    assert "<summary>42</summary>" in page and "&quot;result&quot;: 42" in page and "busy" not in page
+    assert "→ 42 · " in markdown and '"result": 42' in markdown and "busy" not in markdown
 
 
 @pytest.mark.parametrize("kind", WHOLE_TALK)

@@ -95,7 +95,7 @@ def test_the_frozen_sample_of_version_1_opens_whole():
     rewritten = [json.loads(line) for line in recording.write_records(conversation.records).splitlines()]
     for old, new in zip(map(json.loads, FROZEN.read_text("utf-8").splitlines()[1:]), rewritten[1:], strict=True):
         manner = {"manner": {"": "alone", "in parallel": "together"}[old["manner"]]} if "manner" in old else {}
-        added = {"exchange_started": {"content": None, "caller": None}, "tool_ended": {"printed": ""}}
+        added = {"exchange_started": {"content": None, "caller": None, "number": None}, "tool_ended": {"printed": ""}}
         assert new == old | manner | added.get(old["type"], {})
 
 

@@ -21,6 +21,7 @@ from toolglass.core.export.curl import curl_request, posix_command
 from toolglass.core.export.markdown import transcript
 from toolglass.core.protocols import PROTOCOLS
 from toolglass.core.recordings.file import read_conversations
+from toolglass.core.recordings.talk import Talk
 from toolglass.core.vendors.tap import Sender, Tap
 from toolglass.core.watch.history import catch_up
 
@@ -197,9 +198,12 @@ async def test_the_programs_own_history_after_an_edit_is_not_passed_off_as_what_
     for conversation in (*run.conversations, *read_conversations(run.watch.recorder.path)):
         assert conversation.nodes[0].text == "stock please" and conversation.nodes[0].record.origin != "edit"
         assert re.search("Request 1 carried your edit: .*stock please EDITED", notes(conversation)[-1])
-        first, second, _ = re.split(r"\*request \d sent", transcript(conversation))
-        assert re.findall("^> stock.*", first, re.M) == ["> stock please EDITED"]
-        assert re.findall("^> stock.*", second, re.M) == ["> stock please"] and second.count("**Call 1**") == 1
+        first, second, _ = re.split(r"→ request \d sent", transcript(Talk([conversation])))
+        # The transcript is in the order of events, so each request follows the change that gave it its text.
+        own, edited = 'content: "stock please"', 'content: "stock please EDITED"'
+        told = [re.findall("^(?:> stock|[-+] content).*", part, re.M) for part in (first, second)]
+        assert told == [["> stock please", f"- {own}", f"+ {edited}"], [f"- {edited}", f"+ {own}"]]
+        assert second.count("*Call 1*") == 1 and "you edited this request" in second
 
 
 @settings(max_examples=max(25, settings().max_examples // 4))

@@ -1,16 +1,21 @@
+import re
 from pathlib import Path
 
 import pytest
 
 from screen import running
-from support import ROOT, calls, change
+from support import ROOT, calls, change, until
 from toolglass.base.catalogue import in_language
 from toolglass.core.chat.approvals import Reason
 from toolglass.core.chat.branches import go_back
 from toolglass.core.chat.mistakes import commit_mistake
+from toolglass.core.conversation.beats import BeatKind
+from toolglass.core.conversation.records import ViewChanged
 from toolglass.core.recordings.file import read_conversations
 from toolglass.core.recordings.library import summaries
 from toolglass.core.recordings.talk import Talk, TalkFile
+from toolglass.themes import load_theme
+from toolglass.tui.slides.picture import picture
 from toolglass.tui.slides.slide import slide_lines, slide_of
 
 STRAY = (".", "b", "escape", "f5", "tab", "enter")
@@ -116,3 +121,88 @@ async def test_page_down_continues_a_live_step_but_never_approves_the_users_code
             assert user.app.pauses.current is not pause and not user.app.prompt.text
         await user.press("pagedown", "pagedown")
         assert user.app.pauses.current.reason is Reason.APPROVE and len(server.received) == 2
+
+
+async def test_each_slide_says_what_is_true_of_its_own_beat(chat):
+    first, second = chat(vendor="practice", offline=True, parallel=False), chat(vendor="practice", lang="zh")
+    await first.send("What is the weather in Oslo and Rome?")
+    change(first, parallel=True)
+    await first.send("Weather in Kathmandu, Cambridge and Boise?")
+    for at, view in enumerate(["compare", "tools"]):
+        first.conversation.apply(ViewChanged(view=view, at=10 * at))
+    await second.send("What is 6 * 7?")
+    with in_language("en"):
+        talk = Talk([first.conversation, second.conversation])
+        slides = {kind: [text_of(talk, b) for b in talk.beats if b.kind == kind] for kind in BeatKind}
+        looks = [beat for beat in talk.beats if beat.kind == "look"]
+        assert "two protocols" in looks[0].words and "tools" in looks[1].words
+        assert "differs" in re.sub("<[^>]*>", "", picture(slide_of(talk, looks[0]), load_theme("dark", Path())))
+    assert ["Nothing has run yet" in slide for slide in slides["calls"]] == [True, False, True, True]
+    assert slides["results"][2].count('{\\"error\\": \\"There is no offline') == 2
+    assert "a new conversation" in slides["prompt"][2] and "edited" not in slides["prompt"][2]
+    assert len({beat.take for beat in talk.beats if beat.turn == 2 and beat.kind in ("answer", "look")}) == 3
+
+
+async def test_on_stage_no_key_runs_the_talk_away_or_spoils_a_question(chat):
+    Path("mine.py").write_text('def wipe() -> str:\n    """Wipe it."""\n    return "wiped"\n')
+    async with running((80, 24), offline=True) as user:
+        for line in ("/load mine.py", "What is 6 * 7?", "/break drop-result", "/present", "/replay"):
+            await user.enter(line)
+        mode, prompt = user.app.mode, user.app.prompt
+        mode.replay.speed = 0.001
+        await user.press("pagedown", wait=False)
+        await until(lambda: prompt.text)
+        await user.enter("/caption oops, a slip")
+        assert (mode.replay.position, mode.playing, mode.replay.beat.caption) == (1, False, "oops, a slip")
+        await user.enter("/rename Sums")
+        assert TalkFile(mode.replay.path).title == "Sums"
+        await user.enter("/view tools")
+        assert "your own" in user.screen and "no code" not in user.screen
+        await user.enter("/view messages")
+
+        mode.seek(99)
+        await user.press("ctrl+l")
+        await user.sees("ctrl+y goes back")
+        await user.press("ctrl+y")
+        assert "ctrl+y goes back" not in user.screen
+        for typed, left in [("b.What", "What"), ("bWhat", "What"), ("b/step", "/step"), ("bern", "bern"), ("BBC",) * 2]:
+            prompt.clear()
+            await user.type(typed)
+            await user.settle()
+            assert prompt.text == left
+        await user.press("ctrl+l")
+        assert not prompt.text and prompt.sent[-1] == "BBC"
+
+
+async def test_a_pause_on_a_slide_names_the_clickers_key_the_call_and_the_way_to_cancel(server):
+    server.script = [calls(("calculate", {"expression": "1+1"}), ("calculate", {"expression": "2+2"}))]
+    async with running((80, 24), step=True) as user:
+        await user.press("f10")
+        await user.enter("Go")
+        for number in (1, 2):
+            await user.press("pagedown")
+            await user.sees(f"call {number} of 2")
+        assert "continue · page down" in user.screen
+        await user.enter("Again")
+        await user.sees("ctrl+c to cancel")
+
+
+async def test_a_recording_beside_the_talk_can_be_appended_and_going_on_says_that_it_is_left_behind(chat):
+    for name in ("talk", "day2"):
+        session = chat(vendor="practice", offline=True)
+        session.record(Path(f"{name}.jsonl"))
+        await session.send("What is 6 * 7?")
+        await session.close()
+    Path("data.jsonl").write_text("{}\n")
+    async with running((80, 24), offline=True) as user:
+        await user.enter("/beats talk.jsonl")
+        await user.press("a")
+        await user.sees("day2.jsonl")
+        assert "type a path" in user.screen and "data.jsonl" not in user.screen
+        await user.press("enter")
+        await user.sees("12 of 12")
+        await user.press("escape")
+        await user.enter("/open talk.jsonl")
+        await user.sees("1 What is")
+        await user.press("enter")
+        await user.sees("goes on in a copy")
