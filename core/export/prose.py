@@ -63,6 +63,8 @@ def _inline(node: SyntaxTreeNode) -> str:
     if node.type == "code_inline" and "|" not in node.content and "`" not in node.content:
         return f"`{node.content}`"
     if not node.children:
-        return _MARKUP.sub(r"\\\g<0>", node.content)
+        before = node.previous_sibling
+        mid_line = " " if before and before.type not in ("softbreak", "hardbreak") else ""  # where ":" needs no escape
+        return _MARKUP.sub(r"\\\g<0>", mid_line + node.content).removeprefix(mid_line)
     mark = _EMPHASIS.get(node.type, "")
     return mark + "".join(map(_inline, node.children)) + mark

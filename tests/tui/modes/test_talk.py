@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 
 import pytest
@@ -14,9 +13,11 @@ from toolglass.core.conversation.records import ViewChanged
 from toolglass.core.recordings.file import read_conversations
 from toolglass.core.recordings.library import summaries
 from toolglass.core.recordings.talk import Talk, TalkFile
-from toolglass.themes import load_theme
-from toolglass.tui.slides.picture import picture
+from toolglass.tui.draw.embedded import embedded_pieces
 from toolglass.tui.slides.slide import slide_lines, slide_of
+from toolglass.tui.views.compare import CompareView
+from toolglass.tui.views.feed import RecordedFeed
+from toolglass.tui.views.view import Scene
 
 STRAY = (".", "b", "escape", "f5", "tab", "enter")
 
@@ -136,7 +137,8 @@ async def test_each_slide_says_what_is_true_of_its_own_beat(chat):
         slides = {kind: [text_of(talk, b) for b in talk.beats if b.kind == kind] for kind in BeatKind}
         looks = [beat for beat in talk.beats if beat.kind == "look"]
         assert "two protocols" in looks[0].words and "tools" in looks[1].words
-        assert "differs" in re.sub("<[^>]*>", "", picture(slide_of(talk, looks[0]), load_theme("dark", Path())))
+        (header,) = CompareView(Scene(RecordedFeed(first.conversation, {}))).header(70)
+        assert "differs" in "".join(span.text for span in header.spans)
     assert ["Nothing has run yet" in slide for slide in slides["calls"]] == [True, False, True, True]
     assert slides["results"][2].count('{\\"error\\": \\"There is no offline') == 2
     assert "a new conversation" in slides["prompt"][2] and "edited" not in slides["prompt"][2]
@@ -159,6 +161,14 @@ async def test_on_stage_no_key_runs_the_talk_away_or_spoils_a_question(chat):
         await user.enter("/view tools")
         assert "your own" in user.screen and "no code" not in user.screen
         await user.enter("/view messages")
+        next(record for record in mode.replay.recorded.records if record.type == "tool_ended").printed = "hunter2"
+        mode.seek(4)
+        await user.press("ctrl+f")
+        await user.sees("tool_call_id")  # the pane is painted once it has its size
+        assert "hunter2" not in user.screen
+        await user.press("f10")
+        await user.sees("hunter2")
+        await user.press("f10")
 
         mode.seek(99)
         await user.press("ctrl+l")
@@ -170,8 +180,10 @@ async def test_on_stage_no_key_runs_the_talk_away_or_spoils_a_question(chat):
             await user.type(typed)
             await user.settle()
             assert prompt.text == left
-        await user.press("ctrl+l")
-        assert not prompt.text and prompt.sent[-1] == "BBC"
+        prompt.fill("b")
+        mode._last_key_at -= 60
+        await user.press(*"oslo", "ctrl+l")
+        assert not prompt.text and prompt.sent[-1] == "oslo"
 
 
 async def test_a_pause_on_a_slide_names_the_clickers_key_the_call_and_the_way_to_cancel(server):
@@ -206,3 +218,9 @@ async def test_a_recording_beside_the_talk_can_be_appended_and_going_on_says_tha
         await user.sees("1 What is")
         await user.press("enter")
         await user.sees("goes on in a copy")
+
+
+def test_an_error_too_long_for_its_room_shows_its_start():
+    runs = embedded_pieces('{"error": "No sample for ' + "x" * 500 + '"}', "string", 120, "")
+    text = "".join(span.text for run in runs for span in run)
+    assert "No sample for" in text and "⋯" in text and len(text) < 125
