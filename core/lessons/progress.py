@@ -64,6 +64,12 @@ class Progress:
         return self.task.ask or self.task.predict
 
     @property
+    def question_text(self) -> str:
+        """It can quote the turn's first call, which a small screen has scrolled out of sight."""
+        first = next((call.arguments for trip in self._shown.turn for call in trip.calls), "")
+        return worded(self.question.text).replace("<arguments>", first[:200]) if self.question else ""
+
+    @property
     def choices(self) -> list[str]:
         if self.question is None:
             return []

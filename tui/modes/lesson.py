@@ -86,7 +86,7 @@ class LessonMode(ChatMode):
         if question:
             lead = [Span(tr("lesson.predict"), "accent bold")] if task.predict else []
             choices = buttons(*((choice, f"/answer {choice}") for choice in self.course.progress.choices))
-            lines = wrap([*lead, Span(f"{worded(question.text)} ", "bold"), *choices], width)
+            lines = wrap([*lead, Span(f"{self.course.progress.question_text} ", "bold"), *choices], width)
         else:
             lines = say(worded(task.instruction), "bold", width)
         if not self.moving and not self.course.lesson.program and (nudge := self.course.nudge):

@@ -371,3 +371,15 @@ async def test_an_opened_request_loses_every_field_that_is_for_streaming(server,
     server.script = [reply("chat", ANSWER["chat"])]
     load(session, tmp_path, "__main__")
     assert server.received[0].body == body
+
+
+@pytest.mark.parametrize(
+    ("lang", "unknown"), [("en", "there is no tool named {name}"), ("zh", "没有名为 {name} 的工具")]
+)
+async def test_the_script_tells_the_model_of_errors_in_the_chats_language(chat, lang, unknown):
+    session = chat(vendor="practice", lang=lang, offline=True)
+    await session.send("1 + 1")
+    assert f'f"{unknown}"' in export(session.conversation, "python", session.config)
+    with ThreadPoolExecutor() as pool:
+        result = pool.submit(starter.builtin("calculate", lang), expression="1/0").result()
+    assert result["error"].isascii() == (lang == "en")

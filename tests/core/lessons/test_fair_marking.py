@@ -56,11 +56,21 @@ async def send(course, prompt):
 )
 async def test_cut_off_json_is_called_that_and_the_model_is_told_in_the_chats_language(chat, lang, error, finding):
     course = begin(chat, "broken-json", lang=lang)
+    course.answer("不会")
     await send(course, "用损坏的 JSON 查北京的天气")
+    assert '{"city": "北京"' in course.progress.question_text
     conversation = course.session.conversation
     assert error in conversation.exchanges[1].messages[-1]["content"] and len(conversation.runs) == 2
     notes = [item.record for item in conversation.path if isinstance(item, Note)]
     assert finding in next(note.text.text(lang) for note in notes if note.code == "bad-json")
+
+
+@pytest.mark.parametrize(("lang", "words"), [("en", "was not run"), ("zh", "没有执行")])
+async def test_a_call_left_open_is_closed_in_the_chats_language(chat, lang, words):
+    course = begin(chat, "extraction", lang=lang, run_tools=False)
+    for prompt in ("北京天气", "你好"):
+        await send(course, prompt)
+    assert words in course.session.conversation.exchanges[-1].messages[-2]["content"]
 
 
 async def test_a_guess_is_not_marked_on_another_case(chat):
