@@ -21,7 +21,7 @@ from textual.pilot import Pilot
 from toolglass.base.catalogue import LANGUAGES, use_language
 from toolglass.core.chat.session import Session
 from toolglass.core.config.config import Config
-from toolglass.core.recordings.beats import GLANCE_SECONDS
+from toolglass.core.recordings.beat_reader import GLANCE_SECONDS
 from toolglass.core.recordings.talk import TalkFile
 from toolglass.themes import load_theme
 from toolglass.tui.app import Toolglass

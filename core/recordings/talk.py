@@ -16,7 +16,8 @@ from ..conversation.beats import BeatKind
 from ..conversation.entries import Message
 from ..conversation.records import BeatsCut, Captioned, ChapterTitled, Joined, Record, Titled
 from ..conversation.tree import Conversation
-from .beats import Beat, BeatReader
+from .beat_reader import BeatReader
+from .beats import Beat
 from .file import HEADER, choose_conversation, line_of, read_conversations
 from .library import append_records
 from .recorder import new_path

@@ -12,7 +12,7 @@ from ...core.conversation.tree import Conversation
 from ...core.protocols.captured.requests import Requests
 from ...core.protocols.parts import plain
 from ...core.recordings import library
-from ...core.recordings.beats import BeatReader
+from ...core.recordings.beat_reader import BeatReader
 from ...core.recordings.documents import RecordingFile, read_document
 from ...core.recordings.file import read_conversations
 from ...core.recordings.replay import Replay

@@ -8,7 +8,8 @@ from ...core.conversation.beats import BeatKind
 from ...core.conversation.entries import Item
 from ...core.conversation.records import ViewChanged
 from ...core.conversation.settings import Settings, SettingValues
-from ...core.recordings.beats import Beat, BeatReader, who_answers
+from ...core.recordings.beat_reader import BeatReader
+from ...core.recordings.beats import Beat, who_answers
 from ..draw.lines import Line, Span, fit
 from ..views.feed import Feed
 from ..widgets.surface import Surface
