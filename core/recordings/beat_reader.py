@@ -73,6 +73,8 @@ class BeatReader:
                 self._jump(record.head)
             case ViewChanged():
                 self._look(record, last)
+            case ToolsChanged() if last and last.kind is BeatKind.LOOK and last.view_name == "tools":
+                last.settings, last.end = self._settings, self._at + 1  # it shows every edit that was made there
             case SettingsChanged():
                 self._settings = record.settings
                 # The switch of protocol or system prompt is recorded just after the conversion that it caused.

@@ -1,16 +1,31 @@
 """Playing a talk, beat by beat. It applies records and nothing else: no network, no key, no tool."""
 
 import asyncio
+from bisect import bisect_right
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from pathlib import Path
 
 from ..conversation.beats import BeatKind
-from ..conversation.records import BeatsCut, ChunkReceived, Copied, Entry, Joined, Record, SettingsChanged, Titled
+from ..conversation.entries import Exchange, Message, Run
+from ..conversation.records import (
+    BeatsCut,
+    ChunkReceived,
+    Copied,
+    Entry,
+    ExchangeEnded,
+    HeadMoved,
+    Joined,
+    Record,
+    SettingsChanged,
+    SideRequestStarted,
+    Titled,
+    ToolEnded,
+)
 from ..conversation.tree import Conversation
 from ..protocols.framing import VendorError, read_reply
 from .beats import Beat
-from .talk import TalkFile
+from .talk import Talk, TalkFile
 
 LONGEST_PAUSE = 2.0  # before a reply's first chunk, and wherever the speaker stopped to think
 LONGEST_BEAT = 8.0  # a model on a laptop can take minutes over one reply
@@ -123,14 +138,64 @@ class Replay:
     def fork(self) -> Conversation:
         """A copy of the conversation so far, with this beat's settings, to go on with live.
 
-        A request still on its way is left for the live vendor.
+        It has the talk's cuts. A request still on its way is left for the live vendor.
         """
-        records = self.conversation.records
-        unanswered = {exchange.record.id for exchange in self.conversation.exchanges if not exchange.ended}
-        cut = (at for at, record in enumerate(records) if isinstance(record, Entry) and record.id in unanswered)
-        copy = Conversation(r for r in records[: next(cut, len(records))] if not isinstance(r, BeatsCut | Joined))
+        copy, places = Conversation(), []
+        unsent = self._unsent()
+        for place, record in zip(self.talk.places(self.recorded), self.conversation.records, strict=False):
+            # With the slip that it left gone, the jump to a corrected question goes nowhere.
+            idle = isinstance(record, HeadMoved) and record.head == copy.head
+            if not (idle or isinstance(record, BeatsCut | Joined) or _entry_of(record) in unsent):
+                copy.apply(record)
+                places.append(place)
+        self._copy_cuts(copy, places)
         if copy.settings and copy.protocol not in (None, copy.settings.get("protocol")):  # after a return
             copy.apply(SettingsChanged(settings=copy.settings | {"protocol": copy.protocol}))
         copy.apply(Titled(title=self.talk.title))
         copy.apply(Copied())
         return copy
+
+    def _unsent(self) -> set[int]:
+        """A request that has no reply yet, what follows it, and the tries just before it that the talk leaves out."""
+        waiting = next((each for each in self.conversation.exchanges if not each.ended), None)
+        if waiting is None:
+            return set()
+        first = waiting.record.id
+        left_out = {key for beat in self._beats_of_part if beat.cut for key in beat.entries}
+        for item in reversed(self.conversation.path_to(waiting.record.parent)):
+            if isinstance(item, Message | Run) or item.record.id not in left_out:
+                break
+            if isinstance(item, Exchange):
+                first = item.record.id
+        return {key for key in (*self.conversation.items, *self.conversation.requests) if key >= first}
+
+    def _copy_cuts(self, copy: Conversation, places: list[int]) -> None:
+        """Beats are matched by where their records are in the recording, since a key may differ in the copy."""
+        originals = self._beats_of_part
+        starts = [beat.start for beat in originals]
+        keys: dict[bool, list[str]] = {True: [], False: []}
+        for beat in Talk([copy]).all_beats:
+            original = originals[max(0, bisect_right(starts, places[beat.start]) - 1)]
+            if original.cut or beat.cut:
+                keys[original.cut].append(beat.key)
+        for cut, beats in keys.items():
+            if beats:
+                copy.apply(BeatsCut(beats=beats, cut=cut))
+
+    @property
+    def _beats_of_part(self) -> list[Beat]:
+        return [beat for beat in self.talk.all_beats if beat.recorded is self.recorded]
+
+
+def _entry_of(record: Record) -> int | None:
+    """The id of the entry or side request that a record makes, or refers to."""
+    match record:
+        case Entry() | SideRequestStarted():
+            return record.id
+        case ChunkReceived() | ExchangeEnded():
+            return record.exchange
+        case ToolEnded():
+            return record.run
+        case HeadMoved():
+            return record.head
+    return None

@@ -81,9 +81,13 @@ class Talk:
         """The records of a part that are played, or that a played beat stands on."""
         return self._script(part)[1]
 
+    def places(self, part: Conversation) -> list[int]:
+        """For each record of the part's script, its index in the recording."""
+        return self._script(part)[0]
+
     def span_of(self, beat: Beat) -> tuple[int, int]:
         """Where the beat starts and ends in its part's script."""
-        places = self._script(beat.recorded)[0]
+        places = self.places(beat.recorded)
         return bisect_left(places, beat.start), bisect_left(places, beat.end)
 
     def _script(self, part: Conversation) -> tuple[list[int], list[Record]]:
@@ -141,6 +145,13 @@ class Talk:
                         each.request, each.request_before = beat.request, seen
                         each.starts_afresh = part is not None and part is not beat.recorded
                 seen, leading, part = beat.request, [], beat.recorded
+
+
+def withheld_in(conversation: Conversation) -> set[int]:
+    """The entries of the cut turns of a chat that goes on from a talk."""
+    if not any(isinstance(record, BeatsCut) for record in conversation.records):
+        return set()
+    return next((beat.withheld for beat in Talk([conversation]).all_beats), set())
 
 
 def _edits_in(part: Conversation) -> tuple[dict[str, bool], dict[str, str]]:

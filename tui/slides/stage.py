@@ -10,6 +10,7 @@ from ...core.conversation.records import ViewChanged
 from ...core.conversation.settings import Settings, SettingValues
 from ...core.recordings.beat_reader import BeatReader
 from ...core.recordings.beats import Beat, who_answers
+from ...core.recordings.talk import withheld_in
 from ..draw.lines import Line, Span, fit
 from ..views.feed import Feed
 from ..widgets.surface import Surface
@@ -31,6 +32,8 @@ class Stage(Surface):
         self._app = app
         self._reader = BeatReader(app.scene.conversation)
         self._drawn: object = None
+        self._checked: tuple[Beat, int] | None = None
+        """The last beat to be told of cut turns, and how many entries it had then."""
         self.slide = app.mode.slide() or self._live_slide(app.scene.feed)
 
     def update(self) -> None:
@@ -75,6 +78,8 @@ class Stage(Surface):
             self._reader = BeatReader(conversation)
         beats = self._reader.read()
         beat = beats[-1] if beats else None
+        if beat and self._checked != (beat, len(beat.entries)):
+            self._checked, beat.withheld = (beat, len(beat.entries)), withheld_in(conversation)
         who = beat.answered_by if beat and beat.request else who_answers(settings.vendor, settings.model)
         pending = [] if conversation.watched else _not_yet_sent(beats, settings)
         caption = (conversation.captions.get(beat.key) or beat.words) if beat else tr("slide.ask")

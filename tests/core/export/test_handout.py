@@ -92,6 +92,24 @@ async def test_a_request_has_one_number_in_the_handout_the_replay_a_live_copy_an
         export(copy, "curl", session.config, 1)
 
 
+@pytest.mark.parametrize("protocol", ["chat", "responses", "anthropic"])
+async def test_a_live_copy_keeps_the_cuts_from_whichever_beat_it_is_made(chat, protocol):
+    session = chat(vendor="practice", offline=True, protocol=protocol)
+    session.record(PATH)
+    await session.send("What is 5550199 + 1?")
+    change(session, protocol="responses" if protocol == "chat" else "chat")
+    await session.send("What is 6 * 7?")
+    await session.close()
+    replay = Replay(PATH)
+    replay.talk.set_cut(replay.talk.turn_of(replay.beats[0]), True)
+    for position in range(1, len(replay.beats) + 1):
+        replay.seek(position, afresh=True)
+        copy = replay.fork()
+        assert "5550199" in repr(copy.messages)
+        assert not re.search("555,?0199|555,?0200", "".join(handouts(Talk([copy]), session.config)))
+    assert [beat.key for beat in Talk([copy]).beats] == [beat.key for beat in replay.beats]
+
+
 def test_an_answer_keeps_its_emphasis_lists_code_and_tables():
     page = MARKDOWN.render(quoted_prose("- **Oslo**: `7`\n  1. cold\n\n|a|b|\n|-|-|\n|1|2|\n\n```\n<b>\n```"))
     for part in ("<li>", "<strong>Oslo</strong>: <code>7</code>", "<ol>", "<td>2</td>", "&lt;b&gt;\n</code>"):

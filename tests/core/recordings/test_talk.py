@@ -1,5 +1,6 @@
 import json
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ from toolglass.core.conversation.records import ExchangeEnded, ExchangeOutcome, 
 from toolglass.core.recordings import library
 from toolglass.core.recordings.file import read_conversations
 from toolglass.core.recordings.replay import Replay
-from toolglass.core.recordings.talk import Talk, TalkFile
+from toolglass.core.recordings.talk import Talk, TalkFile, withheld_in
 
 TURN = ["prompt", "request", "calls", "results", "request", "answer"]
 PATH = Path("talk.jsonl")
@@ -80,6 +81,39 @@ async def test_a_request_that_broke_off_and_was_sent_again_is_left_out(server, c
     assert kinds(Talk([session.conversation]).beats)[-1] == "failure"
     await session.proceed()
     assert kinds(Talk([session.conversation]).beats) == ["prompt", "request", "answer"] * 2
+
+
+async def test_a_live_copy_from_a_retried_request_lacks_the_try_that_broke_off(server, chat):
+    server.script = [answers({"error": {"message": "Busy."}}), answers({"error": {"message": "Busy."}}), says("Hi.")]
+    session = chat()
+    session.record(PATH)
+    await session.send("Hi")
+    await rerun(session)
+    change(session, parallel=False)
+    await session.proceed()
+    replay = Replay(PATH)
+    replay.seek(2)
+    assert replay.beat.kind == "request" and len(replay.recorded.exchanges) == 3
+    copy = replay.fork()
+    assert kinds(Talk([copy]).all_beats) == ["prompt"] and not copy.exchanges and not copy.settings["parallel"]
+
+
+async def test_a_live_copy_begins_with_the_corrected_question(session):
+    await session.send("What is 6 * 8?")
+    await correct(session, "What is 6 * 7?")
+    await session.send("What is 2 + 2?")
+    replay = Replay(PATH)
+    replay.seek(99)
+    assert kinds(Talk([replay.fork()]).all_beats) == TURN * 2
+
+
+async def test_a_look_at_the_tools_has_every_edit_that_was_made_there(session):
+    await session.send("What is 6 * 7?")
+    session.conversation.apply(ViewChanged(view="tools"))
+    for name in ("calculate", "get_weather"):
+        session.edit_tool(name, replace(session.toolbox.tools[name], description="New words."))
+    talk = Talk([session.conversation])
+    assert talk.conversation_at(talk.beats[-1]).tools.edits.keys() == {"calculate", "get_weather"}
 
 
 async def test_a_refused_call_is_not_captioned_as_a_run(server, chat):
@@ -176,4 +210,9 @@ async def test_however_it_is_cut_each_beat_has_the_history_and_the_bytes_that_it
             path = beat.recorded.path_to(beat.head)
             assert shown.messages == [item.record.message for item in path if item.record.type == "message"]
         assert all(sent.content == beat.recorded.items[sent.record.id].content for sent in shown.exchanges)
+        replay = Replay(PATH)
+        replay.seek(chance.randint(1, len(replay.beats)))
+        copy = replay.fork()
+        assert copy.messages == replay.conversation.messages
+        assert withheld_in(copy) >= replay.beat.withheld & copy.items.keys()
         talk.set_cut(chance.sample(talk.all_beats, len(talk.all_beats) // 2), chance.random() < 0.6)
