@@ -26,13 +26,14 @@ def handout(talk: Talk, config: Config) -> Talk:
     mask = partial(without_home, spellings=home_spellings())
     parts = []
     for part in talk.parts:
-        records = (_public(record, withheld.get(part, set())) for record in part.records)
+        records = (public(record, withheld.get(part, set())) for record in part.records)
         masked = (each if isinstance(each, ChunkReceived) else with_strings(each, mask) for each in records)
         parts.append(Conversation(masked, config.secrets))
     return Talk(parts)
 
 
-def _public(record: Record, withheld: set[int]) -> Record:
+def public(record: Record, withheld: set[int]) -> Record:
+    """Without what a tool printed, or the words of the entries in `withheld`."""
     match record:
         case ToolEnded():
             return replace(record, printed="", result=tr("page.withheld") if record.run in withheld else record.result)

@@ -20,8 +20,11 @@ from ...core.bench.saving import add_cases
 from ...core.bench.suite import Case, Expected, Suite
 from ...core.bench.suite_tools import CodeNotApproved
 from ...core.chat import branches
+from ...core.conversation.entries import Message
 from ...core.conversation.tree import Conversation
 from ...core.probe import checks
+from ...core.protocols.parts import plain
+from ...core.recordings.talk import withheld_in
 from ...tools.toolbox import Toolbox
 from ..app import Toolglass
 from ..dialogs.bench import BenchScreen
@@ -169,7 +172,21 @@ async def _add(app: Toolglass, context: BenchContext, path: Path, cases: list[Ca
         said.insert(0, tr("bench.merged", path=path, command=command))
     if added.count or not added.merged:
         said.insert(0, tr("bench.added", count=added.count, path=path, command=command))
-    app.flash(" ".join(said), "warning" if added.notes else "ok")
+    earlier, cut = _history_in(cases[0], app.scene.conversation) if added.count else (0, 0)
+    if earlier:
+        said.append(tr("bench.holds-history", count=earlier))
+    if cut:
+        said.append(tr("bench.holds-cut", count=cut))
+    app.flash(" ".join(said), "warning" if added.notes or cut else "ok")
+
+
+def _history_in(case: Case, conversation: Conversation) -> tuple[int, int]:
+    """How many messages come before the case's question, and how many of its turns the talk has cut."""
+    asked = {at: plain(each.get("content")) for at, each in enumerate(case.messages) if each.get("role") == "user"}
+    earlier = max(asked, default=0)
+    withheld = (conversation.items[key] for key in withheld_in(conversation))
+    cut = {item.text for item in withheld if isinstance(item, Message) and item.is_prompt}
+    return earlier, sum(text in cut for at, text in asked.items() if at < earlier)
 
 
 async def case(app: Toolglass, name: str, waiting: Moment | None = None) -> None:

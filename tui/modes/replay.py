@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from textual.keys import key_to_character
 
-from ...base.catalogue import language, phrase, tr
+from ...base.catalogue import language, tr
 from ...core.chat.opening import take_up
-from ...core.conversation.records import ViewChanged
+from ...core.conversation.records import Record, ViewChanged
 from ...core.conversation.tree import Conversation
+from ...core.export.handout import public
 from ...core.protocols import PROTOCOLS
 from ...core.recordings.replay import Replay
 from ..app import Toolglass
@@ -20,6 +21,26 @@ from .chat import ChatMode
 from .keys import BLANK_SCREEN, PAGE_KEYS, REPLAY_KEYS
 
 BETWEEN_BEATS = 1.2
+MASKED_VIEWS = ("timeline", "diagram", "compare")
+"""On the projector, they hide a cut turn's words."""
+
+
+class _Masked:
+    """A copy of a conversation that keeps up with it, and has a mark for each text of a cut turn."""
+
+    def __init__(self, source: Conversation, withheld: set[int]) -> None:
+        self.basis = (source, withheld, language())
+        self._source, self._withheld = source, withheld
+        self.conversation = Conversation()
+        for record in source.records:
+            self._follow(record)
+        source.listeners.append(self._follow)
+
+    def _follow(self, record: Record) -> None:
+        self.conversation.apply(public(record, self._withheld))
+
+    def close(self) -> None:
+        self._source.listeners.remove(self._follow)
 
 
 class ReplayMode(ChatMode):
@@ -31,6 +52,7 @@ class ReplayMode(ChatMode):
         self._typing = False
         self._task: asyncio.Task[None] | None = None
         self._slide: tuple[tuple[object, ...], Slide] | None = None
+        self._masked: _Masked | None = None
         self._own_view = self._view = app.view
         self._show_recording()
         if replay.talk.others:
@@ -60,11 +82,23 @@ class ReplayMode(ChatMode):
         if self.live:
             return
         beat = self.replay.beat
-        self._recorded.conversation = self.replay.conversation  # each part of a talk has its own
         view = beat.view if beat else ViewChanged()
         if not view.shows_same(self._view):
             self._view = view
             self._show(view)
+        if (shown := self._to_show()) is not self._recorded.conversation:  # each part of a talk has its own
+            self._recorded.conversation, self.app.scene.selected = shown, None
+
+    def _to_show(self) -> Conversation:
+        app, beat, conversation = self.app, self.replay.beat, self.replay.conversation
+        withheld = beat.withheld if beat else set()
+        if not (withheld and app.presenting and app.panes.shown in MASKED_VIEWS):
+            return conversation
+        if self._masked is None or self._masked.basis != (conversation, withheld, language()):
+            if self._masked:
+                self._masked.close()
+            self._masked = _Masked(conversation, withheld)
+        return self._masked.conversation
 
     def _show(self, view: ViewChanged) -> None:
         """A recording may name a view that this release, or this mode, does not have."""
@@ -123,7 +157,7 @@ class ReplayMode(ChatMode):
 
     def seek(self, position: int, afresh: bool = False) -> None:
         self.replay.seek(position, afresh)
-        self._recorded = RecordedFeed(self.replay.conversation, self.app.session.config.vendors)
+        self._recorded = RecordedFeed(self._to_show(), self.app.session.config.vendors)
         self.app.scene.feed, self.app.scene.selected = self.feed, None
 
     async def next(self) -> None:
@@ -154,19 +188,36 @@ class ReplayMode(ChatMode):
             return
         wanted = session.config.vendor(vendor or session.settings.vendor).name
         copy = self.replay.fork()
-        protocol = copy.settings.get("protocol")
-        # The user's own vendor answers. All else is the beat's, and so is the protocol if that vendor speaks it.
+        protocol = PROTOCOLS.get(str(copy.settings.get("protocol")))
+        # The user's own vendor answers. All else is the beat's, and so is the protocol if it is known to work.
         own = {
             "vendor": session.settings.vendor,
-            "protocol": protocol if protocol in session.setup.traits.protocols else None,
+            "protocol": protocol.name if protocol and self._is_spoken(protocol.name) else None,
         }
         self._loan = take_up(session, copy, own)
         session.record()
         self.app.scene.feed, self.takes_replay_keys = session, False
         session.configure(replace(session.settings, vendor=wanted))
-        if protocol in session.setup.traits.protocols:
-            session.configure(replace(session.settings, protocol=str(protocol)))
-        self.app.flash(phrase("talk.gone-live"))
+        if protocol and self._is_spoken(protocol.name):
+            session.configure(replace(session.settings, protocol=protocol.name))
+        words = tr("talk.gone-live")
+        if protocol and protocol is not session.setup.protocol:
+            own_title = session.setup.protocol.title
+            words += " " + tr("talk.own-protocol", own=own_title, theirs=protocol.title, name=protocol.name)
+        self.app.flash(words)
+
+    def _is_spoken(self, protocol: str) -> bool:
+        """Whether the vendor's entry says so, or the recording shows that its address has answered in it."""
+        session = self.app.session
+        vendor = session.vendor
+        if vendor.kind or any("protocols" in rule for rule in vendor.rules):
+            return protocol in session.setup.traits.protocols
+        address = vendor.url.partition("?")[0].rstrip("/") + "/"
+        return any(
+            each.answered and each.record.protocol == protocol and each.record.url.startswith(address)
+            for part in self.replay.talk.parts
+            for each in part.exchanges
+        )
 
     def _show_recording(self) -> None:
         self.app.session.begin(Conversation())  # which lets go of the file, should it be this very recording
@@ -200,9 +251,10 @@ class ReplayMode(ChatMode):
         if self.live:
             return None
         replay = self.replay
-        state = (replay.beat, replay.beats, replay.conversation, language())
+        shown = self._to_show()
+        state = (replay.beat, replay.beats, shown, language())
         if self._slide is None or any(old is not new for old, new in zip(self._slide[0], state, strict=True)):
-            self._slide = (state, slide_of(replay.talk, replay.beat, replay.conversation))
+            self._slide = (state, slide_of(replay.talk, replay.beat, shown))
         slide = self._slide[1]
         marks = ["▶" if self.playing else "", "" if replay.speed == 1 else f"{replay.speed:g}×", slide.place]
         return replace(slide, place=" ".join(filter(None, marks)))

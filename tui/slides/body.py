@@ -257,7 +257,8 @@ class _Body:
         mark, run = pair_mark(pair.number), pair.run
         spans = [mark, Span(pair.call.name, mark.style), Span(f" {argument_values(pair.call.arguments, 24)}")]
         status = [Span(" "), run_status(self.scene, run)] if run and self.beat.kind is BeatKind.RESULTS else []
-        result = result_of(pair)
+        # Once the results are in, one that the history lacks was dropped, and the model never saw it.
+        result = result_of(pair) if pair.result or self.beat.kind is BeatKind.RESULTS else None
         room = self.width - width_of(status)
         if result is not None:
             left = room - width_of(spans) - 3

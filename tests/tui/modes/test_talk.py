@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from screen import running
-from support import ROOT, calls, change, until
+from support import ROOT, answers, calls, change, until
 from toolglass.base.catalogue import in_language
 from toolglass.core.chat.approvals import Reason
 from toolglass.core.chat.branches import go_back
@@ -105,6 +105,62 @@ async def test_going_live_takes_the_settings_of_the_beat_and_gives_them_back(cha
         await user.press("ctrl+l", "ctrl+o")
         await user.sees("(copy) What is 6 * 7?")
         assert user.session.settings == own
+
+
+async def test_a_cut_turn_stays_off_the_projector_and_going_live_says_what_it_keeps(server, chat):
+    session = chat(vendor="practice", offline=True, protocol="anthropic")
+    session.record(path := Path("talk.jsonl"))
+    await session.send("What is 5550199 + 1?")
+    await session.send("What is 6 * 7?")
+    await session.close()
+    talk = TalkFile(path)
+    talk.set_cut(talk.turn_of(talk.beats[0]), True)
+    async with running((160, 150)) as user:
+        for line in (f"/replay {path}", "/present", "/turn 2"):
+            await user.enter(line)
+        user.app.mode.replay.speed = 1000
+        for view in ("timeline", "diagram", "compare"):
+            await user.enter(f"/view {view}")
+            await user.press("pagedown")
+            await user.sees("[cut]")
+            assert "5550199" not in user.screen and "5550200" not in user.screen
+        assert "6 * 7" in user.app.scene.conversation.runs[-1].record.arguments
+        await user.press("f10")
+        await user.sees("5550199")
+        await user.press("ctrl+l")
+        await user.sees("not known to speak")
+        await user.press("ctrl+g")
+        await user.sees("Done.")
+        assert [request.path for request in server.received] == ["/v1/chat/completions"]
+        await user.press("ctrl+s")
+        await user.press("enter")
+        await user.sees("4 earlier messages")
+        assert "a turn that you cut" in user.app.notice[0] and "5550199" in Path("suite.toml").read_text()
+
+
+async def test_going_live_on_a_custom_server_takes_a_protocol_in_which_it_has_answered(server, chat):
+    reply = {"type": "message", "role": "assistant", "content": [{"type": "text", "text": "Hello."}]}
+    server.script = [answers(reply | {"stop_reason": "end_turn"})]
+    session = chat(protocol="anthropic")
+    session.record(path := Path("talk.jsonl"))
+    await session.send("Hi")
+    await session.close()
+    async with running() as user:
+        await user.enter(f"/replay {path}")
+        user.app.mode.seek(3)
+        await user.press("ctrl+l")
+        assert user.session.settings.protocol == "anthropic" and "not known" not in user.app.notice[0]
+
+
+async def test_the_list_of_calls_lacks_a_result_that_was_dropped(server, chat):
+    server.script = [calls(("calculate", {"expression": "111*7"}))]
+    session = chat()
+    await session.send("Multiply")
+    commit_mistake(session.history, "drop-result")
+    await session.proceed()
+    talk = Talk([session.conversation])
+    whole, broken = (text_of(talk, beat) for beat in talk.beats if beat.kind == "answer")
+    assert "777" in whole and "111*7" in broken and "777" not in broken
 
 
 async def test_page_down_continues_a_live_step_but_never_approves_the_users_code(server):
