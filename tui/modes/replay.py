@@ -7,9 +7,8 @@ from textual.keys import key_to_character
 
 from ...base.catalogue import language, tr
 from ...core.chat.opening import take_up
-from ...core.conversation.records import Record, ViewChanged
+from ...core.conversation.records import ViewChanged
 from ...core.conversation.tree import Conversation
-from ...core.export.handout import public
 from ...core.protocols import PROTOCOLS
 from ...core.recordings.replay import Replay
 from ..app import Toolglass
@@ -29,15 +28,13 @@ class _Masked:
     """A copy of a conversation that keeps up with it, and has a mark for each text of a cut turn."""
 
     def __init__(self, source: Conversation, withheld: set[int]) -> None:
-        self.basis = (source, withheld, language())
-        self._source, self._withheld = source, withheld
-        self.conversation = Conversation()
-        for record in source.records:
-            self._follow(record)
-        source.listeners.append(self._follow)
+        from ...core.export.handout import public
 
-    def _follow(self, record: Record) -> None:
-        self.conversation.apply(public(record, self._withheld))
+        self.basis = (source, withheld, language())
+        self._source = source
+        self.conversation = Conversation(public(record, withheld) for record in source.records)
+        self._follow = lambda record: self.conversation.apply(public(record, withheld))
+        source.listeners.append(self._follow)
 
     def close(self) -> None:
         self._source.listeners.remove(self._follow)

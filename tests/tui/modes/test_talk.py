@@ -1,9 +1,11 @@
+import asyncio
+import threading
 from pathlib import Path
 
 import pytest
 
 from screen import running
-from support import ROOT, answers, calls, change, until
+from support import ROOT, Canned, answers, calls, change, event, says, until
 from toolglass.base.catalogue import in_language
 from toolglass.core.chat.approvals import Reason
 from toolglass.core.chat.branches import go_back
@@ -150,6 +152,27 @@ async def test_going_live_on_a_custom_server_takes_a_protocol_in_which_it_has_an
         user.app.mode.seek(3)
         await user.press("ctrl+l")
         assert user.session.settings.protocol == "anthropic" and "not known" not in user.app.notice[0]
+
+
+async def test_a_live_slide_shows_neither_a_cut_turn_nor_a_cancelled_try(server):
+    server.script = [says("Noted."), Canned([event({"content": "Abandoned"}), held := threading.Event()])]
+    async with running((80, 24)) as user:
+        await user.enter("My secret")
+        sending = asyncio.create_task(user.session.send("Go on"))
+        await until(lambda: len(server.received) == 2)
+        await user.session.cancel()
+        await asyncio.wait([sending])
+        held.set()
+        await user.press("ctrl+r")
+        await user.enter("/present")
+        await user.enter("/replay")
+        mode = user.app.mode
+        mode.replay.talk.set_cut(mode.replay.talk.turn_of(mode.replay.beats[0]), True)
+        mode.seek(2, afresh=True)
+        assert mode.replay.beat.kind == "request"
+        await user.press("ctrl+l")
+        assert "Go on" in user.screen and "Cancelled" not in user.screen and "secret" not in user.screen
+        assert len(user.session.conversation.exchanges) == 1 and user.app.stage.slide.beat.withheld
 
 
 async def test_the_list_of_calls_lacks_a_result_that_was_dropped(server, chat):
