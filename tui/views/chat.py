@@ -141,7 +141,7 @@ class ChatView(View):
             blocks.append(Block(lambda width: say(tr("view.reply-edited"), "muted italic", width)))
         if not live and exchange is self.scene.conversation.exchanges[-1]:
             self._streaming.clear()
-        return [*blocks, Block(lambda width: failure_lines(exchange, width, latest))]
+        return [*blocks, Block(lambda width: failure_lines(exchange, width, latest, exact=False))]
 
     def _parts(
         self,

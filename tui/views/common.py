@@ -5,6 +5,7 @@ from ...base.text import shorten
 from ...core.conversation.entries import Exchange, Note, Pair, Run, SideRequest
 from ...core.conversation.records import ExchangeOutcome, NoteKind
 from ...core.conversation.summaries import run_summary
+from ...core.vendors.vendor import PRACTICE
 from ...tools.runner import RunStatus
 from ..draw.lines import Block, Line, Span, Target, buttons, say, width_of, wrap
 from .view import Scene
@@ -68,32 +69,46 @@ def with_switch(line: Line, label: str, fold: str, width: int) -> Line:
 
 def failure_text(exchange: Exchange | SideRequest) -> str:
     """What a search finds in a failure."""
-    return f"{exchange.ended.status}: {exchange.ended.error}" if exchange.ended and exchange.ended.error else ""
+    if not exchange.ended or not exchange.ended.error:
+        return ""
+    return f"{exchange.ended.status}: {exchange.ended.error} {_translation(exchange)}".rstrip()
 
 
-def translation_lines(exchange: Exchange | SideRequest, width: int) -> list[Line]:
-    """A well-known refusal in the user's language. It goes beneath the original, which is the evidence."""
+def _translation(exchange: Exchange | SideRequest) -> str:
+    """A well-known refusal in the user's language, or nothing."""
     from ...base.catalogue.glosses import glossed
 
     said = str(exchange.ended.error) if exchange.ended and exchange.ended.status == 400 else ""
     gloss = glossed(said, section="refusal")
-    return say(tr("view.translation", text=gloss), "muted", width, "  ") if gloss != said else []
+    return gloss if gloss != said else ""
+
+
+def translation_lines(exchange: Exchange | SideRequest, width: int) -> list[Line]:
+    """To go beneath the original, which is the evidence."""
+    gloss = _translation(exchange)
+    return say(tr("view.translation", text=gloss), "muted", width, "  ") if gloss else []
 
 
 def failure_lines(
-    exchange: Exchange | SideRequest, width: int, offer_retry: bool = False, most: int | None = None
+    exchange: Exchange | SideRequest, width: int, offer_retry: bool = False, most: int | None = None, exact: bool = True
 ) -> list[Line]:
-    """`most` limits the lines of the error's own words."""
+    """`most` limits the lines of the error's own words.
+
+    Unless `exact`, a translation stands in for the practice vendor's words. A real vendor's always stay.
+    """
     ended = exchange.ended
     if ended is None or ended.outcome is ExchangeOutcome.OK:
         return []
     words = f"{ended.status}: {ended.error}" if ended.status not in (None, 200) else str(ended.error)
-    lines = (
-        say(words, "error", width, "✗ ", Target(("error", exchange.record.id), str(ended.error)))[:most]
-        if ended.error
-        else say(tr("view.cancelled"), "warning", width, "⊘ ")
-    )
-    lines += translation_lines(exchange, width)
+    target = Target(("error", exchange.record.id), str(ended.error))
+    imitated = isinstance(exchange, Exchange) and exchange.record.vendor == PRACTICE
+    if not ended.error:
+        lines = say(tr("view.cancelled"), "warning", width, "⊘ ")
+    elif imitated and not exact and (gloss := _translation(exchange)):
+        lines = say(tr("view.translated", status=ended.status, text=gloss), "error", width, "✗ ", target)[:most]
+        lines += say(tr("view.original"), "muted", width, "  ")
+    else:
+        lines = say(words, "error", width, "✗ ", target)[:most] + translation_lines(exchange, width)
     if ended.partial:
         lines += say(tr("view.unfinished"), "muted", width, "  ")
     if ended.retry_in is not None:

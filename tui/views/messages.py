@@ -156,7 +156,7 @@ class MessagesView(View):
             lines += self.scene.json(width, Target(("arriving", record.id, at))).lines(message, gutter)
         for repair in repair_lines(exchange):
             lines += say(repair, "warning", width, "   ↳ ")
-        return lines + failure_lines(exchange, width)
+        return lines + failure_lines(exchange, width, exact=False)
 
     def _run(self, run: Run, status: Span, width: int) -> list[Line]:
         record, ended = run.record, run.ended

@@ -1,6 +1,7 @@
 """A result shows what matters, an edit shows as a difference, and any text can be found."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -94,7 +95,7 @@ async def test_a_result_that_is_replaced_whole_is_one_change(chat):
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 @pytest.mark.parametrize("mistake", ["drop-result", "drop-assistant", "corrupt-id", "strip-reasoning"])
-async def test_a_refusal_keeps_its_english_and_gets_a_line_of_chinese(chat, protocol, mistake):
+async def test_a_refusal_is_translated_for_the_practice_vendor_and_glossed_for_a_real_one(chat, protocol, mistake):
     session = chat(offline=True, protocol=protocol, thinking=True)
     await session.send("2 + 2")
     commit_mistake(session.history, mistake)
@@ -104,4 +105,11 @@ async def test_a_refusal_keeps_its_english_and_gets_a_line_of_chinese(chat, prot
     if mistake == "drop-assistant" and protocol != "responses":
         assert "Its reply is not on this branch" in drawn(view)
     with in_language("zh"):
+        for pane in (view, MessagesView(Scene(session))):
+            assert said[:25] not in drawn(pane) and "（译文）" in drawn(pane, "error") and "“报文”" in drawn(pane)
+            assert said in [line.target.value for _, line in pane.forward((0, 0, 0), 76) if line.target]
+        assert said[:15] in drawn(WireView(Scene(session)), "error")
+        exchange = session.conversation.last_exchange
+        exchange.record = replace(exchange.record, vendor="openai")
+        view = ChatView(Scene(session))
         assert said[:15] in drawn(view, "error") and drawn(view).count("大意：") == 1
