@@ -6,6 +6,7 @@ from enum import Enum
 from ...base.catalogue import Phrase, phrase
 from ...base.text import shorten
 from ..conversation.records import NoteKind
+from ..vendors.vendor import PRACTICE
 
 ERRORS = (
     "missing-result",
@@ -75,7 +76,8 @@ class Finding:
     def _wrong(self) -> Phrase:
         wrong = Phrase(f"finding.{self.name}", dict(self.details))
         if by := self.refused_by:
-            return Phrase(by.sureness.value, {"wrong": wrong, "vendors": by.vendors})
+            vendors = [phrase("doctor.practice") if name.lower() == PRACTICE else name for name in by.vendors]
+            return Phrase(by.sureness.value, {"wrong": wrong, "vendors": vendors})
         return wrong
 
     @property

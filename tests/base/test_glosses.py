@@ -83,3 +83,15 @@ async def test_the_model_gets_our_errors_in_the_chats_language():
         assert not TWO_ENGLISH_WORDS.search(result.worded("zh").content)
     assert failure("No such order.").worded("zh").content == '{"error": "No such order."}'
     assert judged('{"error": "Division by zero."}').worded("zh").content == '{"error": "Division by zero."}'
+
+
+@pytest.mark.parametrize(("expression", "advised"), [("3x4", True), ("3 x 4", True), ("__import__('os')", False)])
+def test_the_calculator_speaks_of_multiplying_only_where_that_was_meant(expression, advised):
+    with pytest.raises(ToolError) as caught:
+        calculate(expression)
+    said = glossed(str(caught.value), "zh", "toolerror")
+    assert "计算器不认识" in said and ("乘法" in said) is advised
+
+
+def test_who_else_refuses_a_request_is_said_without_supposing_that_it_went_through():
+    assert phrase("doctor.would-refuse", wrong="", vendors=["OpenAI"]).text("zh") == "OpenAI 不接受这样的请求。"

@@ -85,9 +85,10 @@ def _normalise(expression: str) -> str:
             advice = next((how for signs, how in _ADVICE.items() if token in signs), "Use numbers and + - * / // % **.")
             raise ToolError(f"The character {token!r} is not allowed. {advice}")
         if kind == "name" and token not in _FUNCTIONS and token not in _CONSTANTS:
-            raise ToolError(
-                f"Unknown name {token[:20]!r}. Multiply with *. Known: {' '.join(_CONSTANTS | _FUNCTIONS)}."
-            )
+            known = " ".join(_CONSTANTS | _FUNCTIONS)
+            if token.startswith("x"):  # as in 3x4
+                raise ToolError(f"Unknown name {token[:20]!r}. Multiply with *. Known: {known}.")
+            raise ToolError(f"Unknown name {token[:20]!r}. Only arithmetic is done. Known: {known}.")
         if (previous in _FUNCTIONS) and token != "(":
             break
         if previous not in _FUNCTIONS and re.search(r"[\w.)]$", previous) and (kind != "sign" or token == "("):

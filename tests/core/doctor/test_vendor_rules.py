@@ -117,7 +117,8 @@ def test_each_refusal_is_found_with_its_source_and_a_plain_request_is_not_refuse
     [finding] = [f for f in findings if f.name == refusal.rule and f.refused_by.source == refusal.source]
     assert finding.severity == ("error" if refusal.certain else "warning")
     for lang in ("en", "zh"):
-        assert traits.vendor in finding.phrase.text(lang) and "finding." not in finding.phrase.text(lang)
+        named = "练习服务商" if (name, lang) == ("practice", "zh") else traits.vendor
+        assert named in finding.phrase.text(lang) and "finding." not in finding.phrase.text(lang)
     plain = request(protocol, ASK, CALL, RESULT, strict=True, reasoning_effort="none")
     assert not [f for f in examine_request(plain, protocol, traits) if f.refused_by]
 
@@ -202,6 +203,7 @@ async def test_the_practice_vendors_refusal_of_a_forced_choice_is_explained(chat
     notes = [item.record for item in session.conversation.path if isinstance(item, Note)]
     [note] = [note for note in notes if note.code == "refused-field"]
     assert note.kind == "error" and "while thinking is on. Practice refuses that." in str(note.text)
+    assert "练习服务商 practice 会拒绝" in note.text.text("zh")
 
 
 def test_with_the_practice_vendor_tools_are_still_held_against_everyones_rules():

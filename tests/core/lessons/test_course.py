@@ -18,6 +18,7 @@ from toolglass.core.lessons.lesson import find_lesson, lessons, worded
 @pytest.mark.parametrize(
     ("form", "meaning", "spellings"),
     [
+        (Form.NUMBER, "1", ["只用了一次", "只有一次", "就一次", "仅需1次", "才一次", "一共只发了一次请求"]),
         (Form.NUMBER, "2", ["2", "２", "两次", "二", "2次请求", "Two requests.", "twice", "一共两次。", " 02 "]),
         (Form.NUMBER, "1", ["一次", "一", "once"]),
         (Form.NUMBER, None, ["", "2 or 3", "两三次", "问一下天气", "三万", "What is 1 + 1?", "-2", "2.5"]),
