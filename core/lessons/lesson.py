@@ -65,6 +65,8 @@ class Task:
     hint: Wording = ""
     unmet: Wording = ""
     """What the check looks for, said after a try that did not pass."""
+    line: str = ""
+    """Some text of the program's line that is to be mended. The editor opens there."""
     predict: Question | None = None
     ask: Question | None = None
 

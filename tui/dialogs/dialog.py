@@ -33,6 +33,7 @@ class Dialog(Contained, ModalScreen[T | None]):
     """Classes in app.tcss: tall, wide or both. With none, the box is as large as its content."""
     shrinks = True
     """Whether a tall box gives up the rows that its pane does not need."""
+    heading_rows = 3
 
     def __init__(self, title: str, keys: dict[str, str]) -> None:
         super().__init__()
@@ -49,7 +50,7 @@ class Dialog(Contained, ModalScreen[T | None]):
     def compose(self) -> ComposeResult:
         self._fit_width()
         with self._box:
-            yield Bar(lambda width: say(self._heading[:400], "accent bold", width)[:3])
+            yield Bar(lambda width: say(self._heading[:400], "accent bold", width)[: self.heading_rows])
             yield from self.body()
             yield Bar(self._foot)
 

@@ -7,11 +7,39 @@ from textual.widget import Widget
 
 from ...base.catalogue import tr
 from ...base.errors import InputError
-from ..widgets.field import Field
+from ..widgets.field import NEW_LINE_KEYS, Field
 from ..widgets.surface import Bar
 from .dialog import USUAL, WIDEST, Dialog
 
 MOST_CHARS = 200_000
+INDENT = "    "
+
+
+def _indent_of(line: str) -> str:
+    return line.removesuffix(line.lstrip())
+
+
+def next_indent(before: str) -> str:
+    """For the line after this Python: as deep, but deeper after a colon and shallower after a return."""
+    indent, words = _indent_of(before), before.partition("#")[0].split()
+    if words and words[-1].endswith(":"):
+        return indent + INDENT
+    return indent.removesuffix(INDENT) if words[:1] == ["return"] else indent
+
+
+class CodeField(Field):
+    def takes(self, key: str) -> bool:
+        if key not in ("enter", *NEW_LINE_KEYS):
+            return False
+        row, column = min(self.selection)
+        self.replace("\n" + next_indent(self.document[row][:column]), *self.selection, maintain_selection_offset=False)
+        return True
+
+    def go_to(self, text: str) -> None:
+        """To the line that holds this. Otherwise to the end, where a script does its work."""
+        lines = enumerate(self.document.lines)
+        found = ((row, len(_indent_of(line))) for row, line in lines if text and text in line)
+        self.move_cursor(next(found, self.document.end), center=True)
 
 
 class Editor(Dialog[tuple[str, str]]):
@@ -24,12 +52,19 @@ class Editor(Dialog[tuple[str, str]]):
         check: Callable[[str], list[str]] | None = None,
         keys: dict[str, str] | None = None,
         code: bool = False,
+        line: str = "",
     ) -> None:
-        """`check` returns warnings, which forbid nothing, or raises InputError for text that cannot be used."""
+        """`check` returns warnings, which forbid nothing, or raises InputError for text that cannot be used.
+
+        `code` opens at the line that holds `line`.
+        """
         if len(text) > MOST_CHARS:
             raise InputError("editor.too-long", most=MOST_CHARS)
         super().__init__(title, keys or {"ctrl+s": tr("dialog.save")})
-        self._field, self._check = Field(text, editor=True), check
+        self._field = CodeField(text, editor=True) if code else Field(text, editor=True)
+        self._check, self._line = check, line
+        if code:
+            self.heading_rows = 7  # a lesson's hint gives the lines to write
         self._code = self._field.show_line_numbers = code
         self._first = self._may_lose = self._field.text
         """Esc closes at once on the first text, and on the one that the user has been asked about."""
@@ -48,8 +83,8 @@ class Editor(Dialog[tuple[str, str]]):
 
     def on_mount(self) -> None:
         self._usable()
-        if self._code:  # a script starts with its imports, and does its work at the end
-            self.call_after_refresh(self._field.move_cursor, self._field.document.end)
+        if isinstance(self._field, CodeField):
+            self.call_after_refresh(self._field.go_to, self._line)
 
     def on_text_area_changed(self) -> None:
         self._usable()

@@ -116,7 +116,8 @@ class ProgramLessonMode(LessonMode):
             return _syntax_warnings(edited)
 
         keys = {"ctrl+s": tr("lesson.save-and-run")}
-        editor = Editor(self._editor_title(), text.replace("\r\n", "\n"), check, keys, code=True)
+        line = task.line if (task := self.course.progress.task) else ""
+        editor = Editor(self._editor_title(), text.replace("\r\n", "\n"), check, keys, code=True, line=line)
         if edited := await self.app.push_screen_wait(editor):
             save(edited[1])
             await self._run()

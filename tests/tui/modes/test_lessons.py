@@ -95,7 +95,11 @@ async def test_the_learner_mends_their_own_loop_under_watch():
         await user.sees("orphan-result")
         assert progress.passed == 1
         await user.press("tab", "enter")
-        await user.rewrite("        for call in", "        messages.append(message)\n        for call in")
+        field = user.app.screen.query_one("CodeField")
+        assert field.cursor_location == (30, 8)
+        field.insert("messages.append(message)")
+        await user.press("enter")
+        assert "\n        messages.append(message)\n        for call in" in field.text
         await user.press("escape")
         await user.sees("还没有保存")
         await user.rewrite("[:1]", "")
@@ -104,6 +108,7 @@ async def test_the_learner_mends_their_own_loop_under_watch():
         await user.press("ctrl+s", wait=False)
         await until(lambda: progress.task is None, RUN_SECONDS)
         await user.sees("●●●●")
+        assert "参数不是有效的 JSON" in user.app.mode.feed.conversation.last_exchange.response
         assert "own-loop" in lessons_done(user.session.config.home)
         await user.enter("/learn 15")
         await user.sees("没有改动它")
@@ -158,3 +163,14 @@ async def test_leaving_undoes_what_the_lesson_asked_for_and_nothing_else():
         for command in ("/learn 1", "/no-run on", "/learn off"):
             await user.enter(command)
         assert not user.session.settings.run_tools
+
+
+async def test_the_editor_shows_a_hints_code_whole_above_the_line_to_mend():
+    async with running((80, 24), lang="zh") as user:
+        await user.enter("/learn 15")
+        user.app.mode.course.progress.passed = 3
+        for command in ("/hint", "/edit"):
+            await user.enter(command)
+        await user.sees('return {"error": "参数不是有效的 JSON，请重写。"}')
+        assert "键名要用 error" in user.screen and "def run(call):" in user.screen
+        assert user.app.screen.query_one("CodeField").cursor_location == (19, 4)
