@@ -22,7 +22,7 @@ class Address(BaseModel):
 Speed = Literal["slow", "fast"]
 """
 TOOLS = '''
-
+from .shared import Address, Speed, quote
 {imports}
 
 {plain}
