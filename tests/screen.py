@@ -1,5 +1,6 @@
 """Driving the app as a user does."""
 
+import asyncio
 from contextlib import asynccontextmanager
 
 from textual import events
@@ -9,6 +10,7 @@ from toolglass.core.chat.session import Session
 from toolglass.core.config.config import Config
 from toolglass.themes import load_theme
 from toolglass.tui.app import Toolglass
+from toolglass.tui.widgets.surface import Bar
 
 
 def new_app(theme="dark", **flags):
@@ -41,6 +43,15 @@ class User:
             await until(self._at_rest)
         await until(lambda: self.app._frame is None or self.session.busy)  # the app's own repaint, if it asked for one
         await self.pilot.pause(0)
+        while self._awaits_layout():  # a bar has changed its height, and Textual moves the rest on its next tick
+            await asyncio.sleep(0.005)
+            await self.pilot.pause(0)
+
+    def _awaits_layout(self):
+        if not self.app.is_running or self.session.busy or len(self.app.screen_stack) != 1:
+            return False
+        screen = self.app.screen
+        return screen._layout_required or any(bar._layout_required for bar in screen.query(Bar))
 
     async def press(self, *keys, wait=True):
         for key in keys:
