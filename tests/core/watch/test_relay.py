@@ -242,5 +242,7 @@ async def test_an_error_whose_body_stalls_still_reaches_the_program(watching, up
     upstream.script = [Canned(["Busy", release], status=503)]
     async with watching() as run:
         assert await hang_up_at_the_status(run, f"{upstream.url}/chat/completions") == 503
-        assert (await run.settled())[0].exchanges[0].ended.outcome == "error"
+        exchange = (await run.settled())[0].exchanges[0]
+        await until(lambda: exchange.ended)  # the relay may not have seen the hang-up yet
+        assert exchange.ended.outcome == "error"
     release.set()
